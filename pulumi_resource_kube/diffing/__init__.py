@@ -1,0 +1,1 @@
+"""Pure rules for comparing objects by meaning."""

@@ -1,0 +1,1 @@
+"""The values, names and errors that every layer shares."""

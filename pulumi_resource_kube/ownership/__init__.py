@@ -1,0 +1,1 @@
+"""Pure rules about who owns which field."""

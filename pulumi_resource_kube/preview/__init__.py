@@ -1,0 +1,1 @@
+"""Predicting a write without making it."""

@@ -1,0 +1,1 @@
+"""Pure rules for whether an object is ready."""

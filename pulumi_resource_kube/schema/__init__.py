@@ -1,0 +1,1 @@
+"""What kinds look like, and the package schema that describes them to Pulumi."""
