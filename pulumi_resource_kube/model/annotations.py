@@ -1,0 +1,123 @@
+"""The `pulumi.com/*` annotations that steer one resource."""
+
+import difflib
+from dataclasses import dataclass
+from typing import Any
+
+from pulumi_resource_kube.model.errors import InputError
+from pulumi_resource_kube.model.paths import format_path
+from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
+
+PREFIX = "pulumi.com/"
+SKIP_AWAIT = "pulumi.com/skipAwait"
+WAIT_FOR = "pulumi.com/waitFor"
+TIMEOUT_SECONDS = "pulumi.com/timeoutSeconds"
+DELETION_PROPAGATION = "pulumi.com/deletionPropagationPolicy"
+REPLACE_UNREADY = "pulumi.com/replaceUnready"
+PATCH_FORCE = "pulumi.com/patchForce"
+PATCH_FIELD_MANAGER = "pulumi.com/patchFieldManager"
+REPLACE_CRD = "pulumi.com/replaceCRD"
+ALLOW_DATA_LOSS = "pulumi.com/allowDataLoss"
+
+# The provider writes these two.
+AUTONAMED = "pulumi.com/autonamed"
+HELD_BY = "pulumi.com/heldBy"
+
+ALL = (
+    SKIP_AWAIT,
+    WAIT_FOR,
+    TIMEOUT_SECONDS,
+    DELETION_PROPAGATION,
+    REPLACE_UNREADY,
+    PATCH_FORCE,
+    PATCH_FIELD_MANAGER,
+    REPLACE_CRD,
+    ALLOW_DATA_LOSS,
+    AUTONAMED,
+    HELD_BY,
+)
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+LONGEST_MANAGER_BYTES = 128
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    """None leaves the choice to the provider's settings or defaults."""
+
+    skip_await: bool = False
+    wait_for: str | None = None
+    timeout_seconds: int | None = None
+    propagation: str | None = None
+    replace_unready: bool = False
+    patch_force: bool | None = None
+    field_manager: str | None = None
+    replace_crd: bool | None = None
+    allow_data_loss: bool | None = None
+    autonamed: bool = False
+
+
+def annotation_path(name: str) -> str:
+    return format_path(("metadata", "annotations", name))
+
+
+def options_of(obj: Object) -> Options:
+    """Lenient, because stored inputs may come from another provider or from drift: a bad value counts as unset."""
+    given = _ours(obj)
+    if not given:
+        return Options()
+    parsed = {name: _parse(name, value) for name, value in given.items()}
+    return Options(
+        skip_await=bool(parsed.get(SKIP_AWAIT)),
+        wait_for=parsed.get(WAIT_FOR),
+        timeout_seconds=parsed.get(TIMEOUT_SECONDS),
+        propagation=parsed.get(DELETION_PROPAGATION),
+        replace_unready=bool(parsed.get(REPLACE_UNREADY)),
+        patch_force=parsed.get(PATCH_FORCE),
+        field_manager=parsed.get(PATCH_FIELD_MANAGER),
+        replace_crd=parsed.get(REPLACE_CRD),
+        allow_data_loss=parsed.get(ALLOW_DATA_LOSS),
+        autonamed=bool(parsed.get(AUTONAMED)),
+    )
+
+
+def validate_annotations(obj: Object) -> None:
+    """Refuse a bad value, or a near miss of one of our names. Other tools use the prefix too."""
+    for name, value in _ours(obj).items():
+        if name not in ALL:
+            known = {option.removeprefix(PREFIX).lower(): option for option in ALL}
+            if close := difflib.get_close_matches(name.removeprefix(PREFIX).lower(), known, n=1, cutoff=0.75):
+                raise InputError(annotation_path(name), f"there is no such annotation. Did you mean {known[close[0]]}?")
+        elif name == HELD_BY:
+            raise InputError(annotation_path(name), "the provider writes this annotation. Remove it from the program.")
+        elif _parse(name, value) is None:
+            expected = _EXPECTED.get(name, 'the text "true" or "false", in quotes')
+            raise InputError(annotation_path(name), f"must be {expected}.")
+
+
+def _ours(obj: Object) -> Object:
+    annotations = dig(obj, "metadata", "annotations")
+    if not isinstance(annotations, dict):
+        return {}
+    return {name: value for name, value in annotations.items() if name.startswith(PREFIX) and value is not UNKNOWN}
+
+
+def _parse(name: str, value: Any) -> Any:
+    if not isinstance(value, str) or not (text := value.strip()):
+        return None
+    if name == WAIT_FOR:
+        return text
+    if name == TIMEOUT_SECONDS:
+        return int(text) or None if text.isascii() and text.isdigit() and len(text) < 10 else None
+    if name == DELETION_PROPAGATION:
+        return text.title() if text.lower() in ("foreground", "background", "orphan") else None
+    if name == PATCH_FIELD_MANAGER:
+        return value if value.isprintable() and len(value.encode()) <= LONGEST_MANAGER_BYTES else None
+    return {"true": True, "false": False}.get(text.lower())
+
+
+_EXPECTED = {
+    WAIT_FOR: "text such as condition=Ready",
+    TIMEOUT_SECONDS: 'a whole number of seconds above zero, in quotes, such as "300"',
+    DELETION_PROPAGATION: "foreground, background or orphan",
+    PATCH_FIELD_MANAGER: f"printable text of at most {LONGEST_MANAGER_BYTES} bytes",
+}

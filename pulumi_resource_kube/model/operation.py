@@ -1,0 +1,52 @@
+"""One call from the engine: whom to tell, how long it may take, and whether the user has given up."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import dataclass, field, replace
+from typing import Protocol, Self
+
+from pulumi_resource_kube.model.errors import Cancelled
+
+DEFAULT_TIMEOUT_SECONDS = 600.0
+
+
+class Reporter(Protocol):
+    """Messages about one resource. None of these blocks, and each removes the request's secrets."""
+
+    def status(self, message: str) -> None:
+        """Replace the resource's status line. A repeat of the last one is dropped."""
+
+    def info(self, message: str) -> None: ...
+
+    def warn(self, message: str) -> None: ...
+
+    def warn_once(self, message: str) -> None:
+        """Warn, unless this process has already said the same thing about any resource."""
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    report: Reporter
+    cancelled: asyncio.Event
+    chosen_timeout: float | None = None
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def timeout(self) -> float:
+        return self.chosen_timeout or DEFAULT_TIMEOUT_SECONDS
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self.started + self.timeout - time.monotonic())
+
+    def with_default_timeout(self, seconds: float | None) -> Self:
+        """The resource's `customTimeouts` wins over `seconds`."""
+        return replace(self, chosen_timeout=self.chosen_timeout or seconds)
+
+    async def pause(self, seconds: float) -> None:
+        """Sleep, but not past the deadline. Raises `Cancelled` as soon as the engine cancels."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.cancelled.wait(), min(seconds, self.remaining))
+        if self.cancelled.is_set():
+            raise Cancelled

@@ -1,0 +1,81 @@
+"""Recognising secret values wherever they turn up: in messages, and in objects derived from them."""
+
+import base64
+import binascii
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from pulumi_resource_kube.model.values import Secret, secret_scalars
+
+MASK = "[secret]"
+
+# A shorter secret would match inside ordinary words, so it counts only where it stands alone.
+SHORTEST_EMBEDDED = 5
+
+
+class Redactor:
+    """Knows the secrets in some marked values. Nothing is computed until it is first asked."""
+
+    def __init__(self, *marked: Any) -> None:
+        self._marked = marked
+
+    def redact(self, text: str) -> str:
+        return self._pattern.sub(MASK, text) if self._pattern else text
+
+    def exposes(self, text: str) -> bool:
+        """Whether the text is a secret or has one inside, in clear or in base64."""
+        return text in self._spellings or any(spelling in text for spelling in self._embeddable)
+
+    def mark(self, value: Any) -> Any:
+        """The plain value, with a marker on each string that exposes a secret."""
+        if isinstance(value, dict):
+            marked = {key: self.mark(item) for key, item in value.items()}
+            # A key cannot carry a marker, so its map does.
+            return Secret(marked) if any(s in key for key in value for s in self._embeddable) else marked
+        if isinstance(value, list):
+            return [self.mark(item) for item in value]
+        return Secret(value) if isinstance(value, str) and self.exposes(value) else value
+
+    @cached_property
+    def _spellings(self) -> frozenset[str]:
+        texts = {str(scalar) for scalar in secret_scalars(list(self._marked))}
+        texts.update(decoded for text in tuple(texts) for decoded in _decoded(text))
+        return frozenset(spelling for text in texts for spelling in _spellings_of(text) if spelling.strip())
+
+    @cached_property
+    def _embeddable(self) -> list[str]:
+        return [spelling for spelling in self._spellings if len(spelling) >= SHORTEST_EMBEDDED]
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str] | None:
+        alternatives = [
+            re.escape(spelling) if len(spelling) >= SHORTEST_EMBEDDED else rf"(?<![\w.-]){re.escape(spelling)}(?![\w-])"
+            for spelling in sorted(self._spellings, key=len, reverse=True)
+        ]
+        return re.compile("|".join(alternatives)) if alternatives else None
+
+
+def _decoded(text: str) -> Iterator[str]:
+    """A Secret's data is marked in base64, and an application logs it in clear."""
+    with contextlib.suppress(binascii.Error, ValueError):
+        yield base64.b64decode(text, validate=True).decode()
+
+
+def _spellings_of(text: str) -> Iterator[str]:
+    raw = text.encode()
+    yield text
+    yield text.strip()
+    yield json.dumps(text)[1:-1]
+    yield json.dumps(text, ensure_ascii=False)[1:-1]
+    yield repr(text)[1:-1]
+    yield base64.b64encode(raw).decode()
+    if len(text) >= SHORTEST_EMBEDDED:
+        # Inside longer encoded text, the secret reads differently at each of three offsets.
+        for offset in range(3):
+            whole_groups = raw[offset : offset + (len(raw) - offset) // 3 * 3]
+            if len(whole_groups) > 3:
+                yield base64.b64encode(whole_groups).decode()

@@ -1,0 +1,111 @@
+"""The names of things: kinds, objects, and Pulumi's tokens and URNs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.values import Object
+
+PACKAGE = "kube"
+PREDECESSOR_PACKAGE = "kubernetes"
+PATCH_SUFFIX = "Patch"
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    """A group, version and kind. The core group is the empty string."""
+
+    group: str
+    version: str
+    name: str
+
+    @classmethod
+    def parse(cls, api_version: str, name: str) -> Self:
+        group, _, version = api_version.rpartition("/")
+        return cls(group, version, name)
+
+    @classmethod
+    def of(cls, obj: Object) -> Self:
+        return cls.parse(obj["apiVersion"], obj["kind"])
+
+    @classmethod
+    def from_token(cls, token: str) -> Self:
+        """The kind that `PACKAGE:GROUP/VERSION:KIND` spells, with any `Patch` suffix left on."""
+        parts = token.split(":")
+        if len(parts) != 3 or not all(parts):
+            raise KubeError(f"{token!r} is not a resource type. Write it like {PACKAGE}:apps/v1:Deployment.")
+        return cls.parse(parts[1].removeprefix("core/"), parts[2])
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version
+
+    @property
+    def group_kind(self) -> tuple[str, str]:
+        """What stays the same when an object moves between API versions."""
+        return self.group, self.name
+
+    def token(self, package: str = PACKAGE) -> str:
+        return f"{package}:{self.group or 'core'}/{self.version}:{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.api_version})"
+
+
+CRD = Kind("apiextensions.k8s.io", "v1", "CustomResourceDefinition")
+NAMESPACE = Kind("", "v1", "Namespace")
+SECRET = Kind("", "v1", "Secret")
+CONFIG_MAP = Kind("", "v1", "ConfigMap")
+POD = Kind("", "v1", "Pod")
+CLAIM = Kind("", "v1", "PersistentVolumeClaim")
+JOB = Kind("batch", "v1", "Job")
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    """One object. A cluster-scoped one has no namespace."""
+
+    kind: Kind
+    namespace: str | None
+    name: str
+
+    @classmethod
+    def of(cls, obj: Object) -> Self:
+        metadata = obj["metadata"]
+        return cls(Kind.of(obj), metadata.get("namespace") or None, metadata["name"])
+
+    @classmethod
+    def from_id(cls, kind: Kind, id: str) -> Self:
+        *namespace, name = parts = id.split("/")
+        if len(parts) > 2 or any(part in ("", ".", "..") or "%" in part for part in parts):
+            raise KubeError(
+                f"{id!r} is not the id of a {kind.name}. Write NAMESPACE/NAME, or NAME for a cluster-scoped object."
+            )
+        return cls(kind, namespace[0] if namespace else None, name)
+
+    @property
+    def id(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} {self.id}"
+
+
+@dataclass(frozen=True, slots=True)
+class Urn:
+    text: str
+    stack: str
+    project: str
+    token: str
+    name: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        parts = text.removeprefix("urn:pulumi:").split("::", 3)
+        if len(parts) != 4:
+            raise KubeError(f"{text!r} is not a URN. It should read urn:pulumi:STACK::PROJECT::TYPE::NAME.")
+        stack, project, types, name = parts
+        return cls(text, stack, project, types.rpartition("$")[2], name)
+
+    def __str__(self) -> str:
+        return self.text

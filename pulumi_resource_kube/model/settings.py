@@ -1,0 +1,179 @@
+"""The provider's configuration: every key, its variable and its meaning, and the values they settle to."""
+
+import difflib
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pulumi_resource_kube.model.errors import InputError
+from pulumi_resource_kube.model.values import UNKNOWN, Object, reveal
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    name: str
+    type: Literal["string", "boolean", "integer", "number", "object"]
+    meaning: str
+    variable: str | None = None
+    members: tuple["Key", ...] = ()
+    secret: bool = False
+
+
+def _flag(name: str, variable: str, meaning: str) -> Key:
+    return Key(name, "boolean", meaning, f"PULUMI_K8S_{variable}")
+
+
+_CLIENT_KEYS = (
+    Key("qps", "number", "Requests per second. Unlimited by default.", "PULUMI_K8S_CLIENT_QPS"),
+    Key("burst", "integer", "Requests that may go at once above `qps`.", "PULUMI_K8S_CLIENT_BURST"),
+    Key("timeout", "integer", "Seconds that one request may take.", "PULUMI_K8S_CLIENT_TIMEOUT"),
+)
+_HELM_KEYS = (
+    Key("driver", "string", "Where Helm stores releases.", "PULUMI_K8S_HELM_DRIVER"),
+    Key("pluginsPath", "string", "Helm's plugins folder.", "PULUMI_K8S_HELM_PLUGINS_PATH"),
+    Key("registryConfigPath", "string", "Helm's registry logins.", "PULUMI_K8S_HELM_REGISTRY_CONFIG_PATH"),
+    Key("repositoryConfigPath", "string", "Helm's repository list.", "PULUMI_K8S_HELM_REPOSITORY_CONFIG_PATH"),
+    Key("repositoryCache", "string", "Helm's repository cache.", "PULUMI_K8S_HELM_REPOSITORY_CACHE"),
+)
+KEYS = (
+    Key("kubeconfig", "string", "A path, a list of paths, or a kubeconfig's text.", "KUBECONFIG", secret=True),
+    Key("context", "string", "The kubeconfig context to use instead of the current one."),
+    Key("cluster", "string", "The kubeconfig cluster to use instead of the context's."),
+    Key("namespace", "string", "The namespace of objects that name none. Else the context's, else `default`."),
+    Key("clusterIdentifier", "string", "Your name for the cluster. Resources are replaced only when it changes."),
+    _flag("enableServerSideApply", "ENABLE_SERVER_SIDE_APPLY", "False selects client-side apply. True by default."),
+    _flag("enableDryRun", "ENABLE_DRY_RUN", "Preview by server dry run. Follows `enableServerSideApply` by default."),
+    _flag("enableReplaceCRD", "ENABLE_REPLACE_CRD", "Update CRDs by PUT. True by default only in client-side mode."),
+    _flag("enablePatchForce", "ENABLE_PATCH_FORCE", "Take conflicting fields from their owners."),
+    _flag("upsertExistingObjects", "UPSERT_EXISTING_OBJECTS", "Let a new resource adopt an existing object."),
+    _flag("allowDataLoss", "ALLOW_DATA_LOSS", "Allow replacements and deletes that destroy stored data."),
+    _flag("enableConfigMapMutable", "ENABLE_CONFIGMAP_MUTABLE", "Update ConfigMaps with generated names in place."),
+    _flag("enableSecretMutable", "ENABLE_SECRET_MUTABLE", "Update Secrets with generated names in place."),
+    _flag("deleteUnreachable", "DELETE_UNREACHABLE", "Drop resources from state when the cluster is unreachable."),
+    _flag("skipUpdateUnreachable", "SKIP_UPDATE_UNREACHABLE", "Leave resources as they are when it is unreachable."),
+    _flag("suppressDeprecationWarnings", "SUPPRESS_DEPRECATION_WARNINGS", "Hide warnings about deprecated APIs."),
+    _flag("suppressHelmHookWarnings", "SUPPRESS_HELM_HOOK_WARNINGS", "Hide warnings about hooks that are not run."),
+    Key("renderYamlToDirectory", "string", "Write manifests to this folder and contact no cluster."),
+    Key("alwaysRender", "boolean", "With `renderYamlToDirectory`, write every manifest on every update."),
+    Key("strictMode", "boolean", "Refuse the default provider, and any without `kubeconfig` and `context`."),
+    Key("kubeClientSettings", "object", "Limits on requests to the API server.", members=_CLIENT_KEYS),
+    Key("helmReleaseSettings", "object", "Helm's environment.", members=_HELM_KEYS),
+)
+AWAIT_ALL = _flag("awaitAll", "AWAIT_ALL", "Wait for every kind by the generic status conventions.")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ClientSettings:
+    qps: float | None = None
+    burst: int | None = None
+    timeout: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+class Settings:
+    kubeconfig: str | None
+    context: str | None
+    cluster: str | None
+    namespace: str | None
+    cluster_identifier: str | None
+    server_side_apply: bool
+    dry_run: bool
+    replace_crd: bool
+    patch_force: bool
+    upsert: bool
+    allow_data_loss: bool
+    config_map_mutable: bool
+    secret_mutable: bool
+    delete_unreachable: bool
+    skip_update_unreachable: bool
+    suppress_deprecation_warnings: bool
+    suppress_helm_hook_warnings: bool
+    render_directory: str | None
+    always_render: bool
+    strict_mode: bool
+    await_all: bool
+    client: ClientSettings
+    helm: Mapping[str, str]
+
+
+def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:
+    """Configuration beats the environment. An unknown value counts as unset."""
+    given = _read_all(KEYS, reveal(config), environment)
+    server_side = given.get("enableServerSideApply", True)
+    return Settings(
+        kubeconfig=given.get("kubeconfig"),
+        context=given.get("context"),
+        cluster=given.get("cluster"),
+        namespace=given.get("namespace"),
+        cluster_identifier=given.get("clusterIdentifier"),
+        server_side_apply=server_side,
+        dry_run=given.get("enableDryRun", server_side),
+        replace_crd=given.get("enableReplaceCRD", not server_side),
+        patch_force=given.get("enablePatchForce", False),
+        upsert=given.get("upsertExistingObjects", False),
+        allow_data_loss=given.get("allowDataLoss", False),
+        config_map_mutable=given.get("enableConfigMapMutable", False),
+        secret_mutable=given.get("enableSecretMutable", False),
+        delete_unreachable=given.get("deleteUnreachable", False),
+        skip_update_unreachable=given.get("skipUpdateUnreachable", False),
+        suppress_deprecation_warnings=given.get("suppressDeprecationWarnings", False),
+        suppress_helm_hook_warnings=given.get("suppressHelmHookWarnings", False),
+        render_directory=given.get("renderYamlToDirectory"),
+        always_render=given.get("alwaysRender", False),
+        strict_mode=given.get("strictMode", False),
+        await_all=bool(_read(AWAIT_ALL, None, environment, "")),
+        client=ClientSettings(**given["kubeClientSettings"]),
+        helm=given["helmReleaseSettings"],
+    )
+
+
+def reject_misspelt_keys(config: Object) -> None:
+    """A typo in `context` would deploy to another cluster. Keys unlike ours may be the engine's own, and pass."""
+    by_lower_case = {key.name.lower(): key.name for key in KEYS}
+    for name in config.keys() - by_lower_case.values():
+        if close := difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.8):
+            raise InputError(name, f"there is no such setting. Did you mean {by_lower_case[close[0]]}?")
+
+
+def _read_all(keys: tuple[Key, ...], given: Object, environment: Mapping[str, str], prefix: str = "") -> Object:
+    values = {key.name: _read(key, given.get(key.name), environment, prefix + key.name) for key in keys}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _read(key: Key, value: Any, environment: Mapping[str, str], path: str) -> Any:
+    if value in (None, "", UNKNOWN):
+        value, path = environment.get(key.variable or "") or None, key.variable or path
+    if value is None:
+        return _read_all(key.members, {}, environment) if key.members else None
+    if isinstance(value, str) and key.type != "string":
+        value = _from_json_text(value.strip().lower() if key.type == "boolean" else value)
+    match key.type, value:
+        case ("string", str()) | ("boolean", bool()):
+            return value
+        case ("integer", int()) | ("number", int() | float()) if 0 <= value < math.inf and not isinstance(value, bool):
+            return value
+        case "object", dict():
+            members = [member.name for member in key.members]
+            if stray := sorted(value.keys() - members):
+                raise InputError(f"{path}.{stray[0]}", f"there is no such setting. Use {', '.join(members)}.")
+            return _read_all(key.members, value, environment, f"{path}.")
+    raise InputError(path, f"must be {_EXPECTED[key.type]}.")
+
+
+def _from_json_text(text: str) -> Any:
+    """Stack configuration and most SDKs send every value as text."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+_EXPECTED = {
+    "string": "text",
+    "boolean": "true or false",
+    "integer": "a whole number, zero or more",
+    "number": "a number, zero or more",
+    "object": "an object",
+}

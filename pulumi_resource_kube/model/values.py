@@ -1,0 +1,87 @@
+"""Property values: JSON, plus the markers that Pulumi adds to it.
+
+Requests arrive with `Secret` wrappers at any depth. Code that works on an object takes `reveal` of it, and the
+markers are put back on whatever it returns. `UNKNOWN` stands for a value of any type and appears only in previews.
+"""
+
+import enum
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+Object = dict[str, Any]
+
+
+class Unknown(enum.Enum):
+    UNKNOWN = "unknown"
+
+    def __repr__(self) -> str:
+        return "UNKNOWN"
+
+
+UNKNOWN: Final = Unknown.UNKNOWN
+
+
+@dataclass(frozen=True, slots=True)
+class Secret:
+    value: Any = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Asset:
+    """A file given to Pulumi by `text`, `path` or `uri`. Stored state keeps only its `hash`."""
+
+    hash: str | None = None
+    text: str | None = field(default=None, repr=False)
+    path: str | None = None
+    uri: str | None = None
+
+
+def reveal(value: Any) -> Any:
+    """A deep copy without secret markers."""
+    if isinstance(value, dict):
+        return {key: reveal(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [reveal(item) for item in value]
+    return reveal(value.value) if isinstance(value, Secret) else value
+
+
+def _nodes(value: Any) -> Iterator[Any]:
+    pending = [value]
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, dict):
+            pending.extend(node.values())
+        elif isinstance(node, list):
+            pending.extend(node)
+        elif isinstance(node, Secret):
+            pending.append(node.value)
+
+
+def has_unknown(value: Any) -> bool:
+    return any(node is UNKNOWN for node in _nodes(value))
+
+
+def has_secret(value: Any) -> bool:
+    return any(isinstance(node, Secret) for node in _nodes(value))
+
+
+def has_null(value: Any) -> bool:
+    return any(node is None for node in _nodes(value))
+
+
+def secret_scalars(value: Any) -> Iterator[str | int | float]:
+    """Every string and number that is under a secret marker."""
+    for node in _nodes(value):
+        if isinstance(node, Secret):
+            yield from (n for n in _nodes(node) if isinstance(n, str | int | float) and not isinstance(n, bool))
+
+
+def dig(value: Any, *keys: str, default: Any = None) -> Any:
+    """The value under nested keys, or `default` where a level is missing, null or not an object."""
+    for key in keys:
+        if not isinstance(value, Mapping):
+            return default
+        value = value.get(key)
+    return default if value is None else value
