@@ -1,0 +1,94 @@
+"""What can go wrong between us and the API server."""
+
+from dataclasses import dataclass
+
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.values import Object
+
+
+class ClusterError(KubeError):
+    pass
+
+
+class NoCluster(ClusterError):
+    """There is no usable kubeconfig at all."""
+
+
+class BadKubeconfig(ClusterError):
+    """A kubeconfig, context or cluster was named, and it is wrong."""
+
+
+class CredentialsFailed(ClusterError):
+    """A credential plugin or a token file gave no credentials."""
+
+
+class Unreachable(ClusterError):
+    """No connection. Never a refusal: a server that says 401 or 403, or shows the wrong certificate, is there."""
+
+
+class KindNotServed(ClusterError):
+    def __init__(self, kind: Kind, way_out: str = "") -> None:
+        way_out = way_out or "Check its spelling, and that its CustomResourceDefinition is installed first."
+        super().__init__(f"the cluster does not serve {kind}. {way_out}")
+        self.kind = kind
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    reason: str
+    message: str
+    field: str
+
+
+class ApiError(ClusterError):
+    """An HTTP error. `message` is the server's own text; the error's text may add advice to it."""
+
+    def __init__(self, code: int, reason: str, message: str, details: Object | None = None, advice: str = "") -> None:
+        super().__init__(f"{message.rstrip('.')}. {advice}" if advice else message)
+        self.code = code
+        self.reason = reason
+        self.message = message
+        self.details = details or {}
+        self.replayed = False  # An earlier attempt of the same call may have been committed.
+
+    @property
+    def causes(self) -> list[Cause]:
+        return [
+            Cause(cause.get("reason", ""), cause.get("message", ""), cause.get("field", ""))
+            for cause in self.details.get("causes") or ()
+        ]
+
+
+class BadRequest(ApiError):
+    pass
+
+
+class Unauthorized(ApiError):
+    pass
+
+
+class Forbidden(ApiError):
+    pass
+
+
+class NotFound(ApiError):
+    """The API server itself says that the object, or its namespace, does not exist."""
+
+    missing_namespace = False
+
+
+class Conflict(ApiError):
+    pass
+
+
+class Gone(ApiError):
+    pass
+
+
+class Invalid(ApiError):
+    pass
+
+
+class ServerError(ApiError):
+    pass
