@@ -1,0 +1,1 @@
+"""Tests and tools that run against the real Pulumi engine and a real Kubernetes control plane."""

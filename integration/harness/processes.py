@@ -1,0 +1,50 @@
+"""Child processes and folders that do not outlive the process that made them, however it ends."""
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+# Only we hold the other end of the child's stdin, so end of file there means that we are gone, even by SIGKILL.
+_WITH_LIFELINE = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-'
+
+
+class Process(subprocess.Popen):
+    """A command in a process group of its own. Ctrl-C does not reach it: its owner stops it, in order."""
+
+    def __init__(self, command, **options):
+        arguments = ["/bin/sh", "-c", _WITH_LIFELINE, "sh", *map(str, command)]
+        super().__init__(arguments, stdin=subprocess.PIPE, start_new_session=True, **options)
+
+    def signal_group(self, number):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, number)
+
+    def stop(self):
+        if not self.stdin.closed:
+            self.signal_group(signal.SIGKILL)
+            self.stdin.close()
+        self.wait()
+
+
+@contextlib.contextmanager
+def scratch_folder():
+    """A private folder whose path is short enough to hold a Unix socket."""
+    folder = tempfile.mkdtemp(prefix="kube-")
+    remove_if_orphaned = ["/bin/sh", "-c", 'read _ || { sleep 1; rm -rf "$0"; }', folder]
+    janitor = subprocess.Popen(remove_if_orphaned, stdin=subprocess.PIPE, start_new_session=True)
+    try:
+        yield Path(folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        janitor.communicate(b"done\n")
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as held:
+        listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [listener.getsockname()[1] for listener in listeners]
