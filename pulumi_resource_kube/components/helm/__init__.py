@@ -1,0 +1,1 @@
+"""Helm: charts as components, and real releases."""
