@@ -1,11 +1,15 @@
 """Fixtures for the integration tests. The docstring of `integration.harness` shows them in use."""
 
+import contextlib
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from integration.harness.control_plane import ControlPlane, cluster_under_test
+from integration.harness.engine import Stack
+from integration.harness.provider import Provider
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +38,45 @@ def corpus():
     if not (folder := os.environ.get("KUBE_TEST_CORPUS")):
         pytest.skip("KUBE_TEST_CORPUS names no folder of real manifests")
     return Path(folder).resolve(strict=True)
+
+
+@pytest.fixture
+def make_provider(cluster, namespace, tmp_path, background):
+    """Start another provider. `config` overrides the test's kubeconfig and namespace; a None in it removes a key."""
+    # Asking for `background` ends the plugins before its threads are joined, so no blocked call can hang a test.
+    with contextlib.ExitStack() as started:
+
+        def make(config=None, *, kubeconfig=None, **options):
+            place = {"kubeconfig": kubeconfig or cluster.kubeconfig, "namespace": namespace}
+            return started.enter_context(Provider(place | (config or {}), **{"cwd": tmp_path} | options))
+
+        yield make
+
+
+@pytest.fixture
+def provider(make_provider):
+    return make_provider()
+
+
+@pytest.fixture
+def make_stack(cluster, namespace, tmp_path_factory):
+    """Start another stack, with `config` as for `make_provider`."""
+    with contextlib.ExitStack() as started:
+
+        def make(config=None, **options):
+            place = {"kubeconfig": cluster.kubeconfig, "namespace": namespace}
+            return started.enter_context(Stack(tmp_path_factory.mktemp("stack"), place | (config or {}), **options))
+
+        yield make
+
+
+@pytest.fixture
+def stack(make_stack):
+    return make_stack()
+
+
+@pytest.fixture
+def background():
+    """`background(function, *args)` runs it on a thread and returns a Future."""
+    with ThreadPoolExecutor(64) as threads:
+        yield threads.submit

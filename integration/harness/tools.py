@@ -120,7 +120,10 @@ def catalogue():
 def tool(name: str) -> Path:
     """The path of a program in the catalogue. `helm` is Helm 4 and `helm3` is Helm 3."""
     wanted = catalogue()[name]
-    return _from_path(wanted) or _installed(wanted.source) / "bin" / wanted.program
+    if found := _from_path(wanted):
+        return found
+    program = _installed(wanted.source) / "bin" / wanted.program
+    return _beside_the_cli(program) if name.startswith("pulumi-language-") else program
 
 
 def search_path(*names):
@@ -147,6 +150,18 @@ def _from_path(wanted):
     return Path(found) if found else None
 
 
+def _beside_the_cli(host):
+    """The engine warns at each use of a language host that it finds anywhere else."""
+    if not tool("pulumi").is_relative_to(CACHE):
+        return host
+    link = tool("pulumi").with_name(host.name)
+    if not (link.exists() and link.samefile(host)):
+        staged = link.with_suffix(f".{os.getpid()}")
+        staged.hardlink_to(host)
+        staged.replace(link)
+    return link
+
+
 def _installed(source):
     prefix = CACHE / source.key
     complete = prefix / ".complete"
@@ -165,4 +180,4 @@ def _installed(source):
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or catalogue():
-        print(f"{name}: {tool(name)}")
+        tool(name)

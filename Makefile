@@ -1,0 +1,45 @@
+# Each target sets up what it needs: Python packages in .venv, and other programs in the user's cache folder.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: help test demo lint schema proto bench conformance dist tools
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+test: tools ## Run the unit and integration tests; ARGS go to pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+
+demo: tools ## Deploy, break and repair a small application on a throwaway cluster
+	@$(BIN)/python -m integration.demo
+
+lint: $(READY) ## Check style, types and the layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schema: $(READY) ## Generate schema.json from a real API server
+	$(BIN)/python -m integration.generate_schema
+
+proto: $(READY) ## Generate proto/ from the pinned pulumi package
+	$(BIN)/python proto/generate.py
+
+bench: $(READY) ## Measure speed and memory
+	$(BIN)/python -m integration.bench $(ARGS)
+
+conformance: $(READY) ## Check a plugin against the engine's contract; try ARGS=--help
+	@$(BIN)/python -m integration.conformance $(ARGS)
+
+dist: $(READY) ## Build the wheel, and the archive for `pulumi plugin install`
+	$(BIN)/python packaging/build_archive.py
+
+tools: $(READY) ## Install Kubernetes and Pulumi, unless they are on PATH
+	@$(BIN)/python -m integration.harness.tools etcd kube-apiserver kubectl helm kustomize pulumi pulumi-language-yaml
+
+$(READY): pyproject.toml pulumi_resource_kube/__init__.py
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: pass PYTHON=...")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
