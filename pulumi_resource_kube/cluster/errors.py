@@ -8,7 +8,12 @@ from pulumi_resource_kube.model.values import Object
 
 
 class ClusterError(KubeError):
-    pass
+    replayed = False  # An earlier attempt of the same call may have been committed.
+    in_doubt = False  # The last attempt may have been, too: nobody knows what the cluster holds now.
+
+    def __str__(self) -> str:
+        text = super().__str__()
+        return f"{text.rstrip('.')}. The change may have been made even so." if self.in_doubt else text
 
 
 class NoCluster(ClusterError):
@@ -25,6 +30,10 @@ class CredentialsFailed(ClusterError):
 
 class Unreachable(ClusterError):
     """No connection. Never a refusal: a server that says 401 or 403, or shows the wrong certificate, is there."""
+
+
+class ConnectionLost(Unreachable):
+    """A request was sent, and no whole reply came back."""
 
 
 class KindNotServed(ClusterError):
@@ -50,7 +59,6 @@ class ApiError(ClusterError):
         self.reason = reason
         self.message = message
         self.details = details or {}
-        self.replayed = False  # An earlier attempt of the same call may have been committed.
 
     @property
     def causes(self) -> list[Cause]:
@@ -92,3 +100,7 @@ class Invalid(ApiError):
 
 class ServerError(ApiError):
     pass
+
+
+class NoSuchPath(ApiError):
+    """A 404 that names no object: an API that is not served, or a page from something in front of the server."""

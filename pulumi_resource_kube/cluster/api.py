@@ -1,0 +1,200 @@
+"""The Kubernetes API as one operation sees it. Objects are plain dicts."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import time
+from collections.abc import AsyncGenerator, Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden, KindNotServed, NoSuchPath, NotFound
+from pulumi_resource_kube.cluster.messages import APPLY_PATCH, JSON, JSON_PATCH, MERGE_PATCH, Reply, Request, encode
+from pulumi_resource_kube.cluster.retry import backoff
+from pulumi_resource_kube.cluster.urls import Resource, query
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.refs import NAMESPACE, Kind, Ref
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.schema.builtin import is_builtin
+from pulumi_resource_kube.schema.shape import Shape
+
+if TYPE_CHECKING:
+    from pulumi_resource_kube.cluster.cluster import Cluster
+
+PREREQUISITE_SECONDS = 20.0  # For a namespace, kind or service account that the same run may be creating.
+DISCOVERY_LAG_ATTEMPTS = 4  # Discovery trails a CRD's coming and going by a moment.
+MAX_LOG_BYTES = 64 * 1024
+LOG_PATIENCE_SECONDS = 0.0  # Logs only decorate an error, and a node that is down answers 500.
+
+Build = Callable[[Resource], Request]
+
+
+class Api:
+    def __init__(self, cluster: Cluster, operation: Operation) -> None:
+        self.cluster = cluster
+        self.operation = operation
+
+    async def get(self, ref: Ref) -> Object:
+        namespace = await self._namespace(ref.namespace)
+        return (await self._request(ref.kind, lambda at: Request("GET", at.object(namespace, ref.name)))).object()
+
+    async def find(self, ref: Ref) -> Object | None:
+        try:
+            return await self.get(ref)
+        except (NotFound, KindNotServed):
+            return None
+
+    async def list(
+        self,
+        kind: Kind,
+        namespace: str | None = None,
+        *,
+        labels: str | None = None,
+        fields: str | None = None,
+        limit: int | None = None,
+        continue_token: str | None = None,
+    ) -> Object:
+        """One page, from every namespace unless one is given."""
+        options = query(labelSelector=labels, fieldSelector=fields, limit=limit, **{"continue": continue_token})
+        page = (await self._request(kind, lambda at: Request("GET", at.collection(namespace) + options))).object()
+        page["items"] = [
+            {"apiVersion": kind.api_version, "kind": kind.name, **item} for item in page.get("items") or ()
+        ]
+        return page
+
+    async def create(self, obj: Object, *, manager: str, dry_run: bool = False) -> Object:
+        """A repeat of a named create meets its own first attempt as a `replayed` Conflict. Others are not repeated."""
+        metadata, body = obj["metadata"], encode(obj)
+        namespace, options = await self._namespace(metadata.get("namespace")), _write_options(manager, dry_run)
+
+        def build(at: Resource) -> Request:
+            path = at.collection(namespace) + options
+            return Request("POST", path, body, dry_run=dry_run, repeatable=bool(metadata.get("name")))
+
+        return (await (self._request if dry_run else self._request_when_possible)(Kind.of(obj), build)).object()
+
+    async def apply(self, obj: Object, *, manager: str, force: bool = False, dry_run: bool = False) -> Object:
+        ref = Ref.of(obj)
+        build = await self._change("PATCH", ref, obj, APPLY_PATCH, _write_options(manager, dry_run, force), dry_run)
+        return (await (self._request if dry_run else self._request_when_possible)(ref.kind, build)).object()
+
+    async def replace(self, obj: Object, *, manager: str, dry_run: bool = False) -> Object:
+        return await self._edit("PUT", Ref.of(obj), obj, JSON, manager, dry_run)
+
+    async def merge_patch(self, ref: Ref, patch: Object, *, manager: str, dry_run: bool = False) -> Object:
+        return await self._edit("PATCH", ref, patch, MERGE_PATCH, manager, dry_run)
+
+    async def json_patch(
+        self, ref: Ref, operations: Sequence[Object], *, manager: str, dry_run: bool = False
+    ) -> Object:
+        """It may be sent twice, so guard it with the object's `resourceVersion`."""
+        return await self._edit("PATCH", ref, operations, JSON_PATCH, manager, dry_run)
+
+    async def delete(
+        self, ref: Ref, *, uid: str | None = None, resource_version: str | None = None, propagation: str = "Background"
+    ) -> Object | None:
+        """The object, if the server replies with it, as it does when the deletion has only begun."""
+        guards = {name: value for name, value in (("uid", uid), ("resourceVersion", resource_version)) if value}
+        options = {"propagationPolicy": propagation, "preconditions": guards}
+        reply = (await self._request(ref.kind, await self._change("DELETE", ref, options, JSON, "", False))).object()
+        return None if (reply.get("apiVersion"), reply.get("kind")) == ("v1", "Status") else reply
+
+    async def logs(self, ref: Ref, *, container: str, tail: int, previous: bool = False) -> str:
+        namespace = await self._namespace(ref.namespace)
+        options = query(container=container, tailLines=tail, limitBytes=MAX_LOG_BYTES, previous=_flag(previous))
+        path = f"{(await self._resource(ref.kind)).object(namespace, ref.name)}/log{options}"
+        reply = await self._call(Request("GET", path, accept="*/*", patience=LOG_PATIENCE_SECONDS))
+        return reply.body.decode(errors="replace")
+
+    async def watch(
+        self, kind: Kind, namespace: str | None, *, resource_version: str | None, fields: str | None = None
+    ) -> AsyncGenerator[Object]:
+        """One connection's events, ERROR and BOOKMARK included. It ends when the connection does, however that is."""
+        options = query(
+            watch="true", allowWatchBookmarks="true", resourceVersion=resource_version, fieldSelector=fields
+        )
+        request = Request("GET", (await self._resource(kind)).collection(namespace) + options)
+        try:
+            async with contextlib.aclosing(self.cluster.client.lines(request)) as lines:
+                async for line in lines:
+                    if event := Reply(200, line).document():
+                        yield event
+        except NoSuchPath:
+            await self.cluster.discovery.confirm(kind, self._call)
+            raise
+
+    async def is_namespaced(self, kind: Kind) -> bool:
+        return (await self._resource(kind)).namespaced
+
+    async def served_versions(self, kind: Kind) -> builtins.list[Kind]:
+        """Of the same group and kind, the preferred one first."""
+        return await self.cluster.discovery.served_versions(kind, self._call)
+
+    async def served_kinds(self) -> builtins.list[Kind]:
+        return await self.cluster.discovery.served_kinds(self._call)
+
+    async def server_version(self) -> Object:
+        return (await self._call(Request("GET", "/version"))).object()
+
+    async def shape(self, kind: Kind, *, fresh: bool = False) -> Shape:
+        return await self.cluster.shapes.load(kind, self._call, fresh=fresh)
+
+    async def _edit(self, method: str, ref: Ref, value: Any, content_type: str, manager: str, dry_run: bool) -> Object:
+        build = await self._change(method, ref, value, content_type, _write_options(manager, dry_run), dry_run)
+        return (await self._request(ref.kind, build)).object()
+
+    async def _change(self, method: str, ref: Ref, value: Any, content_type: str, options: str, dry_run: bool) -> Build:
+        namespace, body = await self._namespace(ref.namespace), encode(value)
+        return lambda at: Request(method, at.object(namespace, ref.name) + options, body, content_type, dry_run=dry_run)
+
+    async def _request_when_possible(self, kind: Kind, build: Build) -> Reply:
+        give_up_at, failures = time.monotonic() + min(PREREQUISITE_SECONDS, self.operation.remaining), 0
+        while True:
+            try:
+                return await self._request(kind, build)
+            except (KindNotServed, NotFound, Forbidden) as error:
+                if not _lacks_prerequisite(error) or time.monotonic() >= give_up_at:
+                    raise
+                self.operation.report.status(f"Waiting: {error}")
+            failures += 1
+            await self.operation.pause(min(backoff(failures), 1.0))
+
+    async def _request(self, kind: Kind, build: Build) -> Reply:
+        resource, failures = await self._resource(kind), 0
+        while True:
+            try:
+                return await self._call(build(resource))
+            except NotFound as error:
+                error.missing_namespace = error.details.get("kind") == "namespaces" and kind != NAMESPACE
+                raise
+            except NoSuchPath:
+                failures += 1
+                resource = await self.cluster.discovery.confirm(kind, self._call)
+                if failures == DISCOVERY_LAG_ATTEMPTS:
+                    raise
+            await self.operation.pause(backoff(failures))
+
+    async def _namespace(self, given: str | None) -> str:
+        return given or await self.cluster.default_namespace()
+
+    async def _resource(self, kind: Kind) -> Resource:
+        return await self.cluster.discovery.resource(kind, self._call)
+
+    async def _call(self, request: Request) -> Reply:
+        return await self.cluster.client.call(request, self.operation)
+
+
+def _lacks_prerequisite(error: ClusterError) -> bool:
+    if isinstance(error, KindNotServed):
+        return not is_builtin(error.kind)
+    if isinstance(error, NotFound):
+        return error.missing_namespace
+    return "error looking up service account" in str(error)
+
+
+def _write_options(manager: str, dry_run: bool, force: bool = False) -> str:
+    return query(fieldManager=manager, fieldValidation="Strict", force=_flag(force), dryRun="All" if dry_run else None)
+
+
+def _flag(value: bool) -> str | None:
+    return "true" if value else None

@@ -1,0 +1,136 @@
+"""Carries a request through to its reply: credentials, throttling, retries, the deadline, Cancel and warnings."""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections.abc import AsyncGenerator, Coroutine
+from typing import Any, TypeVar
+
+from pulumi_resource_kube.cluster.credentials import Credentials, Identity
+from pulumi_resource_kube.cluster.errors import ClusterError, CredentialsFailed, Unauthorized, Unreachable
+from pulumi_resource_kube.cluster.kubeconfig import Target
+from pulumi_resource_kube.cluster.messages import Reply, Request
+from pulumi_resource_kube.cluster.retry import Attempts
+from pulumi_resource_kube.cluster.statuses import error_from_reply
+from pulumi_resource_kube.cluster.throttle import Throttle
+from pulumi_resource_kube.cluster.transport import Transport
+from pulumi_resource_kube.model.errors import Cancelled
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.settings import Settings
+
+T = TypeVar("T")
+
+REQUEST_SECONDS = 65.0  # The server gives up on a request after a minute, and says why.
+GRACE_SECONDS = 10.0  # What a request gets when the deadline is nearer than that, or has passed.
+# A cluster that was never reached stays unreachable for this many times as long as it took to find that out.
+UNREACHABLE_MEMORY = 20
+
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
+
+
+class Client:
+    def __init__(self, target: Target, settings: Settings) -> None:
+        self._transport = Transport(target)
+        self._credentials = Credentials(target)
+        self._throttle = Throttle(settings.client.qps, settings.client.burst) if settings.client.qps else None
+        self._request_seconds = settings.client.timeout or REQUEST_SECONDS
+        self._hide_deprecations = settings.suppress_deprecation_warnings
+        self._reached = False
+        self._unreachable_why = ""
+        self._unreachable_until = 0.0
+
+    async def call(self, request: Request, operation: Operation) -> Reply:
+        """The successful reply. Raises the last error once trying again is no use."""
+        attempts, started = Attempts(request), time.monotonic()
+        if not self._reached and started < self._unreachable_until:
+            raise Unreachable(self._unreachable_why)
+        while True:
+            retry_after = None
+            try:
+                reply = await self._send_as_current_user(request, operation)
+                if reply.code < 300 or reply.code == 304:
+                    self._reached = True
+                    return reply
+                self._reached |= reply.document().get("kind") == "Status"
+                retry_after = reply.retry_after
+                raise error_from_reply(reply)
+            except ClusterError as error:
+                elapsed = time.monotonic() - started
+                pause = attempts.pause_after(error, reached=self._reached, elapsed=elapsed, retry_after=retry_after)
+                if pause is None or pause >= operation.remaining:
+                    if isinstance(error, Unreachable):
+                        self._unreachable_why = error.args[0]
+                        self._unreachable_until = time.monotonic() + elapsed * UNREACHABLE_MEMORY
+                    raise
+                await _pause_after(error, pause, operation)
+
+    async def lines(self, request: Request) -> AsyncGenerator[bytes]:
+        """A streamed reply. It may serve many operations, so it has no deadline, and its reader does the retrying."""
+        for last_try in (False, True):
+            identity = self._credentials.at_hand() or await self._credentials.renewed()
+            try:
+                async with contextlib.aclosing(self._transport.lines(request, identity)) as lines:
+                    async for line in lines:
+                        yield line
+                return
+            except Unauthorized:
+                if last_try:
+                    raise
+                self._credentials.refused(identity)
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def _send_as_current_user(self, request: Request, operation: Operation) -> Reply:
+        identity = self._credentials.at_hand() or await self._log_in(operation)
+        reply = await self._send(request, identity, operation)
+        if reply.code == 401:
+            self._credentials.refused(identity)
+            reply = await self._send(request, self._credentials.at_hand() or await self._log_in(operation), operation)
+        for header in reply.warnings:
+            for quoted in _WARNING.findall(header):
+                if not (self._hide_deprecations and "deprecated" in quoted.lower()):
+                    operation.report.warn_once(re.sub(r"\\(.)", r"\1", quoted))
+        return reply
+
+    async def _send(self, request: Request, identity: Identity, operation: Operation) -> Reply:
+        if self._throttle and (turn := self._throttle.reserve()):
+            await operation.pause(turn)
+        if operation.cancelled.is_set():
+            raise Cancelled
+        seconds = min(self._request_seconds, max(operation.remaining, GRACE_SECONDS))
+        sending = self._transport.send(request, identity, seconds)
+        # A write in flight is left to finish, so that what it made gets into state.
+        return await (sending if request.writes else _unless_cancelled(sending, operation))
+
+    async def _log_in(self, operation: Operation) -> Identity:
+        try:
+            async with asyncio.timeout(max(operation.remaining, GRACE_SECONDS)):
+                return await _unless_cancelled(self._credentials.renewed(), operation)
+        except TimeoutError:
+            raise CredentialsFailed(
+                "the credential plugin did not finish in time. If it needs you to log in, run kubectl once first."
+            ) from None
+
+
+async def _pause_after(error: ClusterError, seconds: float, operation: Operation) -> None:
+    operation.report.status(f"Retrying: {error.args[0]}")
+    try:
+        await operation.pause(seconds)
+    except Cancelled:
+        if error.in_doubt:
+            raise error from None
+        raise
+
+
+async def _unless_cancelled(work: Coroutine[Any, Any, T], operation: Operation) -> T:
+    working, cancelled = asyncio.create_task(work), asyncio.create_task(operation.cancelled.wait())
+    try:
+        await asyncio.wait((working, cancelled), return_when=asyncio.FIRST_COMPLETED)
+        if working.done():
+            return working.result()
+        raise Cancelled
+    finally:
+        working.cancel()
+        cancelled.cancel()

@@ -1,0 +1,80 @@
+"""The cluster that one provider is configured for. Nothing is read, imported or dialled until it is needed."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import tempfile
+from collections.abc import AsyncIterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.discovery import Discovery
+from pulumi_resource_kube.cluster.errors import NoCluster
+from pulumi_resource_kube.cluster.shapes import Shapes
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.settings import Settings
+from pulumi_resource_kube.schema.shape import Shape
+
+if TYPE_CHECKING:
+    from pulumi_resource_kube.cluster.client import Client
+    from pulumi_resource_kube.cluster.kubeconfig import Target
+
+
+class Cluster:
+    def __init__(self, settings: Settings) -> None:
+        self.discovery = Discovery()
+        self.shapes = Shapes()
+        self._settings = settings
+        self._namespace = settings.namespace
+        self._client: Client | None = None
+
+    def api(self, operation: Operation) -> Api:
+        return Api(self, operation)
+
+    def known_shape(self, kind: Kind) -> Shape:
+        """Built in, or loaded earlier by `Api.shape`. It asks the cluster nothing."""
+        return self.shapes.known(kind)
+
+    async def default_namespace(self) -> str:
+        if not self._namespace:
+            try:
+                self._namespace = self._target.namespace or "default"
+            except NoCluster:
+                self._namespace = "default"
+        return self._namespace
+
+    async def server(self) -> str:
+        return self._target.server
+
+    @contextlib.asynccontextmanager
+    async def kubeconfig_for_tools(self) -> AsyncIterator[Path]:
+        """A private kubeconfig for helm or kubectl, with this provider's cluster and user as its only context."""
+        config = self._target.as_kubeconfig(await self.default_namespace())
+        with tempfile.TemporaryDirectory(prefix="pulumi-kube-") as folder:
+            file = Path(folder, "kubeconfig")
+            file.touch(0o600)
+            file.write_text(json.dumps(config, default=str))
+            yield file
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+
+    @property
+    def client(self) -> Client:
+        if self._client is None:
+            target = self._target  # First, so that having no cluster costs no import of aiohttp.
+            from pulumi_resource_kube.cluster.client import Client
+
+            self._client = Client(target, self._settings)
+        return self._client
+
+    @cached_property
+    def _target(self) -> Target:
+        from pulumi_resource_kube.cluster.kubeconfig import find_target
+
+        return find_target(self._settings)

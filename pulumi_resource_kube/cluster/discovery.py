@@ -1,0 +1,168 @@
+"""Which kinds the cluster serves, and where. Asked once, and again only for a kind that was not in the answer."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+
+from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, KindNotServed, NoSuchPath
+from pulumi_resource_kube.cluster.messages import JSON, Reply, Request
+from pulumi_resource_kube.cluster.shared import Shared
+from pulumi_resource_kube.cluster.urls import Resource, builtin_plural, group_version_path
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.schema.builtin import builtin_scope
+
+Call = Callable[[Request], Awaitable[Reply]]
+Resources = dict[str, Resource]  # Of one group and version, by the name of the kind.
+
+BROKEN_GROUP_SECONDS = 5.0
+
+# A server without aggregated discovery falls through to plain JSON, and lists its groups without their kinds.
+_AGGREGATED = ",".join(
+    [f"{JSON};g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")] + [JSON]
+)
+
+
+class BrokenGroup(ClusterError):
+    """The cluster lists an API, but cannot say what is in it."""
+
+
+@dataclass(slots=True)
+class Catalogue:
+    etag: str | None
+    versions: dict[str, list[str]]  # By group, the preferred one first.
+    listed: dict[tuple[str, str], Resources] = field(default_factory=dict)  # What the aggregated reply vouched for.
+
+
+class Discovery:
+    def __init__(self) -> None:
+        self._known: dict[Kind, Resource] = {}
+        self._catalogue = Shared[Catalogue]()
+        self._unlisted = defaultdict[tuple[str, str], Shared[Resources]](Shared)
+
+    async def resource(self, kind: Kind, call: Call) -> Resource:
+        """A built-in kind is taken on trust, at no request. `confirm` finds out if its path then leads nowhere."""
+        if kind not in self._known:
+            namespaced = builtin_scope(kind)
+            if namespaced is not None:
+                self._known[kind] = Resource(kind, builtin_plural(kind.name), namespaced)
+            elif self._catalogue.value and (found := await self._find(kind, call, fresh=False)):
+                self._known[kind] = found
+            else:
+                return await self.confirm(kind, call)
+        return self._known[kind]
+
+    async def confirm(self, kind: Kind, call: Call) -> Resource:
+        """Ask the cluster now. Raises `KindNotServed`."""
+        if found := await self._find(kind, call, fresh=True):
+            self._known[kind] = found
+            return found
+        self._known.pop(kind, None)
+        if others := await self._versions(kind, call, fresh=False, patience=0, skip_broken=True):
+            raise KindNotServed(kind, f"Use {' or '.join(other.api_version for other in others)}.")
+        if builtin_scope(kind) is not None:
+            raise KindNotServed(kind, "This version of Kubernetes lacks that API, or has it turned off.")
+        raise KindNotServed(kind)
+
+    async def served_versions(self, kind: Kind, call: Call) -> list[Kind]:
+        if self._catalogue.value and (versions := await self._versions(kind, call, fresh=False)):
+            return versions
+        return await self._versions(kind, call, fresh=True)
+
+    async def served_kinds(self, call: Call) -> list[Kind]:
+        """As of now, without those of any broken group."""
+        catalogue = await self._load(call, fresh=True)
+        group_versions = [(group, version) for group, versions in catalogue.versions.items() for version in versions]
+        found = await self._gather(catalogue, group_versions, call, fresh=True, patience=0, skip_broken=True)
+        return [resource.kind for resources in found for resource in resources.values()]
+
+    async def _find(self, kind: Kind, call: Call, *, fresh: bool) -> Resource | None:
+        catalogue = await self._load(call, fresh=fresh)
+        if kind.version not in catalogue.versions.get(kind.group, ()):
+            return None
+        (resources,) = await self._gather(catalogue, [(kind.group, kind.version)], call, fresh=fresh)
+        return resources.get(kind.name)
+
+    async def _versions(
+        self, kind: Kind, call: Call, *, fresh: bool, patience: float = BROKEN_GROUP_SECONDS, skip_broken: bool = False
+    ) -> list[Kind]:
+        catalogue = await self._load(call, fresh=fresh)
+        group_versions = [(kind.group, version) for version in catalogue.versions.get(kind.group, ())]
+        found = await self._gather(
+            catalogue, group_versions, call, fresh=fresh, patience=patience, skip_broken=skip_broken
+        )
+        return [resources[kind.name].kind for resources in found if kind.name in resources]
+
+    async def _load(self, call: Call, *, fresh: bool) -> Catalogue:
+        return await self._catalogue.get(lambda: _fetch_catalogue(call, self._catalogue.value), fresh=fresh)
+
+    async def _gather(
+        self,
+        catalogue: Catalogue,
+        group_versions: Iterable[tuple[str, str]],
+        call: Call,
+        *,
+        fresh: bool,
+        patience: float = BROKEN_GROUP_SECONDS,
+        skip_broken: bool = False,
+    ) -> list[Resources]:
+        async def resources(key: tuple[str, str]) -> Resources:
+            if key in catalogue.listed:
+                return catalogue.listed[key]
+            try:
+                return await self._unlisted[key].get(lambda: _fetch_resources(*key, call, patience), fresh=fresh)
+            except BrokenGroup:
+                if skip_broken:
+                    return {}
+                raise
+
+        return await asyncio.gather(*map(resources, group_versions))
+
+
+async def _fetch_catalogue(call: Call, previous: Catalogue | None) -> Catalogue:
+    try:
+        reply = await call(Request("GET", "/apis", accept=_AGGREGATED, etag=previous.etag if previous else None))
+    except NoSuchPath as error:
+        raise ClusterError(f"no Kubernetes API answers there ({error}). Check `server` in the kubeconfig.") from None
+    if previous and reply.code == 304:
+        return previous
+    document = reply.object()
+    catalogue = Catalogue(reply.etag, {"": ["v1"]})
+    if document.get("kind") == "APIGroupDiscoveryList":
+        for group in document.get("items") or ():
+            _add_aggregated(catalogue, group["metadata"]["name"], group.get("versions") or [])
+    elif document.get("kind") == "APIGroupList":
+        for group in document.get("groups") or ():
+            catalogue.versions[group["name"]] = [version["version"] for version in group["versions"]]
+    else:
+        raise ClusterError(f"no Kubernetes API answers there ({reply.excerpt()}). Check `server` in the kubeconfig.")
+    return catalogue
+
+
+def _add_aggregated(catalogue: Catalogue, group: str, versions: list[Object]) -> None:
+    catalogue.versions[group] = [entry["version"] for entry in versions]
+    for entry in versions:
+        if entry.get("freshness") != "Stale":
+            catalogue.listed[group, entry["version"]] = {
+                name: Resource(Kind(group, entry["version"], name), item["resource"], item["scope"] == "Namespaced")
+                for item in entry.get("resources") or ()
+                if (name := dig(item, "responseKind", "kind"))
+            }
+
+
+async def _fetch_resources(group: str, version: str, call: Call, patience: float) -> Resources:
+    try:
+        reply = await call(Request("GET", group_version_path(group, version), patience=patience))
+    except ApiError as error:
+        if error.code in (401, 403):
+            raise
+        raise BrokenGroup(
+            f"the cluster lists the API {group}/{version}, but it is unavailable: {error.message}. "
+            f"See `kubectl get apiservice {version}.{group}`."
+        ) from None
+    return {
+        item["kind"]: Resource(Kind(group, version, item["kind"]), item["name"], item["namespaced"])
+        for item in reply.object().get("resources") or ()
+        if "/" not in item["name"]
+    }

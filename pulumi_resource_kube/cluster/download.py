@@ -1,0 +1,41 @@
+"""Fetching a manifest from a URL. None of the cluster's credentials go with the request."""
+
+import re
+
+from pulumi_resource_kube.model.errors import KubeError
+
+MAX_BYTES = 64 * 2**20
+TIMEOUT_SECONDS = 120
+
+
+async def fetch(url: str, *, max_bytes: int = MAX_BYTES) -> bytes:
+    import aiohttp
+
+    from pulumi_resource_kube.cluster.proxies import proxy_from_environment
+    from pulumi_resource_kube.cluster.transport import CONNECT_SECONDS, USER_AGENT, describe_fault
+
+    timeout = aiohttp.ClientTimeout(total=TIMEOUT_SECONDS, connect=CONNECT_SECONDS)
+    try:
+        async with (
+            aiohttp.ClientSession(headers={"User-Agent": USER_AGENT}, timeout=timeout) as session,
+            session.get(url, proxy=proxy_from_environment(url)) as response,
+        ):
+            if response.status != 200:
+                raise _failed(url, f"HTTP {response.status} {response.reason}")
+            content = bytearray()
+            async for chunk in response.content.iter_any():
+                content += chunk
+                if max(len(content), response.content_length or 0) > max_bytes:
+                    raise _failed(url, f"it is larger than the limit of {max_bytes:,} bytes")
+            return bytes(content)
+    except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
+        raise _failed(url, "it, or a redirect from it, is not a valid http or https URL") from None
+    except aiohttp.TooManyRedirects:
+        raise _failed(url, "it redirects without end") from None
+    except (aiohttp.ClientError, OSError, ValueError) as fault:
+        raise _failed(url, describe_fault(fault)) from None
+
+
+def _failed(url: str, cause: str) -> KubeError:
+    """A URL's password and query are left out, since either may be a credential."""
+    return KubeError(f"cannot download {re.sub(r'(?<=//)[^/]*@|[?#].*', '', url)}: {cause}.")

@@ -1,0 +1,155 @@
+"""One attempt at one HTTP request. Importing this module imports aiohttp."""
+
+import asyncio
+import contextlib
+import os
+import ssl
+from collections.abc import AsyncGenerator
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from pulumi_resource_kube import __version__
+from pulumi_resource_kube.cluster.credentials import Identity
+from pulumi_resource_kube.cluster.errors import BadKubeconfig, ClusterError, ConnectionLost, Unreachable
+from pulumi_resource_kube.cluster.kubeconfig import Target
+from pulumi_resource_kube.cluster.messages import Reply, Request
+from pulumi_resource_kube.cluster.proxies import proxy_from_environment
+from pulumi_resource_kube.cluster.statuses import error_from_reply
+
+USER_AGENT = f"pulumi-resource-kube/{__version__}"
+CONNECT_SECONDS = 10
+WATCH_SILENCE_SECONDS = 90  # The server sends a bookmark every minute.
+MAX_IN_FLIGHT = 64
+
+_FAULTS = (aiohttp.ClientError, OSError)  # OSError includes TimeoutError.
+
+
+class Transport:
+    def __init__(self, target: Target) -> None:
+        self._server = target.server
+        self._base = str(URL(target.server)).rstrip("/")
+        self._server_name = target.cluster.get("tls-server-name")
+        self._proxy = _checked_proxy(target.cluster.get("proxy-url") or proxy_from_environment(target.server))
+        # The pool has no limit of its own, so that watches, which take no slot, can never use it up.
+        self._slots = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+        )
+        # aiohttp would repeat a PUT or DELETE by itself, and we must know of every attempt.
+        self._session._retry_connection = False
+
+    async def send(self, request: Request, identity: Identity, seconds: float) -> Reply:
+        timeout = aiohttp.ClientTimeout(total=seconds, connect=min(CONNECT_SECONDS, seconds / 2))
+        async with self._slots:
+            try:
+                async with self._open(request, identity, timeout) as response:
+                    return await _whole(response)
+            except _FAULTS as fault:
+                raise self._explained(fault) from None
+
+    async def lines(self, request: Request, identity: Identity) -> AsyncGenerator[bytes]:
+        """The whole lines of a streamed reply, until it ends, breaks or falls silent."""
+        timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=WATCH_SILENCE_SECONDS)
+        try:
+            async with self._open(request, identity, timeout) as response:
+                if response.status != 200:
+                    raise error_from_reply(await _whole(response))
+                # aiohttp's own line reader refuses long lines, and an event is as long as its object.
+                pending = bytearray()
+                with contextlib.suppress(*_FAULTS):
+                    async for chunk in response.content.iter_any():
+                        *ends, rest = chunk.split(b"\n")
+                        for end in ends:
+                            yield bytes(pending + end)
+                            pending.clear()
+                        pending += rest
+        except _FAULTS as fault:
+            raise self._explained(fault) from None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    def _open(
+        self, request: Request, identity: Identity, timeout: aiohttp.ClientTimeout
+    ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse, Any]:
+        headers = [("User-Agent", USER_AGENT), ("Accept", request.accept), *identity.headers]
+        if request.body is not None:
+            headers.append(("Content-Type", request.content_type))
+        if request.etag:
+            headers.append(("If-None-Match", request.etag))
+        return self._session.request(
+            request.method,
+            URL(self._base + request.path, encoded=True),
+            data=request.body,
+            headers=headers,
+            ssl=identity.tls or True,
+            server_hostname=self._server_name if identity.tls else None,
+            proxy=self._proxy,
+            timeout=timeout,
+            allow_redirects=False,
+            max_field_size=2**16,  # A warning may quote a long value.
+            max_headers=1024,  # Each warning is a header.
+        )
+
+    def _explained(self, fault: Exception) -> ClusterError:
+        place = f"the cluster at {self._server}"
+        if self._proxy:
+            place += f" through the proxy {self._proxy.with_user(None)}"
+        match fault:
+            case aiohttp.ClientConnectorCertificateError(certificate_error=cause):
+                return ClusterError(
+                    f"cannot trust {place}: {str(getattr(cause, 'verify_message', cause)).rstrip('.')}. "
+                    "Check `certificate-authority` and `tls-server-name` in the kubeconfig."
+                )
+            case aiohttp.ClientSSLError(os_error=ssl.SSLError() as cause) if not isinstance(cause, ssl.SSLEOFError):
+                return ClusterError(f"TLS with {place} failed: {cause.reason}. Check `server` in the kubeconfig.")
+            case aiohttp.ClientHttpProxyError(status=status) if status < 500:
+                return ClusterError(f"cannot reach {place}: the proxy refused with HTTP {status}.")
+            case aiohttp.ClientHttpProxyError() | aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
+                return Unreachable(
+                    f"cannot reach {place}: {describe_fault(fault)}. "
+                    "Check that it is running, and that the kubeconfig names the right one."
+                )
+        return ConnectionLost(f"lost the connection to {place}: {describe_fault(fault)}.")
+
+
+def describe_fault(fault: Exception) -> str:
+    """aiohttp's own text may quote a URL, with a password or token in it."""
+    match fault:
+        case TimeoutError():
+            return "no answer in time"
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered HTTP {fault.status}"
+        case aiohttp.ClientConnectorDNSError():
+            return f"the name {fault.host} does not resolve"
+        case aiohttp.ClientConnectorCertificateError():
+            return f"its certificate is not trusted ({getattr(fault.certificate_error, 'verify_message', '')})"
+        case aiohttp.ClientSSLError():
+            return "the TLS handshake failed"
+        case OSError(errno=int(number)) if number > 1:
+            return os.strerror(number).lower()
+        case aiohttp.ClientResponseError():
+            return "the reply is not valid HTTP"
+    return "it closed before the reply was complete"
+
+
+def _checked_proxy(proxy: str | None) -> URL | None:
+    if not proxy:
+        return None
+    with contextlib.suppress(ValueError):
+        if (url := URL(proxy)).scheme in ("http", "https") and url.host:
+            return url
+    raise BadKubeconfig("the proxy in `proxy-url` or HTTPS_PROXY must be like http://HOST:PORT or https://HOST:PORT.")
+
+
+async def _whole(response: aiohttp.ClientResponse) -> Reply:
+    headers = response.headers
+    return Reply(
+        response.status,
+        await response.read(),
+        headers.getall("Warning", ()),
+        headers.get("Retry-After"),
+        headers.get("ETag"),
+    )
