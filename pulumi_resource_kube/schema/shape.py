@@ -27,8 +27,12 @@ class Shape:
 
     type: ShapeType
     format: str | None = None
-    # The declared fields of an object.
+    # The name of the OpenAPI definition. A CRD's nested types have none.
+    name: str | None = None
+    description: str = field(default="", repr=False)
+    # The declared fields of an object, and whether the server keeps others too.
     fields: Mapping[str, Shape] = field(default_factory=dict, repr=False)
+    open: bool = False
     # A list's item or a map's value.
     element: Shape | None = field(default=None, repr=False)
     # How server-side apply merges a list, and whether it treats a map or a struct as one value.

@@ -1,0 +1,3 @@
+module kube-tools/gofields
+
+go 1.26

@@ -1,0 +1,52 @@
+"""The `language` section of a package schema: what each SDK calls the modules."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from pulumi_resource_kube.model.values import Object
+
+# Go would hide a package called `internal` from its users.
+_SHORT_NAMES = {"internal.apiserver.k8s.io": "apiserverinternal"}
+
+
+def language_section(package: str, tokens: Iterable[str]) -> Object:
+    """`networking.k8s.io/v1` becomes `networking/v1`, as in pulumi-kubernetes."""
+    paths = _module_paths(sorted({token.split(":")[1] for token in tokens} - {"index"}))
+    go_base = f"example.com/pulumi-{package}/sdk/go/{_identifier(package)}"
+    return {
+        "csharp": {
+            "namespaces": {module: ".".join(part.capitalize() for part in path) for module, path in paths.items()},
+            "respectSchemaVersion": True,
+        },
+        "go": {
+            "importBasePath": go_base,
+            "moduleToPackage": {module: "/".join(path) for module, path in paths.items()},
+            "packageImportAliases": {"/".join((go_base, *path)): "".join(path) for path in paths.values()},
+            "respectSchemaVersion": True,
+        },
+        "java": {"packages": {module: ".".join(path) for module, path in paths.items()}},
+        "nodejs": {
+            "moduleToPackage": {module: "/".join(path) for module, path in paths.items()},
+            "respectSchemaVersion": True,
+        },
+        "python": {
+            "moduleNameOverrides": {module: "/".join(path) for module, path in paths.items()},
+            "pyproject": {"enabled": True},
+            "respectSchemaVersion": True,
+        },
+    }
+
+
+def _module_paths(modules: list[str]) -> dict[str, tuple[str, ...]]:
+    """A group goes by its first label, or by all of them when another group starts the same way."""
+    groups = {module.partition("/")[0] for module in modules}
+    short = {group: _SHORT_NAMES.get(group) or _identifier(group.partition(".")[0]) for group in groups}
+    uses = Counter(short.values())
+    names = {group: name if uses[name] == 1 else _identifier(group) for group, name in short.items()}
+    parts = {module: module.split("/") for module in modules}
+    return {module: (names[group], *map(_identifier, version)) for module, (group, *version) in parts.items()}
+
+
+def _identifier(text: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", text.lower())
