@@ -12,7 +12,7 @@ class Egress(socketserver.ThreadingUnixStreamServer):
     request_queue_size = 128
 
     def __init__(self, path):
-        super().__init__(str(path), _Tunnel)
+        super().__init__(str(path), Tunnel)
         self.routes = {}
         self.refused = set()
 
@@ -46,7 +46,7 @@ def serving(server):
         server.server_close()
 
 
-class _Tunnel(socketserver.StreamRequestHandler):
+class Tunnel(socketserver.StreamRequestHandler):
     def handle(self):
         with contextlib.suppress(OSError, ValueError):
             _, address, _ = self.rfile.readline().decode().split()
@@ -59,10 +59,10 @@ class _Tunnel(socketserver.StreamRequestHandler):
                 return
             with socket.create_connection(("127.0.0.1", port)) as upstream:
                 self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-                _relay(self.connection, upstream)
+                relay(self.connection, upstream)
 
 
-def _relay(one, other):
+def relay(one, other):
     while True:
         for source in select.select([one, other], [], [])[0]:
             if not (data := source.recv(65536)):

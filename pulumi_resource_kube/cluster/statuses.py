@@ -37,7 +37,7 @@ def error_from_reply(reply: Reply) -> ApiError:
 def error_from_status(status: Object) -> ApiError:
     code, details = status.get("code", 500), status.get("details") or {}
     if code == 404:
-        error_type = errors.NotFound if details.get("name") else errors.NoSuchPath
+        error_type: type[ApiError] = errors.NotFound if details.get("name") else errors.NoSuchPath
     else:
         error_type = errors.ServerError if code >= 500 else _BY_CODE.get(code, ApiError)
     message = status.get("message") or f"HTTP {code}"
