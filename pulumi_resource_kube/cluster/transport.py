@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator
 from typing import Any
 
 import aiohttp
+import aiohttp_socks
 from yarl import URL
 
 from pulumi_resource_kube import __version__
@@ -23,7 +24,8 @@ CONNECT_SECONDS = 10
 WATCH_SILENCE_SECONDS = 90  # The server sends a bookmark every minute.
 MAX_IN_FLIGHT = 64
 
-_FAULTS = (aiohttp.ClientError, OSError)  # OSError includes TimeoutError.
+_SOCKS_FAULTS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
+_FAULTS = (aiohttp.ClientError, OSError, asyncio.IncompleteReadError, *_SOCKS_FAULTS)  # TimeoutError is an OSError.
 
 
 class Transport:
@@ -32,11 +34,15 @@ class Transport:
         self._base = str(URL(target.server)).rstrip("/")
         self._server_name = target.cluster.get("tls-server-name")
         self._proxy = _checked_proxy(target.cluster.get("proxy-url") or proxy_from_environment(target.server))
+        self._socks = self._proxy is not None and self._proxy.scheme == "socks5"
         # The pool has no limit of its own, so that watches, which take no slot, can never use it up.
         self._slots = asyncio.Semaphore(MAX_IN_FLIGHT)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+        pool = (
+            aiohttp_socks.ProxyConnector.from_url(str(self._proxy), rdns=True, limit=0)
+            if self._socks
+            else aiohttp.TCPConnector(limit=0)
         )
+        self._session = aiohttp.ClientSession(connector=pool, cookie_jar=aiohttp.DummyCookieJar())
         # aiohttp would repeat a PUT or DELETE by itself, and we must know of every attempt.
         self._session._retry_connection = False
 
@@ -86,7 +92,7 @@ class Transport:
             headers=headers,
             ssl=identity.tls or True,
             server_hostname=self._server_name if identity.tls else None,
-            proxy=self._proxy,
+            proxy=None if self._socks else self._proxy,
             timeout=timeout,
             allow_redirects=False,
             max_field_size=2**16,  # A warning may quote a long value.
@@ -112,6 +118,8 @@ class Transport:
                     f"cannot reach {place}: {describe_fault(fault)}. "
                     "Check that it is running, and that the kubeconfig names the right one."
                 )
+            case _ if isinstance(fault, _SOCKS_FAULTS):
+                return Unreachable(f"cannot reach {place}: {fault}.")
         return ConnectionLost(f"lost the connection to {place}: {describe_fault(fault)}.")
 
 
@@ -139,9 +147,9 @@ def _checked_proxy(proxy: str | None) -> URL | None:
     if not proxy:
         return None
     with contextlib.suppress(ValueError):
-        if (url := URL(proxy)).scheme in ("http", "https") and url.host:
+        if (url := URL(proxy)).scheme in ("http", "https", "socks5") and url.host and url.port:
             return url
-    raise BadKubeconfig("the proxy in `proxy-url` or HTTPS_PROXY must be like http://HOST:PORT or https://HOST:PORT.")
+    raise BadKubeconfig("the proxy in `proxy-url` or HTTPS_PROXY must be like http://HOST:PORT, with http, https or socks5.")
 
 
 async def _whole(response: aiohttp.ClientResponse) -> Reply:
