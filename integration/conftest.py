@@ -10,6 +10,7 @@ import pytest
 from integration.harness.control_plane import ControlPlane, cluster_under_test
 from integration.harness.engine import Stack
 from integration.harness.provider import Provider
+from integration.harness.proxy import fault_proxy
 
 
 @pytest.fixture(scope="session")
@@ -73,6 +74,13 @@ def make_stack(cluster, namespace, tmp_path_factory):
 @pytest.fixture
 def stack(make_stack):
     return make_stack()
+
+
+@pytest.fixture
+def proxy(cluster, namespace):
+    """A FaultProxy in front of the API server."""
+    with fault_proxy(cluster) as running:
+        yield running
 
 
 @pytest.fixture
