@@ -33,7 +33,7 @@ conformance: $(READY) ## Check a plugin against the engine's contract; try ARGS=
 	@$(BIN)/python -m integration.conformance $(ARGS)
 
 dist: $(READY) ## Build the wheel, and the archive for `pulumi plugin install`
-	$(BIN)/python packaging/build_archive.py
+	$(BIN)/python release/build_archive.py
 
 tools: $(READY) ## Install Kubernetes and Pulumi, unless they are on PATH
 	@$(BIN)/python -m integration.harness.tools etcd kube-apiserver kubectl helm kustomize pulumi pulumi-language-yaml

@@ -25,9 +25,9 @@ class StartFailed(RuntimeError):
 
 
 @contextlib.contextmanager
-def cluster_under_test():
-    """The cluster that KUBE_TEST_KUBECONFIG names, or else a control plane of our own."""
-    if named := os.environ.get("KUBE_TEST_KUBECONFIG"):
+def cluster_under_test(kubeconfig=None):
+    """The cluster that the argument or KUBE_TEST_KUBECONFIG names, or else a control plane of our own."""
+    if named := kubeconfig or os.environ.get("KUBE_TEST_KUBECONFIG"):
         with scratch_folder() as folder:
             yield Cluster(Path(named).expanduser().resolve(), folder)
     else:

@@ -72,6 +72,7 @@ class Plugin:
 
     def __init__(self, command=None, *, env=None, cwd=None, flags=(), logs=None):
         self.logs = [] if logs is None else logs
+        self.patience = CALL_TIMEOUT
         self.engine = EngineEndpoint(self.logs)
         self._stderr = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         arguments, options = [*flags, self.engine.address], {"cwd": cwd or Path.cwd(), "stderr": self._stderr}
@@ -103,7 +104,7 @@ class Plugin:
     def call(self, method, request=None):
         """Any unary RPC, with protobuf in and out."""
         try:
-            return getattr(self.stub, method)(request or empty_pb2.Empty(), timeout=CALL_TIMEOUT)
+            return getattr(self.stub, method)(request or empty_pb2.Empty(), timeout=self.patience)
         except grpc.RpcError as error:
             failure = PluginError(error.details(), error.code(), _partial_state(error))
         if stderr := self.stderr:
@@ -179,7 +180,7 @@ class Plugin:
         """The ListResponse messages of one call."""
         request = pb.ListRequest(token=token, query=encode(query or {}), **paging)
         try:
-            return list(self.stub.List(request, timeout=CALL_TIMEOUT))
+            return list(self.stub.List(request, timeout=self.patience))
         except grpc.RpcError as error:
             raise PluginError(error.details(), error.code()) from None
 

@@ -60,11 +60,13 @@ class GoProgram:
 
     def install(self, prefix):
         go = tool("go")
+        # conda-forge's Go can be a patch release behind what a module asks for, and then fetches that one.
+        toolchain = {"GOTOOLCHAIN": "auto"} if go.is_relative_to(CACHE) else {}
         announce(f"Building {self.package} into {prefix}. This happens once, and takes up to {self.minutes} minutes.")
         subprocess.run(
             [go, "install", "-buildvcs=false", f"-ldflags={self.ldflags}", self.package],
             cwd=GO_MODULES / self.module if self.module else prefix,
-            env=os.environ | {"GOBIN": str(prefix / "bin")},
+            env=os.environ | toolchain | {"GOBIN": str(prefix / "bin")},
             stdout=sys.stderr,
             check=True,
         )
@@ -108,7 +110,7 @@ def catalogue():
         "helm": Tool("helm", CondaPackage("kubernetes-helm", "4.2.0"), ("version", "--short"), r"^v4\."),
         "helm3": Tool("helm", CondaPackage("kubernetes-helm", "3.19.0"), ("version", "--short"), r"^v3\."),
         "kustomize": Tool("kustomize", CondaPackage("kustomize", "5.8.1")),
-        "go": Tool("go", CondaPackage("go-nocgo", "1.26.8"), ("version",), r"go1\.(26\.([89]|\d\d)|2[7-9]|[3-9]\d)"),
+        "go": Tool("go", CondaPackage("go-nocgo", "1.26.3"), ("version",), r"go1\.(26\.([89]|\d\d)|2[7-9]|[3-9]\d)"),
         "pulumi": Tool("pulumi", cli),
         "pulumi-language-yaml": Tool("pulumi-language-yaml", yaml),
         "pulumi-language-dotnet": Tool("pulumi-language-dotnet", dotnet),
