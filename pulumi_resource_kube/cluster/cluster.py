@@ -14,6 +14,7 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.discovery import Discovery
 from pulumi_resource_kube.cluster.errors import NoCluster
 from pulumi_resource_kube.cluster.shapes import Shapes
+from pulumi_resource_kube.cluster.watch import Watches
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.settings import Settings
@@ -28,6 +29,7 @@ class Cluster:
     def __init__(self, settings: Settings) -> None:
         self.discovery = Discovery()
         self.shapes = Shapes()
+        self.watches = Watches()
         self._settings = settings
         self._namespace = settings.namespace
         self._client: Client | None = None

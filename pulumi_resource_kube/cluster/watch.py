@@ -1,0 +1,202 @@
+"""Watches that many waits share: one per kind and namespace, open only while somebody needs it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from pulumi_resource_kube.cluster.errors import Forbidden, Gone
+from pulumi_resource_kube.cluster.followed import Followed, version_of
+from pulumi_resource_kube.model.annotations import LAST_APPLIED
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.values import Object, dig
+
+if TYPE_CHECKING:
+    from pulumi_resource_kube.cluster.api import Api
+
+FIRST_POLL_SECONDS = 0.2
+LONGEST_POLL_SECONDS = 1.0
+MOST_POLLS_BETWEEN_ATTEMPTS = 30
+PAGE_SIZE = 250
+
+Listener = Callable[[Object], None]
+Subscriber = TypeVar("Subscriber")
+AnyStream = TypeVar("AnyStream", bound="Stream[Any]")
+
+
+class Stream(ABC, Generic[Subscriber]):
+    """Keeps one watch open from `position`, and polls for as long as it cannot."""
+
+    def __init__(self, api: Api, kind: Kind, namespace: str | None, fields: str | None = None) -> None:
+        self._cluster = api.cluster
+        self.kind, self.namespace, self.fields = kind, namespace, fields
+        self.position: str | None = None
+        self.subscribers: list[Subscriber] = []
+
+    @abstractmethod
+    def deliver(self, obj: Object, *, deleted: bool) -> None: ...
+
+    @abstractmethod
+    async def start_afresh(self) -> None:
+        """Set `position` to the present, and make up for the events before it."""
+
+    @abstractmethod
+    async def poll(self) -> None: ...
+
+    async def run(self) -> None:
+        failures = 0
+        while True:
+            failures = 0 if await self._watch() else failures + 1
+            pause = min(FIRST_POLL_SECONDS * failures, LONGEST_POLL_SECONDS)
+            # Even a refusal is tried again now and then: a restarting server refuses until it has loaded its roles.
+            for _ in range(min(failures, MOST_POLLS_BETWEEN_ATTEMPTS)):
+                await asyncio.sleep(pause)
+                with contextlib.suppress(KubeError):
+                    await self.poll()
+
+    async def _watch(self) -> bool:
+        """Follow one connection to its end. Whether to open the next at once."""
+        opened, start = time.monotonic(), self.position
+        try:
+            if start is None:
+                await self.start_afresh()
+            events = self._api().watch(self.kind, self.namespace, resource_version=self.position, fields=self.fields)
+            async with contextlib.aclosing(events):
+                async for event in events:
+                    self._receive(event["type"], event["object"])
+        except Gone:
+            self.position = None
+            return start is not None
+        except KubeError:
+            return False
+        return time.monotonic() - opened > LONGEST_POLL_SECONDS or start not in (None, self.position)
+
+    def _receive(self, type: str, obj: Object) -> None:
+        if type == "ERROR":
+            # Usually 410, for a position that is too old. A fresh start also cures one that is too new.
+            raise Gone(obj.get("code", 410), obj.get("reason", ""), obj.get("message", ""))
+        self.position = obj["metadata"]["resourceVersion"]
+        if type != "BOOKMARK":
+            self.deliver(obj, deleted=type == "DELETED")
+
+    def _api(self) -> Api:
+        """A stream outlives the operation that opened it, so it has no part in that one's deadline or messages."""
+        return self._cluster.api(Operation(_Silence(), asyncio.Event()))
+
+
+class Dispatcher(Stream[Followed]):
+    """Passes each event to those who follow that object, and keeps nothing."""
+
+    def deliver(self, obj: Object, *, deleted: bool) -> None:
+        for followed in self.subscribers:
+            followed.see(obj, deleted=deleted)
+
+    async def start_afresh(self) -> None:
+        page = await self._api().list(self.kind, self.namespace, limit=1)
+        self.position = page["metadata"].get("resourceVersion")
+        await self.poll()
+
+    async def poll(self) -> None:
+        for followed in self.subscribers:
+            followed.lose_track()
+
+
+class Mirror(Stream[Listener]):
+    """The objects of a kind without their bulk, by UID. `objects` is None until listed, or if that is forbidden."""
+
+    objects: dict[str, Object] | None = None
+    _forbidden = False
+
+    def deliver(self, obj: Object, *, deleted: bool) -> None:
+        if self.objects is None:
+            return
+        uid = obj["metadata"]["uid"]
+        before = self.objects.pop(uid, None)
+        if not deleted:
+            self.objects[uid] = _without_bulk(obj)
+        # A change of labels matters also to those whom the object has just left.
+        relabelled = before and before["metadata"].get("labels") != obj["metadata"].get("labels")
+        self._announce([obj, before] if before and relabelled else [obj])
+
+    async def start_afresh(self) -> None:
+        api, token, objects = self._api(), None, {}
+        while True:
+            try:
+                page = await api.list(
+                    self.kind, self.namespace, fields=self.fields, limit=PAGE_SIZE, continue_token=token
+                )
+            except Forbidden:
+                self._forbidden = True
+                raise
+            objects |= {obj["metadata"]["uid"]: _without_bulk(obj) for obj in page["items"]}
+            if not (token := page["metadata"].get("continue")):
+                break
+        before, self.objects, self._forbidden = self.objects or {}, objects, False
+        self.position = page["metadata"].get("resourceVersion")
+        self._announce([*before.values(), *objects.values()])
+
+    async def poll(self) -> None:
+        if not self._forbidden:
+            await self.start_afresh()
+
+    def _announce(self, changed: list[Object]) -> None:
+        for listener in self.subscribers:
+            for obj in changed:
+                listener(obj)
+
+
+class Watches:
+    def __init__(self) -> None:
+        self._open: dict[tuple[object, ...], tuple[Any, asyncio.Task[None]]] = {}
+
+    @contextlib.contextmanager
+    def follow(self, api: Api, live: Object, wake: Callable[[], None]) -> Iterator[Followed]:
+        """Follow an object from the version given, missing nothing after it. `wake` is called when there is news."""
+        followed = Followed(api, live, wake)
+        opening = Dispatcher(api, followed.ref.kind, followed.ref.namespace)
+        opening.position = live["metadata"].get("resourceVersion")
+        with self._subscription(opening, followed) as stream:
+            if not 0 < version_of(stream.position) <= followed.version:
+                followed.lose_track()  # The shared watch is already past that version.
+            yield followed
+
+    def mirror(
+        self, api: Api, kind: Kind, namespace: str | None, fields: str | None, listener: Listener
+    ) -> contextlib.AbstractContextManager[Mirror]:
+        """Keep a copy of the objects of a kind. The listener is called with each one that may have changed."""
+        return self._subscription(Mirror(api, kind, namespace, fields), listener)
+
+    @contextlib.contextmanager
+    def _subscription(self, opening: AnyStream, subscriber: object) -> Iterator[AnyStream]:
+        key = (type(opening), opening.kind, opening.namespace, opening.fields)
+        if key not in self._open:
+            self._open[key] = opening, asyncio.create_task(opening.run())
+        stream, task = self._open[key]
+        stream.subscribers.append(subscriber)
+        try:
+            yield stream
+        finally:
+            stream.subscribers.remove(subscriber)
+            if not stream.subscribers:
+                del self._open[key]
+                task.cancel()
+
+
+def _without_bulk(obj: Object) -> Object:
+    obj.pop("spec", None)
+    obj["metadata"].pop("managedFields", None)
+    dig(obj, "metadata", "annotations", default={}).pop(LAST_APPLIED, None)
+    return obj
+
+
+class _Silence:
+    def status(self, message: str) -> None:
+        pass
+
+    info = warn = warn_once = status

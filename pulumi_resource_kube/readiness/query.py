@@ -1,0 +1,75 @@
+"""How a rule asks about other objects without doing I/O."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.values import Object, dig
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement:
+    """One term of a label selector. Without values it asks only whether the label is there."""
+
+    key: str
+    values: tuple[str, ...] = ()
+    negated: bool = False
+
+    @classmethod
+    def from_expression(cls, expression: Object) -> Self:
+        negated = expression["operator"] in ("NotIn", "DoesNotExist")
+        return cls(expression["key"], tuple(expression.get("values") or ()), negated)
+
+    def holds(self, labels: Object) -> bool:
+        found = labels.get(self.key) in self.values if self.values else self.key in labels
+        return found != self.negated
+
+    def __str__(self) -> str:
+        if not self.values:
+            return f"!{self.key}" if self.negated else self.key
+        if len(self.values) == 1:
+            return f"{self.key}{'!=' if self.negated else '='}{self.values[0]}"
+        return f"{self.key} {'notin' if self.negated else 'in'} ({','.join(self.values)})"
+
+
+Selector = tuple[Requirement, ...]
+
+
+def having_labels(labels: Object) -> Selector:
+    return tuple(Requirement(key, (value,)) for key, value in labels.items())
+
+
+def label_selector(selector: Object) -> Selector:
+    expressions = map(Requirement.from_expression, selector.get("matchExpressions") or ())
+    return (*having_labels(selector.get("matchLabels") or {}), *expressions)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    kind: Kind
+    namespace: str | None
+    labels: Selector = ()
+    fields: str | None = None
+    prefix: str = ""
+    optional: bool = False
+    """The answer only explains a wait or cuts it short, so a quick wait does not pay for it."""
+
+    def selects(self, obj: Object) -> bool:
+        """By labels and the start of the name. Only the server applies `fields`."""
+        name, labels = obj["metadata"]["name"], obj["metadata"].get("labels") or {}
+        return name.startswith(self.prefix) and all(requirement.holds(labels) for requirement in self.labels)
+
+
+# Answers None when it does not know: the account may not list the kind, or an optional answer has not arrived.
+# Do not count on the objects having a `spec`.
+Look = Callable[[Query], Sequence[Object] | None]
+
+
+def owned_by(owner: Object, candidates: Sequence[Object] | None) -> list[Object]:
+    uid = owner["metadata"].get("uid")
+    return [
+        candidate
+        for candidate in candidates or ()
+        if any(reference["uid"] == uid for reference in dig(candidate, "metadata", "ownerReferences", default=()))
+    ]
