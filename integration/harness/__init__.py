@@ -40,6 +40,7 @@ The engine costs seconds a command, so keep `stack` for what only the engine can
 Where to look for more:
 
     client, cluster, control_plane   API verbs; kubectl, accounts, kubeconfigs, CRDs; outages and certificates
+    node, pod_behaviours             the simulated node, which makes pods ready unless `cluster.node` steers them
     audit, egress, webhook           what the API server was asked, and what it may call
     plugin, provider, resource       one RPC; one configured process; one resource's life
     engine, engine_run, programs     a stack; what a command reported; inline programs

@@ -13,6 +13,7 @@ from integration.harness.certificates import Authority, encoded
 from integration.harness.client import ref
 from integration.harness.cluster import Cluster, write_kubeconfig
 from integration.harness.egress import Egress, serving
+from integration.harness.node import Node
 from integration.harness.polling import eventually
 from integration.harness.processes import Process, free_ports, scratch_folder
 from integration.harness.tools import tool
@@ -51,6 +52,7 @@ class ControlPlane(Cluster):
             self.start_api_server()
             if self._controllers:
                 self._start_controllers()
+                self.node = cleanup.enter_context(Node(self))
             self._await_namespace("default")
             self._cleanup = cleanup.pop_all()
         return self

@@ -1,0 +1,114 @@
+"""What a pod does on the test node, and the status that a kubelet would write for it."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """`log` is what the containers print. `message` is the termination message, or that of the failing probe."""
+
+    name: str
+    log: str = ""
+    message: str = ""
+    exit_code: int = 1
+
+    def but(self, **changes):
+        return replace(self, **changes)
+
+
+HOLD = Behaviour("hold")  # left as it is: a new pod stays Pending and unbound
+READY = Behaviour("ready", log="listening on :8080\n")
+SUCCEED = Behaviour("succeed", log="done\n", exit_code=0)
+UNREADY = Behaviour("unready", log="still warming up\n", message="HTTP probe failed with statuscode: 503")
+CRASH = Behaviour("crashing", log="starting\nfatal: cannot open /etc/app/config.yaml: no such file\n")
+MISSING_IMAGE = Behaviour("missing")
+INVALID_IMAGE = Behaviour("invalid")
+UNSCHEDULABLE = Behaviour("unschedulable", message="0/1 nodes are available: 1 Insufficient cpu.")
+
+_BY_IMAGE = {behaviour.name: behaviour for behaviour in (UNREADY, CRASH, MISSING_IMAGE, UNSCHEDULABLE)}
+_VALID_IMAGE = re.compile(r"([\w.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]*)?(@\w+:[0-9a-f]+)?")
+
+
+def natural_behaviour(pod):
+    """An image whose name or tag is `unready`, `crashing`, `missing` or `unschedulable` behaves that way."""
+    for image in images(pod):
+        if not _VALID_IMAGE.fullmatch(image):
+            return INVALID_IMAGE
+        for word in image.rpartition("/")[2].split(":"):
+            if word in _BY_IMAGE:
+                return _BY_IMAGE[word]
+    return READY if pod["spec"]["restartPolicy"] == "Always" else SUCCEED
+
+
+def images(pod):
+    return [container["image"] for container in pod["spec"]["containers"]]
+
+
+def pod_status(pod, behaviour, address):
+    if behaviour.name == "unschedulable":
+        refusal = _condition("PodScheduled", False) | {"reason": "Unschedulable", "message": behaviour.message}
+        return {"conditions": [refusal]}
+    phase, ready = _phase(pod, behaviour), behaviour.name == "ready"
+    conditions = {"PodScheduled": True, "Initialized": True, "ContainersReady": ready, "Ready": ready}
+    return {
+        "observedGeneration": pod["metadata"].get("generation"),
+        "phase": phase,
+        "conditions": [_condition(name, holds) for name, holds in conditions.items()],
+        "podIP": address,
+        "podIPs": [{"ip": address}],
+        "containerStatuses": [
+            {"name": container["name"], "image": container["image"], "imageID": "", "ready": ready, "restartCount": 0}
+            | _container_state(container["image"], behaviour, phase)
+            for container in pod["spec"]["containers"]
+        ],
+    }
+
+
+def warning(pod, behaviour):
+    """The reason and message of the Warning event that goes with the status, if there is one."""
+    image, container = images(pod)[0], pod["spec"]["containers"][0]["name"]
+    restarts = pod["spec"]["restartPolicy"] != "Never"
+    return {
+        "unready": ("Unhealthy", f"Readiness probe failed: {behaviour.message}"),
+        "crashing": ("BackOff", f"Back-off restarting failed container {container}") if restarts else None,
+        "missing": ("Failed", f'Failed to pull image "{image}": not found'),
+        "unschedulable": ("FailedScheduling", behaviour.message),
+    }.get(behaviour.name)
+
+
+def now():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _phase(pod, behaviour):
+    if behaviour.name == "crashing" and pod["spec"]["restartPolicy"] == "Never":
+        return "Failed"
+    return {"succeed": "Succeeded", "missing": "Pending", "invalid": "Pending"}.get(behaviour.name, "Running")
+
+
+def _container_state(image, behaviour, phase):
+    ending = {"exitCode": behaviour.exit_code, "reason": "Error" if behaviour.exit_code else "Completed"}
+    ended = {"terminated": ending | {"message": behaviour.message}}
+    if phase in ("Succeeded", "Failed"):
+        return {"state": ended}
+    match behaviour.name:
+        case "crashing":
+            backing_off = _waiting("CrashLoopBackOff", "back-off 10s restarting failed container")
+            return backing_off | {"lastState": ended, "restartCount": 3}
+        case "missing":
+            return _waiting("ImagePullBackOff", f'Back-off pulling image "{image}"')
+        case "invalid":
+            return _waiting(
+                "InvalidImageName", f'Failed to apply default image tag "{image}": invalid reference format'
+            )
+    return {"state": {"running": {"startedAt": now()}}}
+
+
+def _waiting(reason, message):
+    return {"state": {"waiting": {"reason": reason, "message": message}}}
+
+
+def _condition(name, holds):
+    return {"type": name, "status": str(holds), "lastTransitionTime": now()}
