@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, KindNotServed, NoSuchPath
@@ -14,6 +14,7 @@ from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.schema.builtin import builtin_scope
 
 Call = Callable[[Request], Awaitable[Reply]]
+GroupVersion = tuple[str, str]
 Resources = dict[str, Resource]  # Of one group and version, by the name of the kind.
 
 BROKEN_GROUP_SECONDS = 5.0
@@ -32,14 +33,15 @@ class BrokenGroup(ClusterError):
 class Catalogue:
     etag: str | None
     versions: dict[str, list[str]]  # By group, the preferred one first.
-    listed: dict[tuple[str, str], Resources] = field(default_factory=dict)  # What the aggregated reply vouched for.
+    listed: dict[GroupVersion, Resources] = field(default_factory=dict)  # What the aggregated reply vouched for.
 
 
 class Discovery:
     def __init__(self) -> None:
         self._known: dict[Kind, Resource] = {}
         self._catalogue = Shared[Catalogue]()
-        self._unlisted = defaultdict[tuple[str, str], Shared[Resources]](Shared)
+        self._unlisted = defaultdict[GroupVersion, Shared[Resources]](Shared)
+        self._broken: set[GroupVersion] = set()
 
     async def resource(self, kind: Kind, call: Call) -> Resource:
         """A built-in kind is taken on trust, at no request. `confirm` finds out if its path then leads nowhere."""
@@ -47,7 +49,7 @@ class Discovery:
             namespaced = builtin_scope(kind)
             if namespaced is not None:
                 self._known[kind] = Resource(kind, builtin_plural(kind.name), namespaced)
-            elif self._catalogue.value and (found := await self._find(kind, call, fresh=False)):
+            elif found := await self._find(kind, call, fresh=False):
                 self._known[kind] = found
             else:
                 return await self.confirm(kind, call)
@@ -59,22 +61,20 @@ class Discovery:
             self._known[kind] = found
             return found
         self._known.pop(kind, None)
-        if others := await self._versions(kind, call, fresh=False, patience=0, skip_broken=True):
+        if others := await self._versions(kind, call, fresh=False, skip_broken=True):
             raise KindNotServed(kind, f"Use {' or '.join(other.api_version for other in others)}.")
         if builtin_scope(kind) is not None:
             raise KindNotServed(kind, "This version of Kubernetes lacks that API, or has it turned off.")
         raise KindNotServed(kind)
 
     async def served_versions(self, kind: Kind, call: Call) -> list[Kind]:
-        if self._catalogue.value and (versions := await self._versions(kind, call, fresh=False)):
-            return versions
-        return await self._versions(kind, call, fresh=True)
+        return await self._versions(kind, call, fresh=False) or await self._versions(kind, call, fresh=True)
 
     async def served_kinds(self, call: Call) -> list[Kind]:
         """As of now, without those of any broken group."""
         catalogue = await self._load(call, fresh=True)
         group_versions = [(group, version) for group, versions in catalogue.versions.items() for version in versions]
-        found = await self._gather(catalogue, group_versions, call, fresh=True, patience=0, skip_broken=True)
+        found = await self._gather(catalogue, group_versions, call, fresh=True, skip_broken=True)
         return [resource.kind for resources in found for resource in resources.values()]
 
     async def _find(self, kind: Kind, call: Call, *, fresh: bool) -> Resource | None:
@@ -84,40 +84,38 @@ class Discovery:
         (resources,) = await self._gather(catalogue, [(kind.group, kind.version)], call, fresh=fresh)
         return resources.get(kind.name)
 
-    async def _versions(
-        self, kind: Kind, call: Call, *, fresh: bool, patience: float = BROKEN_GROUP_SECONDS, skip_broken: bool = False
-    ) -> list[Kind]:
+    async def _versions(self, kind: Kind, call: Call, *, fresh: bool, skip_broken: bool = False) -> list[Kind]:
         catalogue = await self._load(call, fresh=fresh)
         group_versions = [(kind.group, version) for version in catalogue.versions.get(kind.group, ())]
-        found = await self._gather(
-            catalogue, group_versions, call, fresh=fresh, patience=patience, skip_broken=skip_broken
-        )
+        found = await self._gather(catalogue, group_versions, call, fresh=fresh, skip_broken=skip_broken)
         return [resources[kind.name].kind for resources in found if kind.name in resources]
 
     async def _load(self, call: Call, *, fresh: bool) -> Catalogue:
         return await self._catalogue.get(lambda: _fetch_catalogue(call, self._catalogue.value), fresh=fresh)
 
     async def _gather(
-        self,
-        catalogue: Catalogue,
-        group_versions: Iterable[tuple[str, str]],
-        call: Call,
-        *,
-        fresh: bool,
-        patience: float = BROKEN_GROUP_SECONDS,
-        skip_broken: bool = False,
+        self, catalogue: Catalogue, keys: list[GroupVersion], call: Call, *, fresh: bool, skip_broken: bool = False
     ) -> list[Resources]:
-        async def resources(key: tuple[str, str]) -> Resources:
+        async def fetch(key: GroupVersion) -> Resources:
+            # A broken group is waited for once, not once for each of its objects.
+            patience = 0 if skip_broken or key in self._broken else BROKEN_GROUP_SECONDS
+            try:
+                return await _fetch_resources(*key, call, patience)
+            except BrokenGroup:
+                self._broken.add(key)
+                raise
+
+        async def resources(key: GroupVersion) -> Resources:
             if key in catalogue.listed:
                 return catalogue.listed[key]
             try:
-                return await self._unlisted[key].get(lambda: _fetch_resources(*key, call, patience), fresh=fresh)
+                return await self._unlisted[key].get(lambda: fetch(key), fresh=fresh)
             except BrokenGroup:
                 if skip_broken:
                     return {}
                 raise
 
-        return await asyncio.gather(*map(resources, group_versions))
+        return await asyncio.gather(*map(resources, keys))
 
 
 async def _fetch_catalogue(call: Call, previous: Catalogue | None) -> Catalogue:

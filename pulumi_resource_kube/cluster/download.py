@@ -28,11 +28,13 @@ async def fetch(url: str, *, max_bytes: int = MAX_BYTES) -> bytes:
                 if max(len(content), response.content_length or 0) > max_bytes:
                     raise _failed(url, f"it is larger than the limit of {max_bytes:,} bytes")
             return bytes(content)
-    except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
+    except aiohttp.ClientSSLError as fault:  # A certificate error is also a ValueError.
+        raise _failed(url, describe_fault(fault)) from None
+    except (ValueError, aiohttp.NonHttpUrlClientError):
         raise _failed(url, "it, or a redirect from it, is not a valid http or https URL") from None
     except aiohttp.TooManyRedirects:
         raise _failed(url, "it redirects without end") from None
-    except (aiohttp.ClientError, OSError, ValueError) as fault:
+    except (aiohttp.ClientError, OSError) as fault:
         raise _failed(url, describe_fault(fault)) from None
 
 

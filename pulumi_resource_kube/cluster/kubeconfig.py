@@ -40,7 +40,7 @@ def find_target(settings: Settings) -> Target:
     given = (settings.kubeconfig or "").strip()
     ambient = given in ("", os.environ.get("KUBECONFIG", "").strip())
     if "\n" in given or given.startswith("{"):
-        source, parts = "the kubeconfig", [parse_kubeconfig(given)]
+        source, parts = "the kubeconfig", [parse_kubeconfig(settings.kubeconfig or "")]
     else:
         listed = given or "~/.kube/config"
         source = f"the kubeconfig {listed}" if len(listed) <= _LONGEST_QUOTED_PATH else "the kubeconfig"

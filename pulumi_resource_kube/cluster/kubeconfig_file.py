@@ -1,6 +1,8 @@
 """One kubeconfig, parsed and checked. It holds credentials, so no error quotes any of its values."""
 
+import contextlib
 import errno
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -87,7 +89,7 @@ def parse_kubeconfig(content: str | bytes, file: Path | None = None) -> Kubeconf
     if len(content) > MAX_BYTES:
         raise BadKubeconfig(f"{source} is larger than {MAX_BYTES // 2**20} MiB. Is it the right file?")
     try:
-        document = yaml.safe_load(content) or {}
+        document = _load(content) or {}
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" (line {mark.line + 1}, column {mark.column + 1})" if mark else ""
@@ -103,6 +105,12 @@ def parse_kubeconfig(content: str | bytes, file: Path | None = None) -> Kubeconf
         return {entry.name: entry for entry in reversed(found)}
 
     return Kubeconfig(document.get("current-context"), entries("cluster"), entries("user"), entries("context"))
+
+
+def _load(content: str | bytes) -> Any:
+    with contextlib.suppress(ValueError):
+        return json.loads(content)  # JSON may be indented with tabs, which YAML forbids.
+    return yaml.safe_load(content)
 
 
 def _check(value: Any, layout: Any, source: str, path: str) -> None:

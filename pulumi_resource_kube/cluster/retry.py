@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from pulumi_resource_kube.cluster.errors import ClusterError, ConnectionLost, Unreachable
+from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, ConnectionLost, NotFound, Unreachable
 from pulumi_resource_kube.cluster.messages import Request
 from pulumi_resource_kube.cluster.statuses import is_webhook_outage, may_have_committed, will_pass
 
@@ -32,10 +32,9 @@ class Attempts:
         self.failures += 1
         error.replayed = self.may_have_committed
         self.may_have_committed |= self.request.writes and may_have_committed(error)
-        if not will_pass(error):
-            return None
-        error.in_doubt = self.may_have_committed
-        if self.may_have_committed and not self.request.repeatable:
+        # A Conflict or NotFound tells what the cluster holds, which the caller can compare with what it sent.
+        error.in_doubt = self.may_have_committed and not isinstance(error, Conflict | NotFound)
+        if not will_pass(error) or (self.may_have_committed and not self.request.repeatable):
             return None
         if not reached and (self.failures >= ATTEMPTS_TO_REACH or _never_connected(error)):
             return None

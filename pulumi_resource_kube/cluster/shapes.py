@@ -26,9 +26,9 @@ class Shapes:
         if shape := builtin_shape(kind) or (None if fresh else self._custom.get(kind)):
             return shape
         document = self._documents[kind.api_version]
-        if not fresh and document.value:
-            shape = shape_from_openapi(document.value, kind)
-        if shape := shape or shape_from_openapi(await document.get(lambda: _fetch(kind, call), fresh=True), kind):
+        # A document from before the kind's CRD was installed lacks it.
+        outdated = fresh or (document.value is not None and not shape_from_openapi(document.value, kind))
+        if shape := shape_from_openapi(await document.get(lambda: _fetch(kind, call), fresh=outdated), kind):
             self._custom[kind] = shape
         return self.known(kind)
 

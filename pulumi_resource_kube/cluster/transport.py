@@ -149,7 +149,9 @@ def _checked_proxy(proxy: str | None) -> URL | None:
     with contextlib.suppress(ValueError):
         if (url := URL(proxy)).scheme in ("http", "https", "socks5") and url.host and url.port:
             return url
-    raise BadKubeconfig("the proxy in `proxy-url` or HTTPS_PROXY must be like http://HOST:PORT, with http, https or socks5.")
+    raise BadKubeconfig(
+        "the proxy in `proxy-url` or HTTPS_PROXY must be like http://HOST:PORT, with http, https or socks5."
+    )
 
 
 async def _whole(response: aiohttp.ClientResponse) -> Reply:
