@@ -1,0 +1,1 @@
+"""The table of built-in kinds, and the packages that are made from it."""

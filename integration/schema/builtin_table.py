@@ -11,6 +11,21 @@ STRUCTURE = {"type", "format", "required", "nullable"} | {
 }
 # A plain struct, but it holds raw JSON, so `{}` is stored as `{}`.
 RAW_JSON = "io.k8s.apimachinery.pkg.runtime.RawExtension"
+# Pointers that the server defaults or resets, so that empty and absent come out alike. test_empty_values.py finds them.
+EVENED_OUT = {
+    "CronJobSpec": {"suspend"},
+    "CSIDriverSpec": {"podInfoOnMount", "requiresRepublish", "seLinuxMount", "storageCapacity"},
+    "EndpointPort": {"name"},
+    "GRPCAction": {"service"},
+    "HostPathVolumeSource": {"type"},
+    "LimitedPriorityLevelConfiguration": {"lendablePercent"},
+    "MatchResources": {"namespaceSelector", "objectSelector"},
+    "MutatingWebhook": {"namespaceSelector", "objectSelector"},
+    "PodSpec": {"securityContext"},
+    "ServiceSpec": {"sessionAffinityConfig"},
+    "StatefulSetSpec": {"persistentVolumeClaimRetentionPolicy"},
+    "ValidatingWebhook": {"namespaceSelector", "objectSelector"},
+}
 
 
 def server_with_every_api():
@@ -60,8 +75,9 @@ def _definitions(schemas, kinds, release):
         definitions[names[name]] = definition = _structure(schema, names)
         if "properties" in schema:
             fields = schema["properties"].items()
-            plain = (key for key, field in fields if not pointers[name][key] and referenced_name(field) != RAW_JSON)
-            definition[OMITS_EMPTY] = sorted(plain)
+            plain = {key for key, field in fields if not pointers[name][key] and referenced_name(field) != RAW_JSON}
+            evened_out = EVENED_OUT.get(name.rpartition(".")[2], set()) & schema["properties"].keys()
+            definition[OMITS_EMPTY] = sorted(plain | evened_out)
     return {name: definitions[name] for name in _reachable(kinds, definitions)}
 
 

@@ -8,6 +8,8 @@ from pulumi_resource_kube.model.values import Object
 
 # Go would hide a package called `internal` from its users.
 _SHORT_NAMES = {"internal.apiserver.k8s.io": "apiserverinternal"}
+# The file and type names of pulumi-kubernetes' SDKs. Not for .NET, where it needs a hand-written base class.
+_PREDECESSOR_LAYOUT = "kubernetes20"
 
 
 def language_section(package: str, tokens: Iterable[str]) -> Object:
@@ -27,10 +29,12 @@ def language_section(package: str, tokens: Iterable[str]) -> Object:
         },
         "java": {"packages": {module: ".".join(path) for module, path in paths.items()}},
         "nodejs": {
+            "compatibility": _PREDECESSOR_LAYOUT,
             "moduleToPackage": {module: "/".join(path) for module, path in paths.items()},
             "respectSchemaVersion": True,
         },
         "python": {
+            "compatibility": _PREDECESSOR_LAYOUT,
             "moduleNameOverrides": {module: "/".join(path) for module, path in paths.items()},
             "pyproject": {"enabled": True},
             "respectSchemaVersion": True,

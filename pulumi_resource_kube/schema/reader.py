@@ -34,6 +34,7 @@ class ShapeReader:
             format=schema.get("format"),
             name=name,
             description=schema.get("description") or "",
+            choices=tuple(schema.get("enum") or ()),
             fields=self._fields(name, schema) if type == "object" else {},
             open=bool(schema.get("x-kubernetes-preserve-unknown-fields")),
             element=self._read(element) if isinstance(element, dict) else None,

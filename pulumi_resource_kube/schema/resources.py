@@ -1,6 +1,6 @@
 """From the shapes of kinds to the resources and types of a Pulumi package schema."""
 
-import re
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from pulumi_resource_kube.model.refs import PATCH_SUFFIX, SECRET, Kind
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.schema.package import kinds_alias_tokens
 from pulumi_resource_kube.schema.shape import Shape
+from pulumi_resource_kube.schema.type_names import TypeNames, can_be_properties, csharp_name, pascal_case
 
 ANY = {"$ref": "pulumi.json#/Any"}
 STRING = {"type": "string"}
@@ -32,6 +33,7 @@ class TypedKind:
     shape: Shape
     namespaced: bool
     description: str
+    deprecation: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +42,10 @@ class _Place:
 
     module: str
     name: str
-    patch: bool
+    patch: bool = False
 
     def within(self, key: str) -> "_Place":
-        # Status is never an input, so a Patch has no use for a twin of it.
-        return _Place(self.module, self.name + _pascal_case(key), self.patch and key != "status")
+        return _Place(self.module, self.name + pascal_case(key), self.patch)
 
 
 class Members:
@@ -52,29 +53,40 @@ class Members:
 
     def __init__(self, package: str, kinds: Iterable[TypedKind]) -> None:
         self._package = package
+        self._names = TypeNames()
+        self._named: dict[Shape, str] = {}
         self.resources: dict[str, Object] = {}
         self.types: dict[str, Object] = {}
-        kinds = list(kinds)
+        kinds = sorted(kinds, key=lambda typed: typed.kind.token())
         for typed in kinds:
-            versions = [other.kind.version for other in kinds if other.kind.group_kind == typed.kind.group_kind]
-            for patch in (False, True):
-                token = typed.kind.token(package) + PATCH_SUFFIX * patch
+            self._names.reserve(_module(typed.kind), typed.kind.name)
+        # A kind that is itself called SomethingPatch comes last, and so wins over that twin of Something.
+        for patch in (True, False):
+            for typed in kinds:
+                versions = [other.kind.version for other in kinds if other.kind.group_kind == typed.kind.group_kind]
                 aliases = kinds_alias_tokens(typed.kind, patch, versions=versions, package=package)
-                self.resources[token] = self._resource(typed, patch) | {"aliases": [{"type": a} for a in aliases]}
+                resource = self._resource(typed, patch) | {"aliases": [{"type": alias} for alias in aliases]}
+                self.resources[typed.kind.token(package) + PATCH_SUFFIX * patch] = resource
 
     def _resource(self, typed: TypedKind, patch: bool) -> Object:
         kind, fields = typed.kind, typed.shape.fields
-        outputs = self._properties(fields, _Place(f"{kind.group or 'core'}/{kind.version}", kind.name, patch))
+        # Status is never an input, so a Patch has no use for a twin of its type.
+        status = {key: shape for key, shape in fields.items() if key == "status"}
+        rest = {key: shape for key, shape in fields.items() if key != "status" and can_be_properties([key])}
+        properties = self._properties(rest, _Place(_module(kind), kind.name, patch))
+        properties |= self._properties(status, _Place(_module(kind), kind.name))
         if kind == SECRET:
-            outputs |= {key: outputs[key] | {"secret": True} for key in ("data", "stringData")}
+            properties |= {key: properties[key] | {"secret": True} for key in ("data", "stringData")}
         # A constant among the outputs would overwrite a YAML program's inputs, and crash its `get`.
         constants = {"apiVersion": STRING | {"const": kind.api_version}, "kind": STRING | {"const": kind.name}}
-        inputs = {key: value for key, value in outputs.items() if key != "status"} | constants
+        inputs = {key: value for key, value in properties.items() if key in rest} | constants
+        outputs = {key: value for key, value in properties.items() if key not in ("id", "urn")}
         resource = {
             "description": _patch_description(kind) if patch else typed.description,
+            "deprecationMessage": typed.deprecation,
             "inputProperties": inputs,
             "properties": outputs,
-            "required": [] if patch else sorted(inputs),
+            "required": [] if patch else sorted(inputs.keys() & outputs.keys()),
             "requiredInputs": [] if patch else [key for key in _required(fields) if key in inputs],
             "listInputs": None if patch else _list_inputs(typed.namespaced),
         }
@@ -85,8 +97,8 @@ class Members:
         for key, shape in sorted(fields.items()):
             spec = self._type(shape, place.within(key))
             if shape.description:
-                spec = spec | {"description": shape.description}
-            if renamed := _csharp_name(key, place):
+                spec = spec | {"description": _documentation(shape)}
+            if renamed := csharp_name(key, place.name):
                 spec = spec | {"language": {"csharp": {"name": renamed}}}
             properties[_property_name(key, place)] = spec
         return properties
@@ -96,7 +108,7 @@ class Members:
             props = f"#/types/{self._package}:{_SCHEMA_PROPS}{PATCH_SUFFIX * place.patch}"
             return {"oneOf": [{"$ref": props}, _SCHEMA_PROPS_OR[shape.name]]}
         match shape.type:
-            case "object" if not shape.open:
+            case "object" if not shape.open and can_be_properties(shape.fields):
                 return {"$ref": f"#/types/{self._object_type(shape, place)}"}
             case "map" if shape.element:
                 return {"type": "object", "additionalProperties": self._type(shape.element, place)}
@@ -111,38 +123,48 @@ class Members:
         return ANY
 
     def _object_type(self, shape: Shape, place: _Place) -> str:
-        if shape.name:
-            module, _, name = shape.name.partition(":")
-            place = _Place(module, name, place.patch)
-        token = f"{self._package}:{place.module}:{place.name}{PATCH_SUFFIX * place.patch}"
+        if not (shape.name or shape in self._named):
+            self._named[shape] = f"{place.module}:{self._names.claim(place.module, place.name)}"
+        module, _, name = (shape.name or self._named[shape]).partition(":")
+        token = f"{self._package}:{module}:{name}{PATCH_SUFFIX * place.patch}"
         if token not in self.types:
             spec = self.types[token] = {"type": "object"}  # before it is filled, since a type may contain itself
-            properties = self._properties(shape.fields, place)
+            properties = self._properties(shape.fields, _Place(module, name, place.patch))
             spec |= {"properties": properties, "language": {"nodejs": {"requiredOutputs": list(properties)}}}
+            if shape.description:
+                spec["description"] = shape.description
             if not place.patch and (required := _required(shape.fields)):
                 spec["required"] = required
         return token
 
 
+def _module(kind: Kind) -> str:
+    return f"{kind.group or 'core'}/{kind.version}"
+
+
 def _required(fields: Mapping[str, Shape]) -> list[str]:
-    return sorted(key for key, shape in fields.items() if shape.required)
+    """The server fills defaults in before it validates. A built-in type's empty default is only Go's zero value."""
+    return sorted(
+        key for key, shape in fields.items() if shape.required and (shape.default is None or _is_zero_value(shape))
+    )
+
+
+def _is_zero_value(shape: Shape) -> bool:
+    return shape.omits_empty and not shape.default
+
+
+def _documentation(shape: Shape) -> str:
+    notes = [shape.description.strip()]
+    if shape.choices:
+        notes.append(f"One of {', '.join(f'`{json.dumps(choice)}`' for choice in shape.choices)}.")
+    if shape.default is not None:
+        notes.append(f"The server's default is `{json.dumps(shape.default)}`.")
+    return "\n\n".join(notes)
 
 
 def _property_name(key: str, place: _Place) -> str:
     """Programs written for pulumi-kubernetes spell the `x-kubernetes-*` keys of a CRD with underscores."""
-    return key.replace("-", "_") if place.name == "JSONSchemaProps" else key
-
-
-def _csharp_name(key: str, place: _Place) -> str | None:
-    """C# allows neither a `$` in a member's name, nor a member named like its class."""
-    name = _pascal_case(key)
-    if name == place.name:
-        return f"{name}Value"
-    return None if re.fullmatch(r"[\w-]+", key) else name
-
-
-def _pascal_case(key: str) -> str:
-    return "".join(word[0].upper() + word[1:] for word in re.findall(r"[A-Za-z0-9]+", key))
+    return key.replace("-", "_") if f"{place.module}:{place.name}" == _SCHEMA_PROPS else key
 
 
 def _patch_description(kind: Kind) -> str:

@@ -30,6 +30,7 @@ class Shape:
     # The name of the OpenAPI definition. A CRD's nested types have none.
     name: str | None = None
     description: str = field(default="", repr=False)
+    choices: tuple[Any, ...] = ()
     # The declared fields of an object, and whether the server keeps others too.
     fields: Mapping[str, Shape] = field(default_factory=dict, repr=False)
     open: bool = False

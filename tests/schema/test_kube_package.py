@@ -1,0 +1,98 @@
+import json
+
+import pytest
+
+from integration.generate_schema import SCHEMA, TABLE, schema_text
+from pulumi_resource_kube import __version__
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.settings import KEYS
+from pulumi_resource_kube.schema.builtin import builtin_kinds
+from pulumi_resource_kube.schema.package import kinds_alias_tokens, package_schema
+
+
+@pytest.fixture(scope="module")
+def schema():
+    return json.loads(package_schema())
+
+
+def aliases(resource):
+    return [alias["type"] for alias in resource["aliases"]]
+
+
+def test_the_committed_schema_is_what_the_generator_writes():
+    assert SCHEMA.read_text().splitlines() == schema_text().splitlines(), "run `make schema`"
+
+
+def test_the_served_schema_has_the_version(schema):
+    assert (schema["name"], schema["version"]) == ("kube", __version__)
+
+
+def test_every_kind_has_a_resource_and_a_patch_twin_with_constants_on_inputs_only(schema):
+    for kind in builtin_kinds():
+        for token in (kind.token(), kind.token() + "Patch"):
+            resource = schema["resources"][token]
+            assert aliases(resource)[0] == token.replace("kube:", "kubernetes:")
+            assert [resource["inputProperties"][key]["const"] for key in ("apiVersion", "kind")] == [
+                kind.api_version,
+                kind.name,
+            ]
+            assert not any("const" in output for output in resource["properties"].values())
+            assert "status" not in resource["inputProperties"]
+
+
+def test_a_patch_requires_nothing(schema):
+    assert schema["types"]["kube:core/v1:Container"]["required"] == ["name"]
+    twins = {token: spec for token, spec in (schema["types"] | schema["resources"]).items() if token.endswith("Patch")}
+    demanding = [token for token, spec in twins.items() if spec.get("required") or spec.get("requiredInputs")]
+    assert [token for token in demanding if not token.endswith(":JSONPatch")] == [
+        "kube:apiextensions.k8s.io:CustomResourcePatch"
+    ]
+
+
+@pytest.mark.parametrize("token", ["kube:core/v1:Secret", "kube:core/v1:SecretPatch"])
+def test_the_data_of_a_secret_is_secret(schema, token):
+    for side in ("inputProperties", "properties"):
+        secret = [key for key, spec in schema["resources"][token][side].items() if spec.get("secret")]
+        assert secret == ["data", "stringData"]
+
+
+def test_the_provider_has_every_setting_and_no_default(schema):
+    assert schema["provider"]["inputProperties"].keys() == {key.name for key in KEYS}
+    assert schema["config"]["variables"] == schema["provider"]["inputProperties"]
+    assert aliases(schema["provider"]) == ["pulumi:providers:kubernetes"]
+    assert '"defaultInfo"' not in package_schema()
+    assert not any("default" in spec for spec in schema["config"]["variables"].values())
+
+
+def test_the_table_holds_no_prose():
+    assert '"description":"' not in TABLE.read_text()
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "tokens"),
+    [
+        (Kind("", "v1", "Pod"), {}, ["kubernetes:core/v1:Pod"]),
+        (
+            Kind("batch", "v1", "CronJob"),
+            {"patch": True},
+            [
+                "kubernetes:batch/v1:CronJobPatch",
+                "kube:batch/v1beta1:CronJobPatch",
+                "kubernetes:batch/v1beta1:CronJobPatch",
+            ],
+        ),
+        (
+            Kind("a.io", "v2", "A"),
+            {"versions": ["v1", "v2"]},
+            ["kubernetes:a.io/v2:A", "kube:a.io/v1:A", "kubernetes:a.io/v1:A"],
+        ),
+        (Kind("a.io", "v1", "A"), {"package": "mine"}, ["kube:a.io/v1:A", "kubernetes:a.io/v1:A"]),
+    ],
+)
+def test_alias_tokens(kind, options, tokens):
+    assert kinds_alias_tokens(kind, **options) == tokens
+
+
+def test_versions_of_a_kind_alias_each_other(schema):
+    autoscaler = schema["resources"]["kube:autoscaling/v1:HorizontalPodAutoscaler"]
+    assert "kube:autoscaling/v2:HorizontalPodAutoscaler" in aliases(autoscaler)
