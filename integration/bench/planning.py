@@ -1,0 +1,49 @@
+"""Check and Diff of an unchanged resource, which the engine runs one at a time."""
+
+import statistics
+import sys
+
+from pulumi.runtime.proto import provider_pb2 as pb
+
+from integration.bench import null_provider
+from integration.bench.driver import check_request, launched
+from integration.bench.measuring import Row, seconds
+from integration.bench.workloads import deployment
+from integration.harness.control_plane import ControlPlane
+from integration.harness.plugin import Plugin
+from integration.harness.wire import encode
+
+
+def rows(plan):
+    with (
+        ControlPlane(controllers=False) as plane,
+        launched(plane) as provider,
+        Plugin([sys.executable, null_provider.__file__]) as nothing,
+    ):
+        check, diff = unchanged(provider.create("web", deployment("web")))
+        assert provider.plugin.stub.Diff(diff).changes == pb.DiffResponse.DIFF_NONE
+
+        def milliseconds(stub):
+            def plan_once():
+                stub.Check(check)
+                stub.Diff(diff)
+
+            return 1000 * statistics.median(seconds(plan_once) for _ in range(plan.count(1000)))
+
+        with plane.audit.recording(discovery=True) as requests:
+            ours, baseline = plan.medians(
+                lambda: milliseconds(provider.plugin.stub), lambda: milliseconds(nothing.stub)
+            )
+    yield Row(
+        "Check and Diff of an unchanged Deployment", ours, "ms", "a grpc.aio server that does nothing", baseline, 2
+    )
+    yield Row("API requests for all of those", len(requests), "", limit=0)
+
+
+def unchanged(resource):
+    """The Check and Diff requests that the engine sends for a resource that its program has not changed."""
+    inputs, outputs = encode(resource.inputs), encode(resource.outputs)
+    check = check_request(resource.manifest)
+    check.MergeFrom(pb.CheckRequest(olds=inputs, old_outputs=outputs))
+    names = {"urn": check.urn, "type": check.type, "name": check.name, "id": resource.id}
+    return check, pb.DiffRequest(**names, olds=outputs, old_inputs=inputs, news=inputs)
