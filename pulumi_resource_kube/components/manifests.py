@@ -40,9 +40,6 @@ class Manifest:
         metadata = {key: value for key, value in merged.items() if value is not None or key not in fields}
         return Manifest(self.body | {"metadata": metadata}, self.origin)
 
-    def with_annotation(self, name: str, value: str) -> "Manifest":
-        return self.with_metadata(annotations=dig(self.body, "metadata", "annotations", default={}) | {name: value})
-
     def error(self, cause: str) -> KubeError:
         return KubeError(f"{self.origin}: {self.ref}: {cause}")
 
@@ -55,7 +52,11 @@ def read_manifests(content: str | bytes, source: str, warn: Warn = lambda _: Non
 def manifests_in(value: Any, origin: str) -> Iterator[Manifest]:
     """The object itself, or the items of a list such as `List` or `RoleList`."""
     if not isinstance(value, dict):
-        found = "a list. Put a line with --- between objects" if isinstance(value, list) else "text or a number"
+        found = (
+            "a list. Put a line with --- between objects"
+            if isinstance(value, list)
+            else "bare text. A comment starts with #"
+        )
         raise KubeError(
             f"{origin}: expected a Kubernetes object, with apiVersion, kind and metadata, but found {found}."
         )
@@ -79,9 +80,9 @@ def _is_list(obj: Object) -> bool:
 def _require(obj: Object, key: str, pattern: re.Pattern[str], example: str, origin: str) -> None:
     if isinstance(obj.get(key), str) and pattern.fullmatch(obj[key]):
         return
-    if key in obj:
+    if obj.get(key) is not None:
         raise KubeError(f"{origin}: {obj[key]!r} is not a valid {key}. Write it like {example}.")
-    alike = [written for written in obj if key.lower() in written.lower()]
+    alike = [written for written in obj if key.lower() in written.lower() and written != key]
     advice = f"Correct the key {alike[0]!r}." if alike else f"Add a line like `{key}: {example}`."
     raise KubeError(f"{origin}: the object has no {key}. {advice}")
 

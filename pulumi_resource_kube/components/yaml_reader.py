@@ -108,13 +108,16 @@ def _read_yaml(text: str, source: str, warn: Warn) -> list[Document]:
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str) -> YamlError:
     lines = text.split("\n")
     number = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
-    cause = str(error.problem)
+    # libyaml looks ahead, so it may meet its own limit before we meet ours.
+    cause = _TOO_DEEP if "nesting depth" in str(error.problem) else str(error.problem)
     if error.context_mark and error.context_mark.line != number:
         cause += f" {error.context} that starts on line {error.context_mark.line + 1}"
     if re.match(r" *\t", lines[number]):
         cause += ". Indent with spaces, not tabs"
     elif any("\xa0" in line for line in lines[max(number - 1, 0) : number + 1]):
         cause += ". There is a no-break space here, as in text copied from a web page: use ordinary spaces"
+    elif lines[number].startswith("```"):
+        cause += ". Remove this Markdown fence"
     elif "{{" in lines[number]:
         cause += ". If this is a Helm template, deploy its folder as a Chart"
     return YamlError(source, number + 1, cause)

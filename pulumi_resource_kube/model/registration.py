@@ -21,6 +21,7 @@ class Child:
     name: str
     inputs: Object
     type_aliases: Sequence[str] = ()
+    earlier_names: Sequence[str] = ()
     depends_on: Sequence[str] = ()
     retain_on_delete: bool = False
     delete_before_replace: bool = False

@@ -1,0 +1,62 @@
+"""What every component works with."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
+from pulumi_resource_kube.components.inputs import Inputs
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.registration import ConstructRequest, Registrar
+from pulumi_resource_kube.model.settings import Settings
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Context:
+    request: ConstructRequest
+    registrar: Registrar
+    cluster: Cluster
+    settings: Settings
+    operation: Operation
+    urn: str
+    _cluster_is_away: bool = field(default=False, init=False)
+
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(self.request.inputs)
+
+    @property
+    def prefix(self) -> str:
+        """What the names of children start with."""
+        chosen = self.inputs.get("resourcePrefix", str)
+        prefix = self.request.name if chosen is None else chosen
+        return f"{prefix}:" if prefix else ""
+
+    def warn(self, message: str) -> None:
+        self.operation.report.warn(message)
+
+    async def default_namespace(self) -> str:
+        if chosen := self.inputs.text("namespace"):
+            return chosen
+        if self.settings.render_directory:
+            return self.settings.namespace or "default"
+        return await self.cluster.default_namespace()
+
+    async def ask_cluster(self, question: Callable[[Api], Awaitable[T]]) -> T | None:
+        """None where we do without a cluster: when rendering to a folder, and in a preview that cannot reach one."""
+        if self.settings.render_directory or self._cluster_is_away:
+            return None
+        try:
+            return await question(self.cluster.api(self.operation))
+        except (NoCluster, Unreachable) as error:
+            if not self.request.preview:
+                raise
+            self._cluster_is_away = True
+            self.operation.report.warn_once(
+                f"Manifests and charts are previewed without the cluster, so the update may differ: {error}"
+            )
+            return None

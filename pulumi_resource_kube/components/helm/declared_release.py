@@ -1,0 +1,72 @@
+"""A Release's Check and Diff, which need the chart but no cluster."""
+
+from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.components.helm.archive import inspect_chart
+from pulumi_resource_kube.components.helm.fetching import SOURCE_INPUTS, ChartSource, fetch_chart
+from pulumi_resource_kube.components.helm.program import helm_program
+from pulumi_resource_kube.components.helm.release_inputs import release_difference, release_name, validate
+from pulumi_resource_kube.components.helm.values import VALUE_INPUTS, merged_values
+from pulumi_resource_kube.components.inputs import Inputs, opened
+from pulumi_resource_kube.components.programs import ProgramFailed
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.settings import Settings
+from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, dig, has_unknown, reveal
+from pulumi_resource_kube.model.verbs import (
+    ChangeRequest,
+    CheckRequest,
+    Difference,
+)
+from pulumi_resource_kube.model.yaml_writer import to_yaml
+
+UNKNOWN_OUTPUTS = {"status": UNKNOWN, "resourceNames": UNKNOWN}
+
+_PUBLISHED = "sha256:published"
+
+
+class DeclaredReleases:
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self._cluster = cluster
+        self._settings = settings
+
+    async def check(self, request: CheckRequest, operation: Operation) -> Object:
+        given = Inputs(request.inputs)
+        validate(given)
+        checked = {key: value for key, value in request.inputs.items() if key not in VALUE_INPUTS and value is not None}
+        checked["name"] = release_name(request)
+        checked["namespace"] = reveal(checked.get("namespace")) or await self._default_namespace()
+        files_unknown = has_unknown(request.inputs.get("valueYamlFiles"))
+        if files_unknown or reveal(request.inputs.get("values")) is UNKNOWN:
+            checked["values"] = UNKNOWN
+        else:
+            checked["values"] = await merged_values(given, operation.report.warn)
+        if isinstance(options := opened(checked.get("repositoryOpts")), dict) and options.get("password"):
+            checked["repositoryOpts"] = options | {"password": Secret(reveal(options["password"]))}
+        if has_unknown([checked.get(name) for name in SOURCE_INPUTS]):
+            return checked | {"version": checked.get("version") or UNKNOWN, "checksum": UNKNOWN}
+        return checked | await self._pinned(Inputs(checked), request.old_inputs, operation)
+
+    async def diff(self, request: ChangeRequest, operation: Operation) -> Difference:
+        unfinished = dig(reveal(request.old_outputs), "status", "status") != "deployed" or self._settings.always_render
+        return release_difference(request.old_inputs, request.inputs, unfinished=unfinished)
+
+    async def _default_namespace(self) -> str:
+        return await self._cluster.default_namespace()
+
+    async def _pinned(self, inputs: Inputs, old: Object, operation: Operation) -> Object:
+        """The version that the update will install, and the checksum of a chart that can change under one version."""
+        source = ChartSource.of(inputs)
+        lints = inputs.flag("lint") and not has_unknown(inputs.marked["values"])
+        unchanged = all(reveal(old.get(name)) == reveal(inputs.marked.get(name)) for name in SOURCE_INPUTS)
+        if unchanged and source.version and not (source.is_local or lints):
+            return {"checksum": _PUBLISHED}
+        async with helm_program(self._settings, operation) as helm:
+            chart = await fetch_chart(source, helm)
+            facts = await inspect_chart(chart, helm)
+            if lints:
+                try:
+                    values = to_yaml([inputs.get("values", dict)])
+                    await helm.run("lint", "--quiet", "--values=-", on=[str(chart)], stdin=values)
+                except ProgramFailed as error:
+                    raise KubeError(f"{error}\n{error.output}") from None
+        return {"version": facts.version, "checksum": f"sha256:{facts.checksum}" if source.is_local else _PUBLISHED}

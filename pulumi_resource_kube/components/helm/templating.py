@@ -1,0 +1,69 @@
+"""`helm template`, with or without a cluster."""
+
+import base64
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pulumi_resource_kube.components.helm.program import Helm, flag
+from pulumi_resource_kube.components.manifests import Manifest, read_manifests
+from pulumi_resource_kube.components.yaml_reader import Warn
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.yaml_writer import to_yaml
+
+# Given a cluster, Helm refuses output with a kind that is not served yet or an object that exists. So a post-renderer
+# packs the output into one harmless ConfigMap, which is all that Helm then checks.
+_PARCEL = "pulumi-kube-rendered-chart"
+_PACK = (
+    "import base64, json, sys; "
+    f"print(json.dumps(dict(apiVersion='v1', kind='ConfigMap', metadata=dict(name='{_PARCEL}'), "
+    "data=dict(output=base64.b64encode(sys.stdin.buffer.read()).decode()))))"
+)
+_SOURCE_COMMENT = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
+_SOURCE_ANNOTATION = "postrenderer.helm.sh/postrender-filename"
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    chart: Path
+    name: str
+    namespace: str
+    skip_crds: bool
+    warn: Warn
+
+    async def offline(self, helm: Helm, values: Object, capabilities: Sequence[str] = ()) -> list[Manifest]:
+        """`lookup` finds nothing."""
+        return list(self._read(await self._run(helm, values, *capabilities)))
+
+    async def live(self, helm: Helm, values: Object) -> list[Manifest]:
+        """With the capabilities of the cluster that `helm` is connected to, and `lookup`. It only reads."""
+        packing = helm.with_post_renderer(sys.executable, "-IS", "-c", _PACK)
+        # Helm 4 checks the crds folder without showing it to the post-renderer.
+        flags = "--take-ownership" if helm.major > 3 else "--validate", "--disable-openapi-validation"
+        manifests: list[Manifest] = []
+        for manifest in self._read(await self._run(packing, values, "--dry-run=server", *flags)):
+            if manifest.ref.name == _PARCEL:
+                manifests += self._read(base64.b64decode(manifest.body["data"]["output"]).decode(errors="replace"))
+            else:
+                manifests.append(manifest)
+        return manifests
+
+    async def _run(self, helm: Helm, values: Object, *flags: str) -> str:
+        common = flag("namespace", self.namespace), flag("include-crds", not self.skip_crds), "--values=-"
+        return await helm.run("template", *common, *flags, on=[self.name, str(self.chart)], stdin=to_yaml([values]))
+
+    def _read(self, output: str) -> Iterator[Manifest]:
+        pieces = [self.chart.name, *_SOURCE_COMMENT.split(output)]
+        for source, text in zip(pieces[::2], pieces[1::2], strict=True):
+            yield from map(_with_own_origin, read_manifests(text, f"the output of {source}", self.warn))
+
+
+def _with_own_origin(manifest: Manifest) -> Manifest:
+    if not (source := manifest.annotation(_SOURCE_ANNOTATION)):
+        return manifest
+    others = {
+        key: value for key, value in manifest.body["metadata"]["annotations"].items() if key != _SOURCE_ANNOTATION
+    }
+    return Manifest(manifest.with_metadata(annotations=others or None).body, f"the output of {source}")

@@ -1,0 +1,95 @@
+"""Directory: what the real kustomize builds."""
+
+import contextlib
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pulumi_resource_kube.components.children import deploy
+from pulumi_resource_kube.components.context import Context
+from pulumi_resource_kube.components.manifests import Manifest, read_manifests
+from pulumi_resource_kube.components.programs import locate, run_program
+from pulumi_resource_kube.components.scalar_types import shape_of
+from pulumi_resource_kube.components.sources import displayed, local_path, read_file
+from pulumi_resource_kube.components.yaml_reader import read_documents
+from pulumi_resource_kube.components.yaml_scalars import FALSE_WORDS, TRUE_WORDS
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.paths import children
+from pulumi_resource_kube.model.registration import Registered
+from pulumi_resource_kube.schema.shape import Shape
+
+_FLAGS = ("--load-restrictor=LoadRestrictionsNone", "--enable-helm", "--enable-alpha-plugins")
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_REMOTE = re.compile(r"[a-z+]+(://|::)|[\w.-]+@[\w.-]+[:/]|github\.com[:/]")
+_MIDNIGHT = "T00:00:00Z"
+_DATE = re.compile(rb"(\d{4}-\d\d-\d\d)(T00:00:00Z)?")
+_HOW_TO_INSTALL = (
+    "Install it, or kubectl, which has it built in, and put it on PATH: "
+    "see https://kubectl.docs.kubernetes.io/installation/kustomize/"
+)
+
+
+async def directory(context: Context) -> list[Registered]:
+    given = context.inputs.required("directory", "a kustomization's folder or git URL")
+    context.inputs.refuse_secret("directory", "Give git its credentials through a credential helper.")
+    folder = local_path(given).absolute()
+    if not folder.is_dir() and not _REMOTE.match(given):
+        raise KubeError(f"there is no folder {given}. Relative paths start at {Path.cwd()}.")
+    target = str(folder) if folder.is_dir() else given
+    output = await run_program("kustomize", [*_build_command(), *_FLAGS, "--", target], context.operation)
+    dates = _dates_written_in(folder) if _MIDNIGHT.encode() in output else set()
+    manifests = [
+        Manifest(_as_written(built.body, shape_of(built), dates), built.origin)
+        for built in read_manifests(output, f"kustomize's output for {displayed(given)}", context.warn)
+    ]
+    return await deploy(manifests, lambda manifest: manifest.body, context)
+
+
+def _build_command() -> list[str]:
+    if not shutil.which("kustomize") and (kubectl := shutil.which("kubectl")):
+        return [kubectl, "kustomize"]
+    return [locate("kustomize", _HOW_TO_INSTALL), "build"]
+
+
+def _as_written(value: Any, shape: Shape, dates: set[str]) -> Any:
+    """Kustomize turns the boolean `no` into text, and gives a bare date a time of day. Undo both."""
+    if isinstance(value, dict):
+        return {key: _as_written(item, shape.child(key), dates) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_written(item, shape.child(0), dates) for item in value]
+    if not isinstance(value, str):
+        return value
+    if shape.type == "boolean" and value in TRUE_WORDS | FALSE_WORDS:
+        return value in TRUE_WORDS
+    date = value.removesuffix(_MIDNIGHT)
+    return date if date in dates and shape.format != "date-time" else value
+
+
+def _dates_written_in(folder: Path) -> set[str]:
+    """The dates that the kustomization's local files have only without a time."""
+    found = [match for file in _local_files(folder, set()) for match in _DATE.finditer(read_file(file))]
+    return {match[1].decode() for match in found} - {match[1].decode() for match in found if match[2]}
+
+
+def _local_files(path: Path, seen: set[Path]) -> Iterator[Path]:
+    if path in seen:
+        return
+    seen.add(path)
+    if path.is_file():
+        yield path
+    for kustomization in filter(Path.is_file, (path / name for name in _KUSTOMIZATIONS)):
+        yield kustomization
+        for document in read_documents(read_file(kustomization), str(kustomization)):
+            for text in _texts(document.value):
+                # Most of these are not paths, and some are too long for one.
+                with contextlib.suppress(OSError, ValueError):
+                    yield from _local_files((path / text).resolve(strict=True), seen)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    for _, item in children(value):
+        yield from _texts(item)
