@@ -1,0 +1,91 @@
+import pytest
+
+from pulumi_resource_kube.readiness.verdict import Waiting
+from pulumi_resource_kube.waiting.gone import what_holds
+from pulumi_resource_kube.waiting.progress import status_line
+from tests.readiness.samples import an, conditions, looking_at, pod
+
+UNREADY = pod(status={"phase": "Running", "containerStatuses": [{"name": "app", "state": {"running": {}}}]})
+KILLED = {"terminated": {"exitCode": 137, "reason": "OOMKilled", "message": "password=hunter2"}}
+
+
+def warning(about, reason, message, at="1"):
+    event = {"involvedObject": {"uid": about}, "reason": reason, "message": message, "lastTimestamp": at}
+    return an("Event", name="web-1.17f") | event
+
+
+def with_containers(*containers, init=()):
+    return pod(status={"phase": "Pending", "containerStatuses": containers, "initContainerStatuses": init})
+
+
+def container(name, waiting, **fields):
+    return {"name": name, "state": {"waiting": {"reason": waiting}}} | fields
+
+
+@pytest.mark.parametrize(
+    ("pods", "events", "expected"),
+    [
+        ([pod()], [], ""),
+        ([pod(status={"phase": "Pending"})], [], "; web-1: pending"),
+        ([pod(waiting="ErrImagePull", message="not found")], [], "; web-1: container app: ErrImagePull (not found)"),
+        (
+            [pod("a", waiting="ContainerCreating"), pod("c", waiting="ErrImagePull"), pod("b", waiting="ErrImagePull")],
+            [],
+            "; b and 1 more: container app: ErrImagePull",
+        ),
+        (
+            [pod(status=conditions(PodScheduled={"status": "False", "reason": "Unschedulable", "message": "no cpu"}))],
+            [],
+            "; web-1: Unschedulable (no cpu)",
+        ),
+        (
+            [with_containers(container("app", "PodInitializing"), init=[container("setup", "ErrImagePull")])],
+            [],
+            "; web-1: container setup: ErrImagePull",
+        ),
+        (
+            [with_containers(container("app", "CrashLoopBackOff", lastState=KILLED))],
+            [],
+            "; web-1: container app: CrashLoopBackOff after OOMKilled, exit code 137",
+        ),
+        ([pod(waiting="RunContainerError", message="hunter2")], [], "; web-1: container app: RunContainerError"),
+        (
+            [pod(waiting="ContainerCreating")],
+            [warning("Pod/web-1", "FailedMount", "no such secret")],
+            "; web-1: container app: starting (FailedMount: no such secret)",
+        ),
+        (
+            [UNREADY],
+            [warning("Pod/web-1", "Unhealthy", "probe said hunter2")],
+            "; web-1: container app: running but not ready (Unhealthy)",
+        ),
+        (
+            [],
+            [warning("Job/web", "FailedCreate", "over quota", "2"), warning("Job/web", "Older", "", "1")],
+            "; FailedCreate: over quota",
+        ),
+        ([], [warning("Job/an earlier web", "FailedCreate", "over quota")], ""),
+    ],
+)
+def test_the_status_line_adds_the_worst_trouble_but_nothing_that_a_container_wrote(pods, events, expected):
+    assert status_line(an("Job"), Waiting("0 of 1", pods), looking_at(*events)) == f"0 of 1{expected}"
+
+
+@pytest.mark.parametrize(
+    ("obj", "expected"),
+    [
+        (an("ConfigMap", finalizers=["a.b/c", "a.b/d"]), ["finalizer a.b/c", "finalizer a.b/d"]),
+        (
+            an("PersistentVolumeClaim", finalizers=["kubernetes.io/pvc-protection"]),
+            ["finalizer kubernetes.io/pvc-protection (a pod still uses it)"],
+        ),
+        (an("Pod", {"nodeName": "one"}), ["node one has not confirmed that it has stopped"]),
+        (an("Namespace", {"finalizers": ["kubernetes"]}), ["its contents are being removed"]),
+        (
+            an("Namespace", {"finalizers": ["a.b/c"]}, conditions(NamespaceContentRemaining={"message": "2 pods"})),
+            ["2 pods", "finalizer a.b/c"],
+        ),
+    ],
+)
+def test_what_holds_a_deleted_object(obj, expected):
+    assert what_holds(obj) == expected
