@@ -14,6 +14,7 @@ from integration.harness.certificates import Authority
 from integration.harness.cluster import write_kubeconfig
 from integration.harness.egress import serving
 from integration.harness.manifests import config_map, crd, widget
+from integration.harness.polling import eventually
 from integration.harness.proxy import fault_proxy, tunnel_proxy
 from pulumi_resource_kube.cluster import kubeconfig as kubeconfigs
 from pulumi_resource_kube.cluster.errors import ClusterError, CredentialsFailed, Forbidden, Unauthorized, Unreachable
@@ -241,8 +242,8 @@ async def test_impersonation(connect, cluster):
     api = connect(cluster.kubeconfig_for(user | {"as-user-extra": {"acme.com/team": ["x", "y"]}}))
     with pytest.raises(Forbidden, match='User "José" cannot list'):
         await api.list(CONFIG_MAP)
-    review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview", "metadata": {}}
-    assert (await api.create(review, manager="m"))["status"]["userInfo"] == {
+    logged = eventually(lambda: [line for line in cluster.audit.path.read_text().splitlines() if "acme.com" in line])
+    assert json.loads(logged[0])["impersonatedUser"] == {
         "username": "José",
         "uid": "7",
         "groups": ["a", "b", "system:authenticated"],
