@@ -109,7 +109,7 @@ def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:
         namespace=given.get("namespace"),
         cluster_identifier=given.get("clusterIdentifier"),
         server_side_apply=server_side,
-        dry_run=given.get("enableDryRun", server_side),
+        dry_run=bool(given.get("enableDryRun", server_side)),
         replace_crd=given.get("enableReplaceCRD", not server_side),
         patch_force=given.get("enablePatchForce", False),
         upsert=given.get("upsertExistingObjects", False),
