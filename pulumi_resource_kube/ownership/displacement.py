@@ -1,0 +1,64 @@
+"""What a Patch overwrote, so that it can be put back. A record is plain data, since it is kept in state."""
+
+import copy
+from collections.abc import Iterator, Sequence
+
+from pulumi_resource_kube.model.paths import value_at
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.ownership.entries import Entry, entries_of, fields_of
+from pulumi_resource_kube.ownership.fieldset import FieldSet, graft, leaves, locate
+from pulumi_resource_kube.ownership.migration import disown, grant
+
+
+def displaced_by(manager: str, before: Object, after: Object, *, formerly: str) -> Iterator[Object]:
+    """The values that the manager would take with it on leaving, though they were there before it came."""
+    earlier = entries_of(before)
+    for path in sorted(leaves(_fields(after, manager)) - _fields(before, formerly)):
+        if (old_place := locate(path, before)) is None:
+            continue
+        value, new_place = value_at(before, old_place), locate(path, after)
+        owners = [entry for entry in earlier if path in entry.fields]
+        changed = new_place is None or value != value_at(after, new_place)
+        if changed or not (owners or isinstance(value, dict)):
+            yield {"path": list(path), "value": value, "owners": [_signature(owner) for owner in owners]}
+
+
+def _signature(entry: Entry) -> Object:
+    return {name: value for name, value in entry.serialize().items() if not name.startswith("fields")}
+
+
+def still_held(records: Sequence[Object], live: Object, manager: str) -> list[Object]:
+    """Whoever changes a field becomes its owner, and then the old value is no longer ours to restore."""
+    ours = _fields(live, manager)
+    return [record for record in records if tuple(record["path"]) in ours]
+
+
+def due_back(records: Sequence[Object], desired: Object, live: Object, manager: str) -> list[Object]:
+    """The records of fields that the Patch no longer sets, and that nobody else wants as they are."""
+    shared = fields_of(entry for entry in entries_of(live) if entry.manager != manager)
+    return [
+        record
+        for record in records
+        if tuple(record["path"]) not in shared and locate(tuple(record["path"]), desired) is None
+    ]
+
+
+def with_restored(desired: Object, records: Sequence[Object]) -> Object:
+    body = copy.deepcopy(desired)
+    for record in records:
+        graft(body, tuple(record["path"]), record["value"])
+    return body
+
+
+def handed_back(entries: Sequence[Entry], records: Sequence[Object], manager: str) -> list[Entry]:
+    result = list(entries)
+    for record in records:
+        field = frozenset({tuple(record["path"])})
+        result = disown(result, field, manager=manager)
+        for owner in record["owners"]:
+            result = grant(result, field, to=Entry.parse(owner))
+    return result
+
+
+def _fields(live: Object, manager: str) -> FieldSet:
+    return fields_of(entry for entry in entries_of(live) if entry.manager == manager)

@@ -1,0 +1,78 @@
+"""The names of field managers: ours, and those we know."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from pulumi_resource_kube.model.annotations import LONGEST_MANAGER_BYTES
+from pulumi_resource_kube.model.refs import Urn
+from pulumi_resource_kube.ownership.entries import APPLY, UPDATE, Entry
+
+# Writes the provider's own annotation, so that no resource's apply has to carry it.
+BOOKKEEPER = "pulumi-kube"
+BEFORE_FIRST_APPLY = "before-first-apply"
+
+PREDECESSOR_CLIENT_SIDE = frozenset({"pulumi-kubernetes", "pulumi-kubernetes.exe", "pulumi-resource-kubernetes"})
+_CLIENT_SIDE = PREDECESSOR_CLIENT_SIDE | {"kubectl-client-side-apply", BEFORE_FIRST_APPLY}
+# These names also stand for someone who added one field to another's object.
+_SOMETIMES_THE_AUTHOR = re.compile(r"kubectl|kubectl-create|pulumi-kubernetes-[0-9a-f]{8}")
+
+_CONTROL_PLANE = frozenset(
+    {BOOKKEEPER, "kube-controller-manager", "kube-scheduler", "clusterrole-aggregation-controller", "k3s"}
+)
+
+_PATCH_MARK = "patch"
+_SUFFIX_LENGTH = 8
+_RESOURCE_MANAGER = re.compile(rf"{BOOKKEEPER}/(?P<place>.*)-[0-9a-f]{{{_SUFFIX_LENGTH}}}")
+
+
+def default_manager(urn: Urn, entropy: str, *, patch: bool) -> str:
+    """`pulumi-kube/PROJECT/STACK/NAME-SUFFIX`, cut to fit. `entropy` is hexadecimal."""
+    suffix = f"-{_PATCH_MARK * patch}{entropy[:_SUFFIX_LENGTH]}"
+    name = f"{BOOKKEEPER}/{urn.project}/{urn.stack}/{urn.name}"
+    printable = "".join(character if character.isprintable() else quote(character) for character in name)
+    return printable.encode()[: LONGEST_MANAGER_BYTES - len(suffix)].decode(errors="ignore") + suffix
+
+
+def is_resource_manager(name: str) -> bool:
+    """Whether it is the default manager of a resource, other than a Patch, in any stack."""
+    return _RESOURCE_MANAGER.fullmatch(name) is not None
+
+
+def same_resource(left: str, right: str) -> bool:
+    return left[:-_SUFFIX_LENGTH] == right[:-_SUFFIX_LENGTH]
+
+
+def same_stack(left: str, right: str) -> bool:
+    return left.split("/")[:3] == right.split("/")[:3]
+
+
+def describe_manager(name: str) -> str:
+    if (match := _RESOURCE_MANAGER.fullmatch(name)) and len(parts := match["place"].split("/", 2)) == 3:
+        project, stack, resource = parts
+        return f'resource "{resource}" of stack {project}/{stack} (field manager {name})'
+    return f'field manager "{name}"'
+
+
+def is_by_hand(name: str) -> bool:
+    """Whether a person made the change with kubectl, or it was made before anyone kept track."""
+    return name in ("kubectl", BEFORE_FIRST_APPLY) or name.startswith("kubectl-")
+
+
+def is_person_or_tool(entry: Entry) -> bool:
+    """As opposed to the cluster's own machinery."""
+    if entry.subresource:
+        return entry.subresource == "scale" and is_by_hand(entry.manager)
+    return entry.manager not in _CONTROL_PLANE
+
+
+def earlier_writers(entries: Sequence[Entry]) -> list[Entry]:
+    """The entries of the tools that declared the object before we did."""
+    main = [entry for entry in entries if not entry.subresource]
+    writers = [entry for entry in main if entry.operation == UPDATE and entry.manager in _CLIENT_SIDE]
+    writers += [entry for entry in main if is_resource_manager(entry.manager)]
+    if main and all(entry.manager == BEFORE_FIRST_APPLY for entry in writers):
+        author = max(main, key=lambda entry: (len(entry.fields), entry.operation == APPLY))
+        if _SOMETIMES_THE_AUTHOR.fullmatch(author.manager):
+            writers.append(author)
+    return writers

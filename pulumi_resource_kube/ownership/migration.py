@@ -1,0 +1,89 @@
+"""Moving fields between managers. Each step maps entries to entries, and the result becomes one guarded patch."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from pulumi_resource_kube.model.annotations import LAST_APPLIED
+from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.ownership.entries import APPLY, Entry, entries_of, fields_of
+from pulumi_resource_kube.ownership.fieldset import FieldSet, field_path
+from pulumi_resource_kube.ownership.managers import earlier_writers
+from pulumi_resource_kube.ownership.tenure import Tenure
+
+_LAST_APPLIED_FIELD = frozenset({field_path("metadata", "annotations", LAST_APPLIED)})
+
+
+def migrated_entries(live: Object, tenure: Tenure, manager: str) -> list[Entry]:
+    """The object's entries, with all that the resource answers for in one Apply entry at the object's version.
+
+    The next apply then removes what the program no longer declares.
+    """
+    entries = entries_of(live)
+    ours = [entry for entry in entries if _is_ours(entry, tenure, manager)]
+    if not tenure.migrated:
+        ours += earlier_writers(entries)
+    entries = fold(entries, ours, into=manager, api_version=live["apiVersion"])
+    if not tenure.migrated and dig(live, "metadata", "annotations", LAST_APPLIED) is not None:
+        entries = transfer(entries, _LAST_APPLIED_FIELD, to=applier(manager, live["apiVersion"]))
+    return entries
+
+
+def _is_ours(entry: Entry, tenure: Tenure, manager: str) -> bool:
+    if entry.subresource or entry.manager not in (manager, tenure.manager, tenure.holder):
+        return False
+    # Under a name that the user chose, an Update entry may be another tool's.
+    return entry.operation == APPLY or entry.manager == tenure.holder or tenure.last_write == "update"
+
+
+def applier(manager: str, api_version: str) -> Entry:
+    return Entry(manager, APPLY, api_version, frozenset())
+
+
+def fold(entries: Sequence[Entry], sources: Collection[Entry], *, into: str, api_version: str) -> list[Entry]:
+    """Unite the sources with a manager's Apply entry. Versions of a kind mostly share paths; a stray one is inert."""
+    target = applier(into, api_version)
+    united = [entry for entry in entries if entry in sources or entry.identity == target.identity]
+    if not united:
+        return list(entries)
+    target = replace(target, fields=fields_of(united), time=united[0].time)
+    return [target if entry is united[0] else entry for entry in entries if entry is united[0] or entry not in united]
+
+
+def transfer(entries: Sequence[Entry], fields: FieldSet, *, to: Entry) -> list[Entry]:
+    """Make one entry the only owner of some fields."""
+    others = [entry if entry.identity == to.identity else _without(entry, fields) for entry in entries]
+    return grant([entry for entry in others if entry.fields], fields, to=to)
+
+
+def grant(entries: Sequence[Entry], fields: FieldSet, *, to: Entry) -> list[Entry]:
+    """Make one entry an owner of some fields, beside any others."""
+    present = any(entry.identity == to.identity for entry in entries)
+    return [
+        replace(entry, fields=entry.fields | fields) if entry.identity == to.identity else entry
+        for entry in (entries if present or not fields else [*entries, to])
+    ]
+
+
+def disown(entries: Sequence[Entry], fields: FieldSet, *, manager: str) -> list[Entry]:
+    """A field that nobody owns keeps its value, where one that an apply leaves out would lose it."""
+    remaining = [_without(entry, fields) if entry.manager == manager else entry for entry in entries]
+    return [entry for entry in remaining if entry.fields]
+
+
+def _without(entry: Entry, fields: FieldSet) -> Entry:
+    return replace(entry, fields=entry.fields - fields)
+
+
+def serialized(entries: Sequence[Entry]) -> list[Object]:
+    # The server ignores an empty list here; one empty entry is its spelling of "none".
+    return [entry.serialize() for entry in entries] or [{}]
+
+
+def entries_patch(live: Object, entries: Sequence[Entry]) -> list[Object]:
+    """The JSON patch that gives the object these entries, or none. It fails with 409 after any other write."""
+    if list(entries) == entries_of(live):
+        return []
+    return [
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": live["metadata"]["resourceVersion"]},
+        {"op": "add", "path": "/metadata/managedFields", "value": serialized(entries)},
+    ]
