@@ -1,0 +1,60 @@
+"""Predicting a write by having the server run it, admission included, and store nothing."""
+
+import re
+
+from pulumi_resource_kube.apply.errors import TargetMissing
+from pulumi_resource_kube.apply.intent import Intent, Method
+from pulumi_resource_kube.apply.writing import write
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import (
+    ApiError,
+    Forbidden,
+    KindNotServed,
+    NoCluster,
+    NotFound,
+    ServerError,
+    Unreachable,
+)
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.preview.server_set import with_allocations_unknown, with_creation_unknown, with_update_unknown
+from pulumi_resource_kube.schema.builtin import is_builtin
+
+# Authorization and admission both answer 403, and only the text tells them apart.
+_NO_PERMISSION = re.compile(r'cannot \w+ resource "')
+_MISSING_PREREQUISITE = re.compile(
+    r"error looking up service account|no PriorityClass with name|RuntimeClass .* not found"
+)
+
+
+async def predict(api: Api, intent: Intent) -> Object:
+    live = (await write(api, intent)).live
+    is_new = not intent.stored and intent.method is not Method.PATCH_RESOURCE
+    # A dry run gives a version only to an object that exists.
+    if is_new and live["metadata"].get("resourceVersion") in (None, "", "1"):
+        return with_creation_unknown(live, intent.desired, intent.shape)
+    return with_allocations_unknown(with_update_unknown(live), intent.desired, intent.stored or live)
+
+
+def obstacle(error: KubeError) -> str | None:
+    """Why the server could not judge a write, as opposed to judging it wrong."""
+    match error:
+        case NoCluster() | Unreachable():
+            return f"no cluster answers ({str(error).rstrip('.')})"
+        case KindNotServed(kind=kind) if "." in kind.group and not is_builtin(kind):
+            return f"the cluster does not serve {kind} yet, so its CustomResourceDefinition must come first"
+        case TargetMissing():
+            return "the target of a Patch does not exist yet, so something must create it first"
+        case NotFound(missing_namespace=True):
+            return "its namespace does not exist yet"
+        case Forbidden() if _NO_PERMISSION.search(error.message):
+            return "this account is not allowed to write it"
+        case NotFound():
+            return "something that it refers to does not exist yet"
+        case Forbidden() if _MISSING_PREREQUISITE.search(error.message):
+            return "something that it refers to does not exist yet"
+        case ServerError() if "failed calling webhook" in error.message or "conversion webhook" in error.message:
+            return "a webhook does not answer"
+        case ApiError() if "does not support dry run" in error.message:
+            return "a webhook does not support dry runs"
+    return None
