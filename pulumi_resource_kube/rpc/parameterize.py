@@ -1,0 +1,60 @@
+"""Parameterize and GetSchema: the `kube` package, and the packages of typed CRDs that are built on it."""
+
+import json
+import os
+from typing import TYPE_CHECKING
+
+from pulumi_resource_kube.cluster.errors import ClusterError
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.refs import PACKAGE, Urn
+from pulumi_resource_kube.rpc.configured import Configured
+from pulumi_resource_kube.rpc.protocol import provider
+from pulumi_resource_kube.schema.package import package_schema
+
+if TYPE_CHECKING:
+    from pulumi_resource_kube.schema.crd_package import CrdPackage
+
+
+class Packages:
+    """One process may be extended by several packages. Their resources need nothing from here but a token."""
+
+    def __init__(self) -> None:
+        self._added: dict[str, CrdPackage] = {}
+
+    async def parameterize(
+        self, request: provider.ParameterizeRequest, operation: Operation
+    ) -> provider.ParameterizeResponse:
+        # Imported late: most stacks have no such package, and only `package add` reads YAML.
+        if request.HasField("value"):
+            from pulumi_resource_kube.schema.crd_package import CrdPackage
+
+            package = CrdPackage.from_parameter(request.value.name, request.value.version, request.value.value)
+        else:
+            from pulumi_resource_kube.components.typed_crds import package_from_arguments
+
+            package = await package_from_arguments(list(request.args.args), os.environ, operation)
+        self._added[package.name] = package
+        return provider.ParameterizeResponse(name=package.name, version=package.version)
+
+    def schema(self, request: provider.GetSchemaRequest) -> provider.GetSchemaResponse:
+        name = request.subpackage_name or next((p.name for p in self._added.values() if p.standalone), PACKAGE)
+        if name == PACKAGE:
+            return provider.GetSchemaResponse(schema=package_schema())
+        if name not in self._added:
+            raise KubeError(f"there is no package {name} here. Call Parameterize first.")
+        return provider.GetSchemaResponse(schema=json.dumps(self._added[name].schema()))
+
+    async def announce_cluster(self, provider_urn: str, configured: Configured, operation: Operation) -> None:
+        """A standalone package never sees `kube:` settings, so it may be using another cluster than the user thinks."""
+        name = Urn.parse(provider_urn).token.rpartition(":")[2] if provider_urn and self._added else PACKAGE
+        if name == PACKAGE or configured.settings.render_directory is not None:
+            return
+        try:
+            server = await configured.cluster.server()
+        except ClusterError:
+            return  # the first resource that needs the cluster says what is wrong
+        operation.report.info(
+            f"The package {name} uses the cluster at {server}. It takes its settings from {name}:kubeconfig, "
+            f"{name}:context and so on, not from {PACKAGE}: ones."
+        )

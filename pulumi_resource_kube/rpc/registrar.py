@@ -1,0 +1,137 @@
+"""Registering a component's resources with the engine's resource monitor."""
+
+from typing import Any, Self
+
+import grpc
+
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE
+from pulumi_resource_kube.model.registration import Child, Registered
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.rpc.protocol import provider, resource
+from pulumi_resource_kube.rpc.transport import call, dial
+from pulumi_resource_kube.rpc.wire import decode, encode, encode_value
+
+# The options that a Construct request and a registration spell alike.
+_FORWARDED_VALUES = ("parent", "protect", "deletedWith", "retainOnDelete", "deleteBeforeReplace")
+_FORWARDED_LISTS = (
+    "dependencies",
+    "aliases",
+    "additionalSecretOutputs",
+    "ignoreChanges",
+    "replaceOnChanges",
+    "replace_with",
+)
+_FORWARDED_MESSAGES = {
+    "customTimeouts": "customTimeouts",
+    "resource_hooks": "hooks",
+    "replacement_trigger": "replacement_trigger",
+}
+
+
+class MonitorRegistrar:
+    def __init__(self, request: provider.ConstructRequest, provider_reference: str) -> None:
+        self._request = request
+        self._provider = provider_reference
+        self._channel = dial(request.monitorEndpoint)
+        self._input_sources = sorted({urn for entry in request.inputDependencies.values() for urn in entry.urns})
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._channel.close()
+
+    async def component(self) -> str:
+        request = self._request
+        registration = _registration(request.type, request.name)
+        registration.object.CopyFrom(request.inputs)
+        for name, sources in request.inputDependencies.items():
+            registration.propertyDependencies[name].urns.extend(sources.urns)
+        self._forward_options(registration)
+        registration.providers.update(request.providers)
+        registration.aliases.add().spec.type = PREDECESSOR_PACKAGE + request.type.removeprefix(PACKAGE)
+        return (await self._register(registration)).urn
+
+    async def child(self, parent: str, child: Child) -> Registered:
+        registration = self._custom(child)
+        registration.parent = parent
+        registration.dependencies.extend(self._request.dependencies)
+        registration.customTimeouts.MergeFromString(self._request.customTimeouts.SerializeToString())
+        return await self._register(registration)
+
+    async def instead(self, resource: Child) -> Registered:
+        registration = self._custom(resource)
+        self._forward_options(registration)
+        for name in resource.inputs:
+            sources = self._request.inputDependencies
+            registration.propertyDependencies[name].urns.extend(
+                sources[name if name in self._request.inputs.fields else "otherFields"].urns
+            )
+        # An alias with no type means "the same type", which for the earlier package's state is not so.
+        for given in self._request.aliases:
+            if given.HasField("spec") and not given.spec.type:
+                for token in resource.type_aliases:
+                    combined = registration.aliases.add()
+                    combined.CopyFrom(given)
+                    combined.spec.type = token
+        return await self._register(registration)
+
+    async def outputs(self, urn: str, outputs: Object) -> None:
+        request = resource.RegisterResourceOutputsRequest(urn=urn)
+        encode(outputs, request.outputs)
+        await self._call("RegisterResourceOutputs", request, about=self._request.name)
+
+    def _custom(self, child: Child) -> "resource.RegisterResourceRequest":
+        registration = _registration(child.token, child.name)
+        registration.custom = True
+        registration.provider = self._provider
+        encode(child.inputs, registration.object)
+        registration.dependencies.extend([*child.depends_on, *self._input_sources])
+        # With no entry for a key, the engine assumes that it depends on everything.
+        for name in child.inputs:
+            registration.propertyDependencies[name].SetInParent()
+        for token in child.type_aliases:
+            registration.aliases.add().spec.type = token
+        if child.retain_on_delete:
+            registration.retainOnDelete = True
+        registration.deleteBeforeReplace = registration.deleteBeforeReplaceDefined = child.delete_before_replace
+        if child.replacement_trigger is not None:
+            encode_value(child.replacement_trigger, registration.replacement_trigger)
+        return registration
+
+    def _forward_options(self, registration: "resource.RegisterResourceRequest") -> None:
+        for field, value in self._request.ListFields():
+            if field.name in _FORWARDED_VALUES:
+                setattr(registration, field.name, value)
+            elif field.name in _FORWARDED_LISTS:
+                getattr(registration, field.name).extend(value)
+            elif field.name in _FORWARDED_MESSAGES:
+                # Each message declares its own copy of these types.
+                getattr(registration, _FORWARDED_MESSAGES[field.name]).MergeFromString(value.SerializeToString())
+        registration.deleteBeforeReplaceDefined = registration.deleteBeforeReplace
+
+    async def _register(self, registration: "resource.RegisterResourceRequest") -> Registered:
+        reply = await self._call("RegisterResource", registration, about=registration.name)
+        response = resource.RegisterResourceResponse.FromString(reply)
+        if response.result != resource.SUCCESS:
+            raise KubeError(f"{registration.type} {registration.name} did not succeed. Its own error says why.")
+        return Registered(response.urn, response.id if registration.custom else None, decode(response.object))
+
+    async def _call(self, method: str, request: Any, *, about: str) -> bytes:
+        try:
+            return await call(self._channel, f"/pulumirpc.ResourceMonitor/{method}", request.SerializeToString())
+        except grpc.aio.AioRpcError as error:
+            raise KubeError(f"the engine did not register {about}: {error.details()}") from None
+
+
+def _registration(token: str, name: str) -> resource.RegisterResourceRequest:
+    return resource.RegisterResourceRequest(
+        type=token,
+        name=name,
+        acceptSecrets=True,
+        acceptResources=True,
+        supportsPartialValues=True,
+        supportsResultReporting=True,
+        aliasSpecs=True,
+    )

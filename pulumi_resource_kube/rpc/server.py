@@ -1,0 +1,53 @@
+"""The life of the process: listen, serve, and stop on a signal or when the engine is gone."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+# gRPC's fork handlers log noise and can stall the credential plugins and tools that we start.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+
+import grpc
+
+from pulumi_resource_kube.rpc.transport import OPTIONS
+
+# The engine kills the process five seconds after its SIGINT.
+_GRACE_SECONDS = 3.0
+# Enough for the recursive rules on a value as deep as the wire codec admits.
+_RECURSION_LIMIT = 4000
+
+
+def serve(engine_address: str | None, *, announce: Callable[[int], None]) -> None:
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    asyncio.run(_serve(engine_address, announce))
+
+
+async def _serve(engine_address: str | None, announce: Callable[[int], None]) -> None:
+    stop = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, stop.set)
+    server = grpc.aio.server(
+        options=(*OPTIONS, ("grpc.so_reuseport", 0), ("grpc.server_max_unrequested_time_in_server", 1800))
+    )
+    announce(server.add_insecure_port("127.0.0.1:0"))
+
+    # The engine starts plugins one at a time and waits for each port, so the rest loads while it dials.
+    from pulumi_resource_kube.rpc.engine import Engine
+    from pulumi_resource_kube.rpc.routing import handler_for
+    from pulumi_resource_kube.rpc.servicer import Servicer
+
+    engine = Engine(engine_address)
+    servicer = Servicer(engine)
+    server.add_generic_rpc_handlers([handler_for(servicer)])
+    await server.start()
+
+    watchdog = asyncio.create_task(engine.call_when_gone(stop.set))
+    await stop.wait()
+    watchdog.cancel()
+    servicer.cancel()
+    await server.stop(_GRACE_SECONDS)
+    await servicer.close()
+    await engine.close()

@@ -1,0 +1,197 @@
+"""The ResourceProvider service: each RPC decodes its request, calls the layer below, and encodes the result."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from pulumi_resource_kube import __version__
+from pulumi_resource_kube.lifecycle.configure import ConfigComparer, check_config
+from pulumi_resource_kube.lifecycle.listing import list_objects
+from pulumi_resource_kube.model.errors import InputError, KubeError
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.redaction import Redactor
+from pulumi_resource_kube.model.refs import Urn
+from pulumi_resource_kube.model.registration import ConstructRequest
+from pulumi_resource_kube.model.settings import parse_settings
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.verbs import Autonaming, ChangeRequest, CheckRequest, CreateRequest, StoredRequest
+from pulumi_resource_kube.rpc import replies
+from pulumi_resource_kube.rpc.configured import Configured
+from pulumi_resource_kube.rpc.engine import Engine, ResourceLog
+from pulumi_resource_kube.rpc.failures import Failure
+from pulumi_resource_kube.rpc.protocol import empty, plugin, provider
+from pulumi_resource_kube.rpc.registrar import MonitorRegistrar
+from pulumi_resource_kube.rpc.wire import decode, encode
+from pulumi_resource_kube.schema.package import package_schema
+
+
+class Servicer:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._cancelled = asyncio.Event()
+        self._configs = ConfigComparer(os.environ)
+        self._current: Configured | None = None
+
+    async def Handshake(self, request: provider.ProviderHandshakeRequest) -> provider.ProviderHandshakeResponse:
+        await self._greet(request.engine_address)
+        return provider.ProviderHandshakeResponse(
+            accept_secrets=True, accept_resources=True, supports_autonaming_configuration=True
+        )
+
+    async def Attach(self, request: plugin.PluginAttach) -> empty.Empty:
+        await self._greet(request.address)
+        return empty.Empty()
+
+    async def GetPluginInfo(self, request: empty.Empty) -> plugin.PluginInfo:
+        return plugin.PluginInfo(version=__version__)
+
+    async def Parameterize(self, request: provider.ParameterizeRequest) -> provider.ParameterizeResponse:
+        raise KubeError("the kube provider takes no parameters.")
+
+    async def GetSchema(self, request: provider.GetSchemaRequest) -> provider.GetSchemaResponse:
+        return provider.GetSchemaResponse(schema=package_schema())
+
+    async def CheckConfig(self, request: provider.CheckRequest) -> provider.CheckResponse:
+        try:
+            return replies.checked(check_config(request.urn, decode(request.news), os.environ))
+        except InputError as error:
+            return replies.rejected(request, error)
+
+    async def DiffConfig(self, request: provider.DiffRequest) -> provider.DiffResponse:
+        old = decode(request.old_inputs if request.HasField("old_inputs") else request.olds)
+        async with self._operation(request.urn) as operation:
+            return replies.differences(await self._configs.compare(old, decode(request.news), operation))
+
+    async def Configure(self, request: provider.ConfigureRequest) -> provider.ConfigureResponse:
+        settings = parse_settings(decode(request.args), os.environ)
+        await self.close()
+        self._current = Configured(settings, f"{request.urn}::{request.id}" if request.urn else "")
+        return provider.ConfigureResponse(
+            acceptSecrets=True, acceptResources=True, supportsPreview=True, supports_autonaming_configuration=True
+        )
+
+    async def Check(self, request: provider.CheckRequest) -> provider.CheckResponse:
+        naming = request.autonaming
+        check = CheckRequest(
+            Urn.parse(request.urn),
+            inputs=decode(request.news),
+            old_inputs=decode(request.olds),
+            old_outputs=decode(request.old_outputs),
+            autonaming=Autonaming(
+                request.randomSeed, naming.proposed_name, naming.mode == naming.ENFORCE, naming.mode == naming.DISABLE
+            ),
+        )
+        async with self._operation(request.urn, check.inputs, check.old_inputs) as operation:
+            try:
+                return replies.checked(await self._configured.lifecycle_of(check.urn).check(check, operation))
+            except InputError as error:
+                return replies.rejected(request, error)
+
+    async def Diff(self, request: provider.DiffRequest) -> provider.DiffResponse:
+        change = _change(request, preview=False)
+        async with self._operation(request.urn, change.inputs, change.old_inputs) as operation:
+            return replies.differences(await self._configured.lifecycle_of(change.urn).diff(change, operation))
+
+    async def Create(self, request: provider.CreateRequest) -> provider.CreateResponse:
+        create = CreateRequest(Urn.parse(request.urn), decode(request.properties), request.preview)
+        async with self._operation(request.urn, create.inputs, timeout=request.timeout) as operation:
+            created = await self._configured.lifecycle_of(create.urn).create(create, operation)
+        response = provider.CreateResponse(id=created.id)
+        encode(created.outputs, response.properties)
+        return response
+
+    async def Read(self, request: provider.ReadRequest) -> provider.ReadResponse:
+        stored = StoredRequest(Urn.parse(request.urn), request.id, decode(request.inputs), decode(request.properties))
+        async with self._operation(request.urn, stored.inputs, stored.outputs, timeout=request.timeout) as operation:
+            return replies.read(await self._configured.lifecycle_of(stored.urn).read(stored, operation))
+
+    async def Update(self, request: provider.UpdateRequest) -> provider.UpdateResponse:
+        change = _change(request, preview=request.preview)
+        secrets = (change.inputs, change.old_inputs, change.old_outputs)
+        async with self._operation(request.urn, *secrets, timeout=request.timeout) as operation:
+            outputs = await self._configured.lifecycle_of(change.urn).update(change, operation)
+        response = provider.UpdateResponse()
+        encode(outputs, response.properties)
+        return response
+
+    async def Delete(self, request: provider.DeleteRequest) -> empty.Empty:
+        inputs, outputs = decode(request.old_inputs), decode(request.properties)
+        stored = StoredRequest(Urn.parse(request.urn), request.id, inputs, outputs)
+        async with self._operation(request.urn, inputs, outputs, timeout=request.timeout) as operation:
+            await self._configured.lifecycle_of(stored.urn).delete(stored, operation)
+        return empty.Empty()
+
+    async def List(self, request: provider.ListRequest) -> list[provider.ListResponse]:
+        query = decode(request.query)
+        async with self._operation("", query) as operation:
+            api = self._configured.cluster.api(operation)
+            page = await list_objects(
+                api, request.token, query, request.limit, request.page_size, request.continuation_token
+            )
+        return replies.listed(page)
+
+    async def Construct(self, request: provider.ConstructRequest) -> provider.ConstructResponse:
+        from pulumi_resource_kube.components.construct import construct  # most stacks never need a YAML parser
+
+        configured = self._configured
+        component = ConstructRequest(request.type, request.name, decode(request.inputs), request.dryRun)
+        async with (
+            self._operation("", component.inputs) as operation,
+            MonitorRegistrar(request, configured.reference) as registrar,
+        ):
+            constructed = await construct(component, registrar, configured.cluster, configured.settings, operation)
+        response = provider.ConstructResponse(urn=constructed.urn)
+        encode(constructed.outputs, response.state)
+        for name in constructed.outputs:
+            response.stateDependencies[name].urns.append(constructed.urn)
+        return response
+
+    async def Cancel(self, request: empty.Empty) -> empty.Empty:
+        self.cancel()
+        return empty.Empty()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    async def close(self) -> None:
+        if self._current is not None:
+            await self._current.cluster.close()
+
+    async def _greet(self, engine_address: str) -> None:
+        # A plugin that is attached to outlives the Cancel that ends each run.
+        if self._cancelled.is_set():
+            self._cancelled = asyncio.Event()
+        await self._engine.attach(engine_address)
+
+    @property
+    def _configured(self) -> Configured:
+        if self._current is None:
+            raise KubeError("the provider is not configured. Call Configure first.")
+        return self._current
+
+    @asynccontextmanager
+    async def _operation(self, urn: str, *marked: Object, timeout: float = 0) -> AsyncIterator[Operation]:
+        """Nothing that is said or raised inside leaves with a secret of `marked` in it."""
+        redactor = Redactor(*marked)
+        log = ResourceLog(self._engine, urn, redactor)
+        try:
+            yield Operation(log, self._cancelled, timeout or None)
+        except Exception as error:
+            raise Failure(error, redactor) from None
+        finally:
+            await log.flush()
+
+
+def _change(request: provider.DiffRequest | provider.UpdateRequest, *, preview: bool) -> ChangeRequest:
+    inputs = decode(request.news)
+    return ChangeRequest(
+        Urn.parse(request.urn),
+        request.id,
+        inputs=inputs,
+        # Most resources are unchanged, and protobuf compares far faster than Python decodes.
+        old_inputs=inputs if request.old_inputs == request.news else decode(request.old_inputs),
+        old_outputs=decode(request.olds),
+        ignore_changes=tuple(request.ignoreChanges),
+        preview=preview,
+    )

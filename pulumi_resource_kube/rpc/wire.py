@@ -1,0 +1,119 @@
+"""Between protobuf's Struct and plain values with their markers."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.registration import Registered
+from pulumi_resource_kube.model.values import UNKNOWN, Asset, Object, Secret
+from pulumi_resource_kube.rpc.protocol import struct
+
+DEEPEST_NESTING = 200
+
+_SIGNATURE = "4dabf18193072939515e22adb298388d"
+_SECRET = "1b47061264138c4ac30d75fd1eb44270"
+_OUTPUT = "d0e6a833031e9bbcd3f4e8bde6ca49a4"
+_REFERENCE = "5cf8f73096256a8f31e491e813e4eb8e"
+_ASSET = "c44067f5952c0a294b673a41bacd8c17"
+
+_UNKNOWN_STRING = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
+_UNKNOWNS = frozenset(
+    {
+        _UNKNOWN_STRING,
+        "1c4a061d-8072-4f0a-a4cb-0ff528b18fe7",  # bool
+        "3eeb2bf0-c639-47a8-9e75-3b44932eb421",  # number
+        "6a19a0b0-7e62-4c92-b797-7f8e31da9cc2",  # array
+        "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",  # object
+        "030794c1-ac77-496b-92df-f27374a8bd58",  # asset
+        "e48ece36-62e2-4504-bad9-02848725956a",  # archive
+    }
+)
+
+
+def decode(message: struct.Struct) -> Object:
+    fields = message.fields
+    return {key: _decode(fields[key], 1) for key in fields}
+
+
+def _decode(value: struct.Value, depth: int) -> Any:
+    if text := value.string_value:
+        return UNKNOWN if text in _UNKNOWNS else text
+    if depth > DEEPEST_NESTING:
+        raise KubeError(f"a value is nested more than {DEEPEST_NESTING} levels deep, which is the limit. Flatten it.")
+    match value.WhichOneof("kind"):
+        case "struct_value":
+            fields = value.struct_value.fields
+            decoded = {key: _decode(fields[key], depth + 1) for key in fields}
+            return _special(decoded) if _SIGNATURE in decoded else decoded
+        case "list_value":
+            return [_decode(item, depth + 1) for item in value.list_value.values]
+        case "number_value":
+            return _number(value.number_value)
+        case "bool_value":
+            return value.bool_value
+        case "string_value":
+            return ""
+    return None
+
+
+def _number(number: float) -> int | float:
+    if not math.isfinite(number):
+        raise KubeError(f"the inputs hold the number {number}, which Kubernetes cannot store. Give a finite one.")
+    return int(number) if number.is_integer() and abs(number) < 2**63 else number
+
+
+def _special(fields: Object) -> Any:
+    signature = fields[_SIGNATURE]
+    if signature == _SECRET:
+        return _secret(fields.get("value"))
+    if signature == _OUTPUT:
+        value = fields.get("value", UNKNOWN)
+        return _secret(value) if fields.get("secret") else value
+    if signature == _REFERENCE:
+        return (fields["id"] or UNKNOWN) if "id" in fields else fields.get("urn")
+    if signature == _ASSET:
+        return Asset(fields.get("hash"), fields.get("text"), fields.get("path"), fields.get("uri"))
+    raise KubeError("the inputs hold an archive, which no property takes. Pass text, or an asset where one is allowed.")
+
+
+def _secret(value: Any) -> Secret:
+    return value if isinstance(value, Secret) else Secret(value)
+
+
+def encode(values: Mapping[str, Any], into: struct.Struct) -> None:
+    """Fill a message's field in place, since copying a large Struct costs as much as building it."""
+    into.SetInParent()
+    fields = into.fields
+    for key, value in values.items():
+        encode_value(value, fields[key])
+
+
+def encode_value(value: Any, into: struct.Value) -> None:
+    if isinstance(value, str):
+        into.string_value = value
+    elif isinstance(value, dict):
+        encode(value, into.struct_value)
+    elif isinstance(value, bool):
+        into.bool_value = value
+    elif isinstance(value, int | float):
+        into.number_value = value
+    elif isinstance(value, list | tuple):
+        into.list_value.SetInParent()
+        for item in value:
+            encode_value(item, into.list_value.values.add())
+    elif value is None:
+        into.null_value = struct.NULL_VALUE
+    elif value is UNKNOWN:
+        into.string_value = _UNKNOWN_STRING
+    else:
+        encode(_signed(value), into.struct_value)
+
+
+def _signed(value: Secret | Asset | Registered) -> Object:
+    if isinstance(value, Secret):
+        return {_SIGNATURE: _SECRET, "value": value.value}
+    if isinstance(value, Registered):
+        return {_SIGNATURE: _REFERENCE, "urn": value.urn} | ({} if value.id is None else {"id": value.id})
+    parts = {"hash": value.hash, "text": value.text, "path": value.path, "uri": value.uri}
+    return {_SIGNATURE: _ASSET} | {name: part for name, part in parts.items() if part is not None}
