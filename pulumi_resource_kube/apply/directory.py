@@ -20,6 +20,7 @@ SECRETS_IN_CLEAR = "renderYamlToDirectory writes secret values in clear. Keep th
 class ManifestDirectory:
     def __init__(self, root: str) -> None:
         self._root = Path(root).expanduser()
+        self._receipts: dict[Path, str] = {}
 
     def path_of(self, ref: Ref) -> Path:
         """`kubectl apply --recursive` meets the CRDs first."""
@@ -30,8 +31,8 @@ class ManifestDirectory:
             stem = f"{stem[: LONGEST_STEM - 17]}-{hashlib.sha256(stem.encode()).hexdigest()[:16]}"
         return self._root / ("0-crd" if kind.group_kind == CRD.group_kind else "1-manifest") / f"{stem}.yaml"
 
-    def write(self, path: Path, objects: Iterable[Object]) -> None:
-        """Replace the file in one step, so that a link in its place is not followed."""
+    def write(self, path: Path, objects: Iterable[Object]) -> str:
+        """Replace the file in one step, so that a link in its place is not followed. Returns a receipt."""
         with self._guarded(path):
             self._root.mkdir(0o700, parents=True, exist_ok=True)
             path.parent.mkdir(0o700, exist_ok=True)
@@ -42,12 +43,21 @@ class ManifestDirectory:
                 Path(draft).replace(path)
             finally:
                 Path(draft).unlink(missing_ok=True)
+        self._receipts[path] = os.urandom(8).hex()
+        return self._receipts[path]
+
+    def holds(self, path: Path, objects: Iterable[Object]) -> bool:
+        with self._guarded(path):
+            return path.is_file() and path.read_bytes() == to_yaml(objects).encode()
 
     def has(self, path: Path) -> bool:
         with self._guarded(path):
             return path.is_file()
 
-    def remove(self, path: Path) -> None:
+    def remove(self, path: Path, receipt: str | None) -> None:
+        """A replacement or a rename creates before it deletes, so the file may be another resource's by now."""
+        if self._receipts.get(path, receipt) != receipt:
+            return
         with self._guarded(path):
             path.unlink(missing_ok=True)
 

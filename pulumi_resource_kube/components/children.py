@@ -9,7 +9,6 @@ from pulumi_resource_kube.components.inputs import opened
 from pulumi_resource_kube.components.kinds import KindFacts, learn_kinds
 from pulumi_resource_kube.components.manifests import Manifest
 from pulumi_resource_kube.components.ordering import Graph, Identity, by_identity, prerequisites, starting_rank
-from pulumi_resource_kube.components.scalar_types import refuse_unquoted_text
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
 from pulumi_resource_kube.model.registration import Child, Registered
 from pulumi_resource_kube.model.values import Object
@@ -32,7 +31,7 @@ async def plan_children(manifests: Sequence[Manifest], mark: Mark, context: Cont
     skip_await = context.inputs.flag("skipAwait")
     placed, children = [], {}
     for written in manifests:
-        refuse_unquoted_text(written)
+        written.check_types()
         kind = facts[written.kind]
         manifest = place(written, kind, namespace)
         body = place(Manifest(mark(written), written.origin), kind, namespace).body

@@ -11,7 +11,6 @@ from pulumi_resource_kube.components.children import deploy
 from pulumi_resource_kube.components.context import Context
 from pulumi_resource_kube.components.manifests import Manifest, read_manifests
 from pulumi_resource_kube.components.programs import locate, run_program
-from pulumi_resource_kube.components.scalar_types import shape_of
 from pulumi_resource_kube.components.sources import displayed, local_path, read_file
 from pulumi_resource_kube.components.yaml_reader import read_documents
 from pulumi_resource_kube.components.yaml_scalars import FALSE_WORDS, TRUE_WORDS
@@ -41,7 +40,7 @@ async def directory(context: Context) -> list[Registered]:
     output = await run_program("kustomize", [*_build_command(), *_FLAGS, "--", target], context.operation)
     dates = _dates_written_in(folder) if _MIDNIGHT.encode() in output else set()
     manifests = [
-        Manifest(_as_written(built.body, shape_of(built), dates), built.origin)
+        Manifest(_as_written(built.body, built.shape, dates), built.origin)
         for built in read_manifests(output, f"kustomize's output for {displayed(given)}", context.warn)
     ]
     return await deploy(manifests, lambda manifest: manifest.body, context)

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from pulumi_resource_kube.components.yaml_reader import Warn, read_documents
-from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
+from pulumi_resource_kube.schema.conforming import conformed
+from pulumi_resource_kube.schema.shape import Shape
 
 _API_VERSION = re.compile(r"([A-Za-z0-9.-]+/)?[A-Za-z0-9-]+")
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
@@ -29,6 +32,17 @@ class Manifest:
     def ref(self) -> Ref:
         metadata = self.body["metadata"]
         return Ref(self.kind, metadata.get("namespace") or None, metadata.get("name") or metadata["generateName"])
+
+    @property
+    def shape(self) -> Shape:
+        return builtin_shape(self.kind) or UNKNOWN_KIND
+
+    def check_types(self) -> None:
+        """Check would refuse the same, but with no file or line, and after other objects had been deployed."""
+        try:
+            conformed({key: value for key, value in self.body.items() if key != "status"}, self.shape)
+        except InputError as error:
+            raise self.error(str(error)) from None
 
     def annotation(self, name: str) -> str:
         value = dig(self.body, "metadata", "annotations", name)

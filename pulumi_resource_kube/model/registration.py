@@ -24,8 +24,6 @@ class Child:
     earlier_names: Sequence[str] = ()
     depends_on: Sequence[str] = ()
     retain_on_delete: bool = False
-    delete_before_replace: bool = False
-    replacement_trigger: Any = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.verbs import Lifecycle
 
 _RELEASE_TYPE = ":helm.sh/v3:Release"
+_HOOKS_TYPE = ":helm.sh/v4:Hooks"
 
 
 class Configured:
@@ -18,6 +19,8 @@ class Configured:
         self.cluster = Cluster(settings)
 
     def lifecycle_of(self, urn: Urn) -> Lifecycle:
+        if urn.token.endswith(_HOOKS_TYPE):
+            return self._hook_stages
         return self._releases if urn.token.endswith(_RELEASE_TYPE) else self._objects
 
     @cached_property
@@ -31,5 +34,12 @@ class Configured:
     @cached_property
     def _releases(self) -> Lifecycle:
         from pulumi_resource_kube.components.helm.release import Releases
+        from pulumi_resource_kube.components.helm.rendered_release import RenderedReleases
 
-        return Releases(self.cluster, self.settings)
+        return (Releases if self.settings.render_directory is None else RenderedReleases)(self.cluster, self.settings)
+
+    @cached_property
+    def _hook_stages(self) -> Lifecycle:
+        from pulumi_resource_kube.components.helm.hook_stage import HookStages
+
+        return HookStages(self.cluster, self.settings)

@@ -1,5 +1,6 @@
 """Registering a component's resources with the engine's resource monitor."""
 
+import itertools
 from typing import Any, Self
 
 import grpc
@@ -10,7 +11,7 @@ from pulumi_resource_kube.model.registration import Child, Registered
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.rpc.protocol import provider, resource
 from pulumi_resource_kube.rpc.transport import call, dial
-from pulumi_resource_kube.rpc.wire import decode, encode, encode_value
+from pulumi_resource_kube.rpc.wire import decode, encode
 
 # The options that a Construct request and a registration spell alike.
 _FORWARDED_VALUES = ("parent", "protect", "deletedWith", "retainOnDelete", "deleteBeforeReplace")
@@ -93,11 +94,10 @@ class MonitorRegistrar:
             registration.propertyDependencies[name].SetInParent()
         for token in child.type_aliases:
             registration.aliases.add().spec.type = token
+        for name, token in itertools.product(child.earlier_names, (child.token, *child.type_aliases)):
+            registration.aliases.add(spec={"name": name, "type": token})
         if child.retain_on_delete:
             registration.retainOnDelete = True
-        registration.deleteBeforeReplace = registration.deleteBeforeReplaceDefined = child.delete_before_replace
-        if child.replacement_trigger is not None:
-            encode_value(child.replacement_trigger, registration.replacement_trigger)
         return registration
 
     def _forward_options(self, registration: "resource.RegisterResourceRequest") -> None:

@@ -10,7 +10,6 @@ from pulumi_resource_kube.components.helm.hook_stage import HOOKS_TOKEN, stored_
 from pulumi_resource_kube.components.kinds import learn_kinds
 from pulumi_resource_kube.components.manifests import Manifest
 from pulumi_resource_kube.components.ordering import Identity
-from pulumi_resource_kube.components.scalar_types import refuse_unquoted_text
 from pulumi_resource_kube.model.annotations import LONGEST_MANAGER_BYTES
 from pulumi_resource_kube.model.refs import CRD, NAMESPACE, SECRET, Kind, Ref, Urn
 from pulumi_resource_kube.model.registration import Child, Registered
@@ -53,7 +52,7 @@ async def deploy_with_hooks(
 async def _placed(hooks: Sequence[Manifest], mark: Mark, context: Context) -> list[Manifest]:
     facts, namespace = await learn_kinds(hooks, context), await context.default_namespace()
     for hook in hooks:
-        refuse_unquoted_text(hook)
+        hook.check_types()
     return [place(Manifest(mark(hook), hook.origin), facts[hook.kind], namespace) for hook in hooks]
 
 

@@ -1,5 +1,7 @@
 """A Release under `renderYamlToDirectory`: its manifests go to one file, and nothing is installed."""
 
+from functools import cached_property
+
 from pulumi_resource_kube.apply.directory import SECRETS_IN_CLEAR, ManifestDirectory
 from pulumi_resource_kube.components.helm.declared_release import UNKNOWN_OUTPUTS, DeclaredReleases
 from pulumi_resource_kube.components.helm.fetching import ChartSource, fetch_chart
@@ -12,7 +14,7 @@ from pulumi_resource_kube.components.manifests import Manifest
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind, Ref
-from pulumi_resource_kube.model.values import Object, has_secret
+from pulumi_resource_kube.model.values import Object, dig, has_secret, reveal
 from pulumi_resource_kube.model.verbs import (
     ChangeRequest,
     Created,
@@ -23,6 +25,7 @@ from pulumi_resource_kube.model.verbs import (
 from pulumi_resource_kube.schema.builtin import builtin_scope
 
 _RELEASE = Kind("helm.sh", "v3", "Release")
+_PRIVATE_KEY = "__kube"
 
 
 class RenderedReleases(DeclaredReleases):
@@ -42,12 +45,14 @@ class RenderedReleases(DeclaredReleases):
         if not request.outputs:
             raise KubeError("nothing can be imported or read while renderYamlToDirectory is set. Use another provider.")
         is_there = self._directory.has(self._directory.path_of(Ref.from_id(_RELEASE, request.id)))
-        return Found(request.id, request.inputs, request.outputs) if is_there else None
+        missing = {"status": reveal(request.outputs["status"]) | {"status": "missing"}}
+        return Found(request.id, request.inputs, request.outputs if is_there else request.outputs | missing)
 
     async def delete(self, request: StoredRequest, operation: Operation) -> None:
-        self._directory.remove(self._directory.path_of(Ref.from_id(_RELEASE, request.id)))
+        receipt = dig(reveal(request.outputs), _PRIVATE_KEY, "receipt")
+        self._directory.remove(self._directory.path_of(Ref.from_id(_RELEASE, request.id)), receipt)
 
-    @property
+    @cached_property
     def _directory(self) -> ManifestDirectory:
         return ManifestDirectory(self._settings.render_directory or "")
 
@@ -62,11 +67,12 @@ class RenderedReleases(DeclaredReleases):
             manifests = await template.offline(post_rendering(helm, inputs), inputs.get("values", dict) or {})
         no_hooks = inputs.flag("disableWebhooks") or inputs.flag("disableCRDHooks")
         written = [each for each in manifests if not (events_of(each) and (no_hooks or is_test(each)))]
-        self._directory.write(self._directory.path_of(ref), [_placed(each, namespace) for each in written])
+        receipt = self._directory.write(self._directory.path_of(ref), [_placed(each, namespace) for each in written])
         if has_secret(inputs.marked.get("values")):
             warn(SECRETS_IN_CLEAR)
         status = {"name": ref.name, "namespace": namespace, "status": "deployed", "version": inputs.text("version")}
-        return inputs.marked | {"status": status, "resourceNames": resource_names(written, namespace)}
+        outputs = {"status": status, "resourceNames": resource_names(written, namespace)}
+        return inputs.marked | outputs | {_PRIVATE_KEY: {"receipt": receipt}}
 
 
 def _placed(manifest: Manifest, namespace: str) -> Object:

@@ -1,0 +1,1 @@
+"""YAML, Kustomize and Helm, against the real programs."""

@@ -1,0 +1,88 @@
+"""Release, under both versions of Helm."""
+
+import json
+
+import pytest
+
+from integration.components.samples import GREETING, RELEASE, assert_no_leak, write_chart
+from integration.harness import manifests
+from integration.harness.manifests import config_map
+from integration.harness.plugin import UNKNOWN, PluginError, Secret
+from integration.harness.wire import in_the_clear
+
+
+@pytest.fixture
+def provider(make_provider, helm):
+    return make_provider(env=helm.env)
+
+
+def listed(helm):
+    return [(each["name"], each["revision"], each["status"]) for each in json.loads(helm("list", "--output=json"))]
+
+
+def test_the_life_of_a_release(provider, helm, cluster, namespace, tmp_path):
+    inputs = {"chart": write_chart(tmp_path / "chart"), "values": {"greeting": Secret("canary-eight")}}
+    release = provider.resource("My App", inputs, token=RELEASE)
+    assert release.preview(inputs | {"values": {"greeting": UNKNOWN}}).outputs["status"] == UNKNOWN
+    assert not listed(helm)
+
+    release.up()
+    name = release.outputs["name"]
+    assert listed(helm) == [(name, "1", "deployed")]
+    assert name.startswith("my-app-")
+    assert release.outputs["resourceNames"] == {"ConfigMap/v1": [f"{namespace}/{name}"]}
+    release.assert_quiet()
+
+    write_chart(tmp_path / "chart", GREETING + "  edited: 'yes'")
+    assert release.up().paths == {"checksum": "update"}
+    assert cluster.get(config_map(name))["data"]["edited"] == "yes"
+
+    helm("upgrade", name, inputs["chart"], "--set=greeting=canary-nine")
+    assert "values.greeting" in release.refresh().paths
+    assert_no_leak("canary-", helm.command_lines, str(list(in_the_clear([release.inputs, release.outputs]))))
+    assert release.up({"chart": inputs["chart"]}).op == "update"
+    assert cluster.get(config_map(name))["data"]["greeting"] == "hello"
+
+    release.destroy()
+    assert not listed(helm)
+    assert not cluster.find(config_map(name))
+
+
+def test_failures(provider, helm, cluster, tmp_path):
+    chart = write_chart(tmp_path / "chart", GREETING, manifests.web(image="example.invalid/app:{{ .Values.tag }}"))
+    good = {"chart": chart, "name": "app", "values": {"tag": "1"}}
+    release = provider.resource("app", good, token=RELEASE)
+    with pytest.raises(PluginError, match="helm install failed"):
+        release.up(good | {"values": {"tag": "missing"}, "timeout": 1})
+    assert release.outputs["status"]["status"] == "failed"
+    release.up(good)
+    assert listed(helm) == [("app", "2", "deployed")]
+
+    write_chart(tmp_path / "chart", GREETING, manifests.web(replicas=-1))
+    with pytest.raises(PluginError, match="rolled back"):
+        release.up(good | {"atomic": True, "values": {"greeting": "new"}})
+    assert cluster.get(config_map("app"))["data"]["greeting"] == "hello"
+    assert release.outputs["status"] | {"revision": 4, "status": "deployed"} == release.outputs["status"]
+
+
+def test_a_release_of_someone_else_is_imported_not_taken(provider, helm, cluster, namespace, repository, tmp_path):
+    repository.publish("1.0.0")
+    helm("install", "app", "sample", f"--repo={repository.url}", "--set=greeting=theirs")
+    inputs = {"chart": "sample", "name": "app", "repositoryOpts": {"repo": repository.url}}
+    with pytest.raises(PluginError, match=f"import it with the id {namespace}/app") as refusal:
+        provider.create("app", inputs, token=RELEASE)
+    assert not refusal.value.partial
+
+    release = provider.import_(RELEASE, f"{namespace}/app")
+    expected = {"chart": "sample", "name": "app", "namespace": namespace, "version": "1.0.0"}
+    assert release.inputs == expected | {"values": {"greeting": "theirs"}}
+    release.assert_quiet()
+
+    repository.publish("1.1.0")
+    (editor := tmp_path / "edit").write_text("#!/bin/sh\nsed s/hello/edited/\n")
+    editor.chmod(0o755)
+    assert "version" in release.up(inputs | {"postrender": str(editor), "lint": True, "forceUpdate": True}).paths
+    assert cluster.get(config_map("app"))["data"] == {"greeting": "edited", "version": "1.1.0"}
+
+    helm("uninstall", "app")
+    assert release.refresh().op == "delete"
