@@ -20,10 +20,10 @@ from pulumi_resource_kube.rpc import replies
 from pulumi_resource_kube.rpc.configured import Configured
 from pulumi_resource_kube.rpc.engine import Engine, ResourceLog
 from pulumi_resource_kube.rpc.failures import Failure
+from pulumi_resource_kube.rpc.parameterize import Packages
 from pulumi_resource_kube.rpc.protocol import empty, plugin, provider
 from pulumi_resource_kube.rpc.registrar import MonitorRegistrar
 from pulumi_resource_kube.rpc.wire import decode, encode
-from pulumi_resource_kube.schema.package import package_schema
 
 
 class Servicer:
@@ -31,6 +31,7 @@ class Servicer:
         self._engine = engine
         self._cancelled = asyncio.Event()
         self._configs = ConfigComparer(os.environ)
+        self._packages = Packages()
         self._current: Configured | None = None
 
     async def Handshake(self, request: provider.ProviderHandshakeRequest) -> provider.ProviderHandshakeResponse:
@@ -47,10 +48,11 @@ class Servicer:
         return plugin.PluginInfo(version=__version__)
 
     async def Parameterize(self, request: provider.ParameterizeRequest) -> provider.ParameterizeResponse:
-        raise KubeError("the kube provider takes no parameters.")
+        async with self._operation("") as operation:
+            return await self._packages.parameterize(request, operation)
 
     async def GetSchema(self, request: provider.GetSchemaRequest) -> provider.GetSchemaResponse:
-        return provider.GetSchemaResponse(schema=package_schema())
+        return self._packages.schema(request)
 
     async def CheckConfig(self, request: provider.CheckRequest) -> provider.CheckResponse:
         try:
@@ -67,6 +69,8 @@ class Servicer:
         settings = parse_settings(decode(request.args), os.environ)
         await self.close()
         self._current = Configured(settings, f"{request.urn}::{request.id}" if request.urn else "")
+        async with self._operation("") as operation:
+            await self._packages.announce_cluster(request.urn, self._current, operation)
         return provider.ConfigureResponse(
             acceptSecrets=True, acceptResources=True, supportsPreview=True, supports_autonaming_configuration=True
         )
