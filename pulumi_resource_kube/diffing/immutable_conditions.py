@@ -1,0 +1,124 @@
+"""When a field that is only sometimes immutable refuses a change.
+
+Each function takes the change from the live value (`old`) to the one that would be stored (`new`), the live object
+and the desired inputs. The inputs may hold an unknown anywhere.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from pulumi_resource_kube.diffing.compare import Edit
+from pulumi_resource_kube.diffing.equivalence import MISSING
+from pulumi_resource_kube.model.paths import value_at
+from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
+
+Condition = Callable[[Edit, Object, Object], bool]
+
+# The admission plugin that adds these to a new Pod adds them again on an update.
+_RESTORED_TOLERATIONS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+
+
+def always(change: Edit, live: Object, desired: Object) -> bool:
+    return True
+
+
+def never(change: Edit, live: Object, desired: Object) -> bool:
+    return False
+
+
+def once_set(*field: str) -> Condition:
+    """The field can be given a first value, and never another."""
+    return lambda change, live, desired: bool(dig(live, *field))
+
+
+def unless_added(change: Edit, live: Object, desired: Object) -> bool:
+    return change.old is not MISSING
+
+
+def unless_removed(change: Edit, live: Object, desired: Object) -> bool:
+    return change.new is not MISSING
+
+
+def when_reassigned(change: Edit, live: Object, desired: Object) -> bool:
+    """For a field that the cluster fills in: leaving it out does not ask for another value."""
+    return bool(change.old) and bool(change.new) and MISSING not in (change.old, change.new)
+
+
+def when_sealed(change: Edit, live: Object, desired: Object) -> bool:
+    return live.get("immutable") is True
+
+
+def cluster_ip(change: Edit, live: Object, desired: Object) -> bool:
+    """The server would keep a Service headless when `None` is removed, which is not what the program asks for."""
+    if "ExternalName" in (dig(live, "spec", "type"), dig(desired, "spec", "type")):
+        return False
+    asked = [dig(desired, "spec", "clusterIP"), value_at(desired, ("spec", "clusterIPs", 0))]
+    return when_reassigned(change, live, desired) or (change.old == "None" and "None" not in asked)
+
+
+def ip_family(change: Edit, live: Object, desired: Object) -> bool:
+    is_bare = dig(live, "spec", "clusterIP") == "None" and not dig(desired, "spec", "selector")
+    return not is_bare and cluster_ip(change, live, desired)
+
+
+def load_balancer_class(change: Edit, live: Object, desired: Object) -> bool:
+    return dig(live, "spec", "type") == dig(desired, "spec", "type") == "LoadBalancer"
+
+
+def health_check_port(change: Edit, live: Object, desired: Object) -> bool:
+    is_needed = load_balancer_class(change, live, desired) and dig(desired, "spec", "externalTrafficPolicy") == "Local"
+    return is_needed and when_reassigned(change, live, desired)
+
+
+def job_completions(change: Edit, live: Object, desired: Object) -> bool:
+    """An indexed Job can be resized, if its parallelism goes along."""
+    is_elastic = dig(live, "spec", "completionMode") == "Indexed"
+    return not (is_elastic and change.new == dig(desired, "spec", "parallelism", default=1))
+
+
+def once_job_started(change: Edit, live: Object, desired: Object) -> bool:
+    return dig(live, "spec", "suspend") is not True or dig(live, "status", "startTime") is not None
+
+
+def pod_deadline(change: Edit, live: Object, desired: Object) -> bool:
+    """It can be set or shortened."""
+    return isinstance(change.old, int) and not (isinstance(change.new, int) and change.new <= change.old)
+
+
+def pod_tolerations(change: Edit, live: Object, desired: Object) -> bool:
+    """More can be added, and the time of each can change."""
+    declared = dig(desired, "spec", "tolerations", default=[])
+    if declared is UNKNOWN:
+        return True
+    kept = [_timeless(toleration) for toleration in declared]
+    return any(
+        _timeless(toleration) not in kept and toleration.get("key") not in _RESTORED_TOLERATIONS
+        for toleration in dig(live, "spec", "tolerations", default=[])
+    )
+
+
+def _timeless(toleration: Any) -> Any:
+    if not isinstance(toleration, dict):
+        return toleration
+    return {key: value for key, value in toleration.items() if value and key != "tolerationSeconds"}
+
+
+def pod_placement(change: Edit, live: Object, desired: Object) -> bool:
+    """While a gate keeps a Pod from the scheduler, its choice of nodes can be narrowed."""
+    return unless_gated(change, live, desired) or change.old is not MISSING
+
+
+def unless_gated(change: Edit, live: Object, desired: Object) -> bool:
+    return not dig(live, "spec", "schedulingGates")
+
+
+def pod_node_terms(change: Edit, live: Object, desired: Object) -> bool:
+    """Terms are alternatives, so another one would widen the choice. A requirement within a term narrows it."""
+    required = value_at(live, change.path[:4])
+    adds_term = bool(dig(required, "nodeSelectorTerms")) and len(change.path) <= 6
+    return adds_term or pod_placement(change, live, desired)
+
+
+def registered_driver(change: Edit, live: Object, desired: Object) -> bool:
+    """A node's drivers come and go, but none is edited."""
+    return len(change.path) > 3
