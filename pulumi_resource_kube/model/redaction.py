@@ -24,7 +24,13 @@ class Redactor:
         self._marked = marked
 
     def redact(self, text: str) -> str:
-        return self._pattern.sub(MASK, text) if self._pattern else text
+        # A pattern of every spelling of a large secret would take seconds to compile.
+        present = sorted((spelling for spelling in self._spellings if spelling in text), key=len, reverse=True)
+        alternatives = [
+            re.escape(spelling) if len(spelling) >= SHORTEST_EMBEDDED else rf"(?<![\w.-]){re.escape(spelling)}(?![\w-])"
+            for spelling in present
+        ]
+        return re.sub("|".join(alternatives), MASK, text) if alternatives else text
 
     def exposes(self, text: str) -> bool:
         """Whether the text is a secret or has one inside, in clear or in base64."""
@@ -49,14 +55,6 @@ class Redactor:
     @cached_property
     def _embeddable(self) -> list[str]:
         return [spelling for spelling in self._spellings if len(spelling) >= SHORTEST_EMBEDDED]
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str] | None:
-        alternatives = [
-            re.escape(spelling) if len(spelling) >= SHORTEST_EMBEDDED else rf"(?<![\w.-]){re.escape(spelling)}(?![\w-])"
-            for spelling in sorted(self._spellings, key=len, reverse=True)
-        ]
-        return re.compile("|".join(alternatives)) if alternatives else None
 
 
 def _decoded(text: str) -> Iterator[str]:
