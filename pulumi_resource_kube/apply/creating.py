@@ -1,5 +1,6 @@
 """Making an object in one request that fails if the name is taken."""
 
+import contextlib
 import secrets
 import time
 from dataclasses import replace
@@ -10,7 +11,8 @@ from pulumi_resource_kube.apply.intent import Intent, Method, Written, with_meta
 from pulumi_resource_kube.apply.staleness import until_not_stale
 from pulumi_resource_kube.apply.updating import adopt
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.errors import Conflict
+from pulumi_resource_kube.cluster.errors import ClusterError, Conflict
+from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.refs import NAMESPACE
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.entries import entries_of
@@ -60,7 +62,23 @@ async def create(api: Api, intent: Intent) -> Written:
             return await adopt(api, intent, live)
         raise AlreadyExists(live, intent.tenure.holder)
 
-    return await until_not_stale(api, attempt)
+    try:
+        return await until_not_stale(api, attempt)
+    except (ClusterError, Cancelled) as error:
+        if not (may_have_committed or (isinstance(error, ClusterError) and error.in_doubt)):
+            raise
+        return await _last_look(api, named, started, error)
+
+
+async def _last_look(api: Api, intent: Intent, started: float, error: KubeError) -> Written:
+    """A create that failed may still have made the object, which must then reach state or be named to the user."""
+    with contextlib.suppress(KubeError):
+        if (live := await api.find(intent.ref)) and _is_our_first_attempt(live, intent, started):
+            return _created(intent, live)
+    raise KubeError(
+        f"{error}\nIf {intent.ref} exists with the field manager {intent.manager}, this run made it and it is not in "
+        "state: import it or delete it."
+    ) from error
 
 
 async def _send(api: Api, intent: Intent) -> Object:

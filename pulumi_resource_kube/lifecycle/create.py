@@ -6,7 +6,6 @@ from dataclasses import replace
 from pulumi_resource_kube.apply.creating import StillTerminating
 from pulumi_resource_kube.apply.errors import AlreadyExists
 from pulumi_resource_kube.apply.intent import Intent, Method, Written
-from pulumi_resource_kube.cluster.errors import ClusterError
 from pulumi_resource_kube.lifecycle.context import Context
 from pulumi_resource_kube.lifecycle.inputs import known_ref, plain_object
 from pulumi_resource_kube.lifecycle.state import public_outputs
@@ -43,13 +42,6 @@ async def _write(context: Context, intent: Intent, inputs: Object) -> Written:
             return await written(context, intent, inputs)
         except StillTerminating as error:
             await until_gone(context.api, error.live)
-        except ClusterError as error:
-            if not error.in_doubt:
-                raise
-            raise KubeError(
-                f"{error}\nIf the object exists, it has the field manager {intent.manager} and is not in state. "
-                "Import it, delete it, or run again with PULUMI_K8S_UPSERT_EXISTING_OBJECTS=true."
-            ) from error
 
 
 async def _preview(context: Context, urn: Urn, intent: Intent) -> Object:
