@@ -22,6 +22,7 @@ from pulumi_resource_kube.model.settings import Settings
 T = TypeVar("T")
 
 REQUEST_SECONDS = 65.0  # The server gives up on a request after a minute, and says why.
+WATCH_OPENING_SECONDS = 20.0  # A busy server may queue a request for 15.
 GRACE_SECONDS = 10.0  # What a request gets when the deadline is nearer than that, or has passed.
 # A cluster that was never reached stays unreachable for this many times as long as it took to find that out.
 UNREACHABLE_MEMORY = 20
@@ -67,10 +68,11 @@ class Client:
 
     async def lines(self, request: Request) -> AsyncGenerator[bytes]:
         """A streamed reply. It may serve many operations, so it has no deadline, and its reader does the retrying."""
+        seconds = min(self._request_seconds, WATCH_OPENING_SECONDS)
         for last_try in (False, True):
             identity = self._credentials.at_hand() or await self._credentials.renewed()
             try:
-                async with contextlib.aclosing(self._transport.lines(request, identity)) as lines:
+                async with contextlib.aclosing(self._transport.lines(request, identity, seconds)) as lines:
                     async for line in lines:
                         yield line
                 return

@@ -1,15 +1,17 @@
 """When to try a failed request again, and how long to wait first. No I/O."""
 
+import math
 import random
 from dataclasses import dataclass
 
-from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, ConnectionLost, NotFound, Unreachable
+from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, ConnectionLost, Forbidden, NotFound, Unreachable
 from pulumi_resource_kube.cluster.messages import Request
 from pulumi_resource_kube.cluster.statuses import is_webhook_outage, may_have_committed, will_pass
 
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 5.0
 DRY_RUN_WEBHOOK_SECONDS = 2.0  # The webhook may be part of the very update that is being previewed.
+RESTART_SECONDS = 10.0  # An API server that has just restarted says 403 until it has loaded its roles.
 ATTEMPTS_TO_REACH = 4
 
 
@@ -24,6 +26,7 @@ class Attempts:
     request: Request
     failures: int = 0
     may_have_committed: bool = False
+    down_at: float = -math.inf  # When, in the call's own seconds, it last found nobody listening.
 
     def pause_after(
         self, error: ClusterError, *, reached: bool, elapsed: float, retry_after: str | None = None
@@ -34,7 +37,10 @@ class Attempts:
         self.may_have_committed |= self.request.writes and may_have_committed(error)
         # A Conflict or NotFound tells what the cluster holds, which the caller can compare with what it sent.
         error.in_doubt = self.may_have_committed and not isinstance(error, Conflict | NotFound)
-        if not will_pass(error) or (self.may_have_committed and not self.request.repeatable):
+        if _never_connected(error):
+            self.down_at = elapsed
+        starting_up = isinstance(error, Forbidden) and elapsed < self.down_at + RESTART_SECONDS
+        if not (will_pass(error) or starting_up) or (self.may_have_committed and not self.request.repeatable):
             return None
         if not reached and (self.failures >= ATTEMPTS_TO_REACH or _never_connected(error)):
             return None

@@ -55,13 +55,14 @@ class Transport:
             except _FAULTS as fault:
                 raise self._explained(fault) from None
 
-    async def lines(self, request: Request, identity: Identity) -> AsyncGenerator[bytes]:
-        """The whole lines of a streamed reply, until it ends, breaks or falls silent."""
+    async def lines(self, request: Request, identity: Identity, seconds: float) -> AsyncGenerator[bytes]:
+        """The whole lines of a reply that begins within `seconds`, until it ends, breaks or falls silent."""
         timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=WATCH_SILENCE_SECONDS)
         try:
-            async with self._open(request, identity, timeout) as response:
+            async with asyncio.timeout(seconds) as beginning, self._open(request, identity, timeout) as response:
                 if response.status != 200:
                     raise error_from_reply(await _whole(response))
+                beginning.reschedule(None)
                 # aiohttp's own line reader refuses long lines, and an event is as long as its object.
                 pending = bytearray()
                 with contextlib.suppress(*_FAULTS):

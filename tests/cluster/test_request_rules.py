@@ -43,6 +43,13 @@ def test_a_cluster_never_reached_gets_few_attempts():
     assert Attempts(WRITE).pause_after(Unreachable("refused"), reached=False, elapsed=0) is None
 
 
+def test_a_403_is_retried_only_just_after_an_outage():
+    attempts = Attempts(WRITE)
+    attempts.pause_after(Unreachable("refused"), reached=True, elapsed=30)
+    assert attempts.pause_after(status(403), reached=True, elapsed=35)
+    assert attempts.pause_after(status(403), reached=True, elapsed=45) is None
+
+
 def test_a_refusal_after_a_lost_reply_leaves_the_write_in_doubt():
     attempts, refusal = Attempts(WRITE), status(403)
     attempts.pause_after(ConnectionLost("reset"), reached=True, elapsed=0)
