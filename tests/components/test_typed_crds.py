@@ -150,6 +150,16 @@ def test_a_group_that_no_token_can_name_is_left_out_with_a_warning():
 
 
 @pytest.mark.parametrize(
+    ("runtime", "flags", "warns"),
+    [("yaml", [], True), ({"name": "yaml"}, [], True), ("yaml", ["--standalone"], False), ("python", [], False)],
+)
+def test_an_extension_in_a_yaml_project_gets_a_warning(runtime, flags, warns):
+    saved("Pulumi.yaml", {"name": "project", "runtime": runtime})
+    package(*flags, AWKWARD, warnings=(warnings := []))
+    assert ["--standalone" in warning for warning in warnings] == [True] * warns
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ([], "give either files of CRDs or --from-cluster"),

@@ -53,16 +53,15 @@ async def chart(context: Context) -> list[Registered]:
 
 @dataclass(frozen=True, slots=True)
 class Renderer:
-    """`capabilities` is None without a cluster. With one, `helm` is connected to it."""
+    """With a cluster, the template has its capabilities and `helm` is connected to it."""
 
     context: Context
     helm: Helm
     template: Template
-    capabilities: Sequence[str] | None
     post_renderer: Sequence[str]
 
     async def render(self, values: Object) -> list[Manifest]:
-        if self.capabilities is None:
+        if not self.template.capabilities:
             return await self._offline(values)
         return await self._post_render(await self.template.live(self.helm, values))
 
@@ -77,7 +76,7 @@ class Renderer:
         return fingerprint(_bodies(first), _bodies(second))
 
     async def _offline(self, values: Object) -> list[Manifest]:
-        return await self._post_render(await self.template.offline(self.helm, values, self.capabilities or ()))
+        return await self._post_render(await self.template.offline(self.helm, values))
 
     async def _post_render(self, manifests: list[Manifest]) -> list[Manifest]:
         """We run it ourselves, so that it is the same program under Helm 3 and 4, and sees hooks and CRDs too."""
@@ -99,10 +98,11 @@ async def _renderer(context: Context, stack: contextlib.AsyncExitStack) -> Rende
         await context.default_namespace(),
         inputs.flag("skipCrds"),
         context.operation.report.warn_once,
+        await context.ask_cluster(_capabilities) or (),
     )
-    if (capabilities := await context.ask_cluster(_capabilities)) is not None:
+    if template.capabilities:
         helm = await stack.enter_async_context(helm.connected(context.cluster))
-    return Renderer(context, helm, template, capabilities, post_renderer)
+    return Renderer(context, helm, template, post_renderer)
 
 
 def _post_renderer(context: Context) -> list[str]:

@@ -8,6 +8,7 @@ from pulumi_resource_kube.components.helm.release_inputs import release_differen
 from pulumi_resource_kube.components.helm.values import VALUE_INPUTS, merged_values
 from pulumi_resource_kube.components.inputs import Inputs, opened
 from pulumi_resource_kube.components.programs import ProgramFailed
+from pulumi_resource_kube.components.sources import local_path
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
@@ -58,7 +59,10 @@ class DeclaredReleases:
         source = ChartSource.of(inputs)
         lints = inputs.flag("lint") and not has_unknown(inputs.marked["values"])
         unchanged = all(reveal(old.get(name)) == reveal(inputs.marked.get(name)) for name in SOURCE_INPUTS)
-        if unchanged and source.version and not (source.is_local or lints):
+        # An imported release names its chart but not where that is, which matters only once it is to be upgraded.
+        is_imported = old.get("checksum") in (None, _PUBLISHED) and old.get("values") == inputs.marked["values"]
+        can_be_edited = source.is_local and (local_path(source.chart).exists() or not is_imported)
+        if unchanged and source.version and not (can_be_edited or lints):
             return {"checksum": _PUBLISHED}
         async with helm_program(self._settings, operation) as helm:
             chart = await fetch_chart(source, helm)

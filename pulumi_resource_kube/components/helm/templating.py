@@ -1,14 +1,17 @@
 """`helm template`, with or without a cluster."""
 
 import base64
+import contextlib
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pulumi_resource_kube.components.helm.program import Helm, flag
 from pulumi_resource_kube.components.manifests import Manifest, read_manifests
+from pulumi_resource_kube.components.programs import ProgramFailed
 from pulumi_resource_kube.components.yaml_reader import Warn
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.yaml_writer import to_yaml
@@ -21,6 +24,7 @@ _PACK = (
     f"print(json.dumps(dict(apiVersion='v1', kind='ConfigMap', metadata=dict(name='{_PARCEL}'), "
     "data=dict(output=base64.b64encode(sys.stdin.buffer.read()).decode()))))"
 )
+_LIVE = ("--dry-run=server", "--disable-openapi-validation")
 _SOURCE_COMMENT = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 _SOURCE_ANNOTATION = "postrenderer.helm.sh/postrender-filename"
 
@@ -32,18 +36,28 @@ class Template:
     namespace: str
     skip_crds: bool
     warn: Warn
+    capabilities: Sequence[str] = ()
 
-    async def offline(self, helm: Helm, values: Object, capabilities: Sequence[str] = ()) -> list[Manifest]:
+    async def offline(self, helm: Helm, values: Object) -> list[Manifest]:
         """`lookup` finds nothing."""
-        return list(self._read(await self._run(helm, values, *capabilities)))
+        return list(self._read(await self._run(helm, values, *self.capabilities)))
 
     async def live(self, helm: Helm, values: Object) -> list[Manifest]:
         """With the capabilities of the cluster that `helm` is connected to, and `lookup`. It only reads."""
+        if helm.major < 4:
+            return await self._packed(helm, values, "--validate")
+        with contextlib.suppress(ProgramFailed):
+            return list(self._read(await self._run(helm, values, *_LIVE, "--take-ownership")))
+        # On the way to a post-renderer, Helm 4 cuts the last line end off a block of text that ends its document.
+        packed, intact = await self._packed(helm, values, "--take-ownership"), {}
+        with contextlib.suppress(ProgramFailed):
+            intact = {manifest.ref: manifest.body for manifest in await self.offline(helm, values)}
+        return [Manifest(_with_line_ends(each.body, intact.get(each.ref)), each.origin) for each in packed]
+
+    async def _packed(self, helm: Helm, values: Object, *flags: str) -> list[Manifest]:
         packing = helm.with_post_renderer(sys.executable, "-IS", "-c", _PACK)
-        # Helm 4 checks the crds folder without showing it to the post-renderer.
-        flags = "--take-ownership" if helm.major > 3 else "--validate", "--disable-openapi-validation"
         manifests: list[Manifest] = []
-        for manifest in self._read(await self._run(packing, values, "--dry-run=server", *flags)):
+        for manifest in self._read(await self._run(packing, values, *_LIVE, *flags)):
             if manifest.ref.name == _PARCEL:
                 manifests += self._read(base64.b64decode(manifest.body["data"]["output"]).decode(errors="replace"))
             else:
@@ -67,3 +81,13 @@ def _with_own_origin(manifest: Manifest) -> Manifest:
         key: value for key, value in manifest.body["metadata"]["annotations"].items() if key != _SOURCE_ANNOTATION
     }
     return Manifest(manifest.with_metadata(annotations=others or None).body, f"the output of {source}")
+
+
+def _with_line_ends(cut: Any, intact: Any) -> Any:
+    if isinstance(cut, dict) and isinstance(intact, dict):
+        return {key: _with_line_ends(item, intact.get(key)) for key, item in cut.items()}
+    if isinstance(cut, list) and isinstance(intact, list) and len(cut) == len(intact):
+        return [_with_line_ends(*pair) for pair in zip(cut, intact, strict=True)]
+    if isinstance(cut, str) and isinstance(intact, str) and intact.endswith("\n") and not cut.endswith("\n"):
+        return cut + "\n"
+    return cut
