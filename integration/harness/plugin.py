@@ -72,7 +72,6 @@ class Plugin:
 
     def __init__(self, command=None, *, env=None, cwd=None, flags=(), logs=None):
         self.logs = [] if logs is None else logs
-        self.patience = CALL_TIMEOUT
         self.engine = EngineEndpoint(self.logs)
         self._stderr = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         arguments, options = [*flags, self.engine.address], {"cwd": cwd or Path.cwd(), "stderr": self._stderr}
@@ -101,10 +100,10 @@ class Plugin:
     def stderr(self):
         return os.pread(self._stderr.fileno(), 2**24, 0).decode(errors="replace")
 
-    def call(self, method, request=None):
+    def call(self, method, request=None, *, timeout=CALL_TIMEOUT):
         """Any unary RPC, with protobuf in and out."""
         try:
-            return getattr(self.stub, method)(request or empty_pb2.Empty(), timeout=self.patience)
+            return getattr(self.stub, method)(request or empty_pb2.Empty(), timeout=timeout)
         except grpc.RpcError as error:
             failure = PluginError(error.details(), error.code(), _partial_state(error))
         if stderr := self.stderr:
@@ -180,7 +179,7 @@ class Plugin:
         """The ListResponse messages of one call."""
         request = pb.ListRequest(token=token, query=encode(query or {}), **paging)
         try:
-            return list(self.stub.List(request, timeout=self.patience))
+            return list(self.stub.List(request, timeout=CALL_TIMEOUT))
         except grpc.RpcError as error:
             raise PluginError(error.details(), error.code()) from None
 
