@@ -48,7 +48,8 @@ def claim(class_name):
 
 
 def volume(class_name):
-    spec = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "hostPath": {"path": "/data"}}
+    share = {"server": "example.invalid", "path": "/data"}
+    spec = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "nfs": share}
     return ref("v1", "PersistentVolume", unique("volume")) | {"spec": spec | {"storageClassName": class_name}}
 
 

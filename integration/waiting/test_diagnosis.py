@@ -98,6 +98,12 @@ def test_an_unschedulable_pod_says_why(provider, cluster):
     assert "Unschedulable" in message and message.count("Insufficient cpu") == 1
 
 
+def test_a_log_is_shown_as_plain_whole_lines(provider, cluster):
+    cluster.node.steer(CRASH.but(log="dropped\n" * 20 + "x" * 5000 + "\n\x1b[31mred\x1b[0m\r\n\x07bell"))
+    log = [line.strip() for line in timed_out(provider, cluster, workload("Pod")).split("\n") if "| " in line]
+    assert log[-3:] == ["| (a line of 5000 characters)", "| red", "| bell"] and len(log) == 10
+
+
 def with_container(**fields):
     return {"containers": [{"name": "app", "image": GOOD} | fields]}
 

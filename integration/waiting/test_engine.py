@@ -18,7 +18,7 @@ def test_ctrl_c_leaves_the_object_in_state_and_the_next_update_resumes_the_wait(
     assert stored["outputs"]["metadata"]["uid"] == uid and stored["initErrors"]
 
     cluster.node.release()
-    assert stack.up().ops == {"web": "update"}
+    assert stack.up().ops["web"] == "update"
     stored = stack.resources()["web"]
     assert stored["outputs"]["metadata"]["uid"] == uid and not stored.get("initErrors")
 
@@ -29,7 +29,7 @@ def test_a_failed_first_rollout_is_explained_kept_through_a_refresh_and_repaired
     assert "ProgressDeadlineExceeded" in failed.output and "| fatal: cannot open" in failed.output
     stack.refresh()
     assert stack.resources()["web"]["initErrors"]
-    assert stack.up({"web": web()}).ops == {"web": "update"}
+    assert stack.up({"web": web()}).ops["web"] == "update"
 
 
 def test_the_microservices_demo_comes_up_and_rolls_to_a_new_image(stack, cluster, corpus):

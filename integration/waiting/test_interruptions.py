@@ -4,6 +4,7 @@ from integration.harness.control_plane import ControlPlane
 from integration.harness.manifests import web
 from integration.harness.pod_behaviours import HOLD
 from integration.harness.polling import eventually
+from integration.harness.proxy import fault_proxy, stalled
 from integration.waiting.samples import PATIENT, allowing, failure_of, shown, statuses
 
 
@@ -36,6 +37,13 @@ def test_waits_in_one_namespace_share_their_watches(provider, cluster, backgroun
             wait.result()
     watched = sorted(request.resource for request in requests if request.verb == "watch")
     assert watched == ["deployments", "events", "pods", "replicasets"]
+
+
+def test_a_watch_that_is_held_back_on_the_way_does_not_cause_a_false_timeout(make_provider, cluster):
+    with fault_proxy(cluster) as proxy:
+        proxy.choose = lambda seen: stalled if seen.watches else None
+        resource = make_provider(kubeconfig=proxy.kubeconfig).create("web", web(replicas=0), timeout=3)
+    assert resource.outputs["status"]["observedGeneration"] == 1 and proxy.faults
 
 
 def test_a_wait_survives_a_restart_of_the_api_server(make_provider, background):

@@ -25,11 +25,12 @@ from integration.waiting.samples import (
 )
 
 KINDS_WITH_PODS = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Pod", "Job"]
-BRIEF = 1
+BRIEF = 0.2
+LABELLED = {"metadata": {"labels": {"team": "shop"}}}
 
 
 def running_images(cluster):
-    """Of the pods that are ready or have succeeded, by pod name."""
+    """Of the pods that are ready or have succeeded, in the order of their names."""
     return [
         pod["spec"]["containers"][0]["image"]
         for pod in cluster.list("v1", "Pod")
@@ -42,7 +43,7 @@ def running_images(cluster):
 def test_a_workload_times_out_resumes_and_succeeds(provider, cluster, background, kind):
     cluster.node.steer(HOLD)
     resource = provider.resource("web", workload(kind))
-    assert "was not ready after 1 s" in failure_of(resource.up, timeout=BRIEF)
+    assert f"was not ready after {BRIEF} s" in failure_of(resource.up, timeout=BRIEF)
     uid = resource.uid
     resource.refresh()
     assert resource.state.reasons
@@ -157,6 +158,24 @@ def test_a_service_waits_for_an_endpoint_when_pods_already_match(provider, clust
     assert running_images(cluster) == [GOOD]
 
 
+def test_a_service_stops_waiting_when_the_wait_for_its_workload_fails(provider, cluster, background):
+    cluster.node.steer(HOLD)
+    rollout = background(provider.create, "web", web(image=INVALID), timeout=PATIENT)
+    shown(provider, "pending")
+    front = provider.resource("web", service(selector={"app": "web"}), timeout=PATIENT)
+    serving = background(front.up)
+    shown(provider, "ready endpoint")
+    cluster.node.release()
+    failure_of(rollout.result)
+    assert "the wait for their workload has failed" in failure_of(serving.result)
+
+    provider.logs.clear()
+    serving = background(front.up)
+    shown(provider, "ready endpoint")
+    cluster.patch(web(), web())
+    serving.result()
+
+
 def test_a_service_does_not_wait_for_pods_that_can_only_come_after_it(provider):
     manifests = [
         service("peers", clusterIP="None", selector={"app": "web"}),
@@ -181,6 +200,40 @@ def test_a_claim_waits_for_its_volume(provider, cluster):
     assert disk.outputs["status"]["phase"] == "Available"
     data.up()
     assert data.outputs["status"]["phase"] == "Bound"
+
+
+def test_a_claim_that_has_lost_its_volume_fails_at_once(provider, cluster):
+    disk = cluster.create(volume(unique("class")))
+    data = provider.create("data", claim(disk["spec"]["storageClassName"]))
+    cluster.delete(disk)
+    cluster.patch(disk, {"metadata": {"finalizers": None}})
+    cluster.wait_for(data.outputs, lambda live: live["status"]["phase"] == "Lost")
+    assert "is lost" in failure_of(data.up, merged(data.manifest, LABELLED), timeout=PATIENT)
+
+
+def test_a_volume_that_cannot_be_reclaimed_fails_at_once(provider, cluster):
+    class_name = unique("class")
+    manifest = merged(volume(class_name), {"spec": {"persistentVolumeReclaimPolicy": "Delete"}})
+    disk = provider.create("disk", cluster.delete_later(manifest))
+    provider.create("data", claim(class_name)).destroy()
+    cluster.wait_for(manifest, lambda live: live["status"]["phase"] == "Failed")
+    assert "could not be reclaimed" in failure_of(disk.up, merged(manifest, LABELLED), timeout=PATIENT)
+
+
+@pytest.mark.parametrize(
+    ("manifest", "reason"),
+    [
+        (volume("none"), "the volume is not available yet"),
+        (ref("v1", "ResourceQuota", "quota") | {"spec": {"hard": {"pods": "1"}}}, "its limits are not enforced yet"),
+        (token_secret("default"), "no token has been issued"),
+        (web(), "its controller has not yet seen this version"),
+    ],
+    ids=["PersistentVolume", "ResourceQuota", "Secret", "Deployment"],
+)
+def test_with_no_controller_a_wait_times_out(make_provider, second_cluster, manifest, reason):
+    with second_cluster.fresh_namespace() as namespace:
+        provider = make_provider({"namespace": namespace}, kubeconfig=second_cluster.kubeconfig)
+        assert f"after {BRIEF} s: {reason}" in failure_of(provider.create, "it", manifest, timeout=BRIEF)
 
 
 def test_a_claim_that_waits_for_its_first_consumer_is_not_waited_for(provider, cluster):
@@ -209,9 +262,7 @@ def test_a_token_secret_without_its_account_names_it(provider):
 
 def test_a_crd_is_established_or_its_names_are_refused(provider, cluster):
     def established(resource):
-        return {"type": "Established", "status": "True"}.items() <= next(
-            each for each in resource.outputs["status"]["conditions"] if each["type"] == "Established"
-        ).items()
+        return ("Established", "True") in [(c["type"], c["status"]) for c in resource.outputs["status"]["conditions"]]
 
     first = cluster.delete_later(crd())
     assert established(provider.create("first", first))

@@ -57,8 +57,8 @@ class Followed:
         self._wake()
 
     async def catch_up(self) -> None:
-        """Ask the server, if events may have been missed."""
-        if self._behind and not self.gone:
+        """Ask the server, if events may have been missed or this is the last chance."""
+        if (self._behind or not self._api.operation.remaining) and not self.gone:
             self._behind = False
             found = await self._find()
             if found and found["metadata"].get("uid") == self._uid:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -62,20 +61,22 @@ class Stream(ABC, Generic[Subscriber]):
 
     async def _watch(self) -> bool:
         """Follow one connection to its end. Whether to open the next at once."""
-        opened, start = time.monotonic(), self.position
+        resuming = self.position is not None
         try:
-            if start is None:
+            if not resuming:
                 await self.start_afresh()
-            events = self._api().watch(self.kind, self.namespace, resource_version=self.position, fields=self.fields)
+            start = self.position
+            events = self._api().watch(self.kind, self.namespace, resource_version=start, fields=self.fields)
             async with contextlib.aclosing(events):
                 async for event in events:
                     self._receive(event["type"], event["object"])
         except Gone:
             self.position = None
-            return start is not None
-        except KubeError:
-            return False
-        return time.monotonic() - opened > LONGEST_POLL_SECONDS or start not in (None, self.position)
+            return resuming
+        except Exception:
+            return False  # Nobody awaits this task. If polling fails too, each wait meets the error itself.
+        # Even an idle watch gets bookmarks, unless something on the way holds streams back.
+        return self.position != start
 
     def _receive(self, type: str, obj: Object) -> None:
         if type == "ERROR":

@@ -16,7 +16,7 @@ def volume_readiness(volume: Object, look: Look) -> Verdict:
             return Ready()
         case "Released":
             return Ready("it is Released: no claim can bind it until its spec.claimRef is cleared")
-        case "Failed":
+        case "Failed" if dig(volume, "spec", "claimRef", "uid"):  # Clearing the reference is the cure.
             return Failed(explained("the volume could not be reclaimed", volume["status"]))
     return Waiting("the volume is not available yet")
 

@@ -1,10 +1,11 @@
 """Why an object is not ready, in enough detail that nobody needs kubectl."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.api import MAX_LOG_BYTES, Api
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.redaction import Redactor
 from pulumi_resource_kube.model.refs import Ref
@@ -19,7 +20,9 @@ DIAGNOSIS_SECONDS = 5.0
 MOST_GROUPS = 3
 MOST_EVENTS = 3
 LOG_LINES = 10
-LONGEST_LINE = 500
+LONGEST_LINE = 1000
+
+_TERMINAL_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def in_overtime(api: Api) -> Api:
@@ -53,13 +56,17 @@ async def _evidence(api: Api, pod: Object, trouble: Trouble, events: Sequence[Ob
     if trouble.container and trouble.has_run and not redactor:
         lines.append("logs are left out: the secrets that they might quote could not be read")
     elif trouble.container and trouble.has_run:
-        try:
-            log = await api.logs(Ref.of(pod), container=trouble.container, tail=LOG_LINES, previous=trouble.restarting)
-        except KubeError:
-            return lines
-        if log.strip():
-            lines += ["last log lines:", *(f"| {line}" for line in _cleaned(log, redactor))]
+        log = _cleaned(await _log_tail(api, pod, trouble.container, previous=trouble.restarting), redactor)
+        lines += ["last log lines:", *(f"| {line}" for line in log)] if log else []
     return lines
+
+
+async def _log_tail(api: Api, pod: Object, container: str, *, previous: bool) -> str:
+    try:
+        log = await api.logs(Ref.of(pod), container=container, tail=LOG_LINES, previous=previous)
+    except KubeError:
+        return ""
+    return log if len(log.encode()) < MAX_LOG_BYTES else log.rpartition("\n")[0]
 
 
 def _distinct(events: Sequence[Object]) -> list[Object]:
@@ -67,6 +74,7 @@ def _distinct(events: Sequence[Object]) -> list[Object]:
 
 
 def _cleaned(text: str, redactor: Redactor | None) -> list[str]:
-    # The request's own secrets are removed later, and would not be recognised if a line were cut through one.
+    """Whole lines or none: the request's own secrets are removed later, and half of one would not be recognised."""
+    text = _TERMINAL_CONTROLS.sub("", text)
     lines = (redactor.redact(text) if redactor else text).strip("\n").splitlines()[-LOG_LINES:]
     return [line if len(line) <= LONGEST_LINE else f"(a line of {len(line)} characters)" for line in lines]

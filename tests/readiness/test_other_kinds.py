@@ -67,7 +67,11 @@ def test_ingress(spec, status, expected):
     [("Pending", "Waiting"), ("Available", "Ready"), ("Bound", "Ready"), ("Released", "Ready: "), ("Failed", "Failed")],
 )
 def test_volume(phase, expected):
-    assert judged(an("PersistentVolume", status={"phase": phase})).startswith(expected)
+    assert judged(an("PersistentVolume", {"claimRef": {"uid": "claim"}}, {"phase": phase})).startswith(expected)
+
+
+def test_a_failed_volume_may_heal_once_its_claim_is_cleared():
+    assert judged(an("PersistentVolume", status={"phase": "Failed"})).startswith("Waiting")
 
 
 LAZY = an("StorageClass") | {"volumeBindingMode": "WaitForFirstConsumer"}
