@@ -3,13 +3,14 @@
 import argparse
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NoReturn
 
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.components.crd_kinds import custom_kinds
 from pulumi_resource_kube.components.manifests import Manifest, read_manifests
-from pulumi_resource_kube.components.sources import displayed, expand, is_url, local_path, read_location
+from pulumi_resource_kube.components.sources import displayed, expand, is_url, local_path, read_file, read_location
+from pulumi_resource_kube.components.yaml_reader import read_documents
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import CRD, PACKAGE, PREDECESSOR_PACKAGE
@@ -29,6 +30,8 @@ async def package_from_arguments(
     arguments: Sequence[str], environment: Mapping[str, str], operation: Operation
 ) -> CrdPackage:
     options = _parse(arguments)
+    if not options.standalone and _in_yaml_project():
+        operation.report.warn("Pulumi YAML 1.36 cannot load an extension. Add the package again with --standalone.")
     if options.from_cluster:
         source, crds = await _crds_in_cluster(options.context, environment, operation)
     else:
@@ -72,6 +75,12 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     if not _VERSION.fullmatch(options.version):
         parser.error(f"{options.version!r} is not a version. Write it like 1.2.0")
     return options
+
+
+def _in_yaml_project() -> bool:
+    project = Path("Pulumi.yaml")
+    documents = read_documents(read_file(project), project.name) if project.is_file() else []
+    return any("yaml" in (dig(d.value, "runtime"), dig(d.value, "runtime", "name")) for d in documents)
 
 
 def _name_after(location: str) -> str:

@@ -15,7 +15,6 @@ def kube_package() -> Object:
     types = members.types | components.TYPES | provider_types(PACKAGE)
     return {
         "name": PACKAGE,
-        "displayName": "Kubernetes",
         "description": "A native Pulumi resource provider for Kubernetes.",
         "license": "Apache-2.0",
         "keywords": ["pulumi", "kubernetes", "category/cloud", "kind/native"],
