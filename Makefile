@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: help test demo lint schema proto bench conformance dist tools
+.PHONY: help test demo lint schema sdks proto bench conformance dist tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -22,6 +22,9 @@ lint: $(READY) ## Check style, types and the layers
 
 schema: $(READY) ## Generate schema.json from a real API server
 	$(BIN)/python -m integration.generate_schema
+
+sdks: $(READY) ## Generate each language's SDK in sdks/ and compile it; needs npm and Maven
+	$(BIN)/python -m integration.languages $(ARGS)
 
 proto: $(READY) ## Generate proto/ from the pinned pulumi package
 	$(BIN)/python proto/generate.py

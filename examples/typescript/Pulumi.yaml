@@ -1,0 +1,3 @@
+name: hello
+description: A web server that serves a greeting from a ConfigMap
+runtime: nodejs

@@ -1,0 +1,1 @@
+"""The SDK of each language, and the example application built against it."""
