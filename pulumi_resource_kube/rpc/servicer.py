@@ -23,7 +23,7 @@ from pulumi_resource_kube.rpc.failures import Failure
 from pulumi_resource_kube.rpc.parameterize import Packages
 from pulumi_resource_kube.rpc.protocol import empty, plugin, provider
 from pulumi_resource_kube.rpc.registrar import MonitorRegistrar
-from pulumi_resource_kube.rpc.wire import decode, encode
+from pulumi_resource_kube.rpc.wire import RecentlyDecoded, decode, encode
 
 
 class Servicer:
@@ -32,6 +32,7 @@ class Servicer:
         self._cancelled = asyncio.Event()
         self._configs = ConfigComparer(os.environ)
         self._packages = Packages()
+        self._recent = RecentlyDecoded()
         self._current: Configured | None = None
 
     async def Handshake(self, request: provider.ProviderHandshakeRequest) -> provider.ProviderHandshakeResponse:
@@ -80,8 +81,8 @@ class Servicer:
         check = CheckRequest(
             Urn.parse(request.urn),
             inputs=decode(request.news),
-            old_inputs=decode(request.olds),
-            old_outputs=decode(request.old_outputs),
+            old_inputs=self._recent.decode(request.olds),
+            old_outputs=self._recent.decode(request.old_outputs),
             autonaming=Autonaming(
                 request.randomSeed, naming.proposed_name, naming.mode == naming.ENFORCE, naming.mode == naming.DISABLE
             ),
@@ -93,7 +94,7 @@ class Servicer:
                 return replies.rejected(request, error)
 
     async def Diff(self, request: provider.DiffRequest) -> provider.DiffResponse:
-        change = _change(request, preview=False)
+        change = _change(request, self._recent, preview=False)
         async with self._operation(request.urn, change.inputs, change.old_inputs) as operation:
             return replies.differences(await self._configured.lifecycle_of(change.urn).diff(change, operation))
 
@@ -111,7 +112,7 @@ class Servicer:
             return replies.read(await self._configured.lifecycle_of(stored.urn).read(stored, operation))
 
     async def Update(self, request: provider.UpdateRequest) -> provider.UpdateResponse:
-        change = _change(request, preview=request.preview)
+        change = _change(request, self._recent, preview=request.preview)
         secrets = (change.inputs, change.old_inputs, change.old_outputs)
         async with self._operation(request.urn, *secrets, timeout=request.timeout) as operation:
             outputs = await self._configured.lifecycle_of(change.urn).update(change, operation)
@@ -187,15 +188,15 @@ class Servicer:
             await log.flush()
 
 
-def _change(request: provider.DiffRequest | provider.UpdateRequest, *, preview: bool) -> ChangeRequest:
-    inputs = decode(request.news)
+def _change(
+    request: provider.DiffRequest | provider.UpdateRequest, recent: RecentlyDecoded, *, preview: bool
+) -> ChangeRequest:
     return ChangeRequest(
         Urn.parse(request.urn),
         request.id,
-        inputs=inputs,
-        # Most resources are unchanged, and protobuf compares far faster than Python decodes.
-        old_inputs=inputs if request.old_inputs == request.news else decode(request.old_inputs),
-        old_outputs=decode(request.olds),
+        inputs=recent.decode(request.news),
+        old_inputs=recent.decode(request.old_inputs),
+        old_outputs=recent.decode(request.olds),
         ignore_changes=tuple(request.ignoreChanges),
         preview=preview,
     )

@@ -1,6 +1,7 @@
 """Between protobuf's Struct and plain values with their markers."""
 
 import math
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,6 +35,25 @@ _UNKNOWNS = frozenset(
 def decode(message: struct.Struct) -> Object:
     fields = message.fields
     return {key: _decode(fields[key], 1) for key in fields}
+
+
+class RecentlyDecoded:
+    """Diff follows Check with the same state, and protobuf compares far faster than Python decodes.
+
+    Equal messages give the very same value, so it must not be changed in place.
+    """
+
+    def __init__(self) -> None:
+        self._pairs: deque[tuple[struct.Struct, Object]] = deque(maxlen=3)
+
+    def decode(self, message: struct.Struct) -> Object:
+        if not message.fields:
+            return {}
+        for known, value in self._pairs:
+            if known == message:
+                return value
+        self._pairs.append((message, value := decode(message)))
+        return value
 
 
 def _decode(value: struct.Value, depth: int) -> Any:
