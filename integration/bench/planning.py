@@ -1,5 +1,6 @@
 """Check and Diff of an unchanged resource, which the engine runs one at a time."""
 
+import itertools
 import statistics
 import sys
 
@@ -20,15 +21,17 @@ def rows(plan):
         launched(plane) as provider,
         Plugin([sys.executable, null_provider.__file__]) as nothing,
     ):
-        check, diff = unchanged(provider.create("web", deployment("web")))
-        assert provider.plugin.stub.Diff(diff).changes == pb.DiffResponse.DIFF_NONE
+        # As in a real stack, no resource follows itself.
+        stack = [unchanged(provider.create(f"web-{n}", deployment(f"web-{n}"))) for n in range(20)]
+        assert all(provider.plugin.stub.Diff(diff).changes == pb.DiffResponse.DIFF_NONE for _, diff in stack)
 
         def milliseconds(stub):
-            def plan_once():
+            def plan_one(check, diff):
                 stub.Check(check)
                 stub.Diff(diff)
 
-            return 1000 * statistics.median(seconds(plan_once) for _ in range(plan.count(1000)))
+            turns = itertools.islice(itertools.cycle(stack), plan.count(1000))
+            return 1000 * statistics.median(seconds(plan_one, *requests) for requests in turns)
 
         with plane.audit.recording(discovery=True) as requests:
             ours, baseline = plan.medians(
