@@ -1,10 +1,12 @@
 """What the API server puts in the fields that a built-in type leaves out. Its schema names only a few of these.
 
-integration/oracle/test_defaults.py holds the table against a real server.
+Two that a manifest would be misleading without are not listed, so that an import keeps them: an autoscaler's target
+of 80% CPU, and a NetworkPolicy's `policyTypes`. integration/oracle/test_fields.py holds the rest against a real server.
 """
 
 from collections.abc import Callable
 
+from pulumi_resource_kube.model.paths import value_at
 from pulumi_resource_kube.model.values import Object, dig
 
 # A default of `{}` is a struct that the server adds and then fills in with the defaults of its type.
@@ -69,7 +71,7 @@ def _job(spec: Object) -> Object:
         "completionMode": "NonIndexed",
         "manualSelector": False,
         "parallelism": 1,
-        "podReplacementPolicy": "Failed" if spec.get("podFailurePolicy") else "TerminatingOrFailed",
+        "podReplacementPolicy": "TerminatingOrFailed" if spec.get("podFailurePolicy") is None else "Failed",
         "suspend": False,
     } | ({"completions": 1} if spec.get("parallelism") is None else {})
 
@@ -78,9 +80,10 @@ def _replication_controller(spec: Object) -> Object:
     return {"selector": labels} if (labels := dig(spec, "template", "metadata", "labels")) else {}
 
 
-def _autoscaler(spec: Object) -> Object:
-    target = {"type": "Utilization", "averageUtilization": 80}
-    return {"minReplicas": 1, "metrics": [{"type": "Resource", "resource": {"name": "cpu", "target": target}}]}
+def _node(spec: Object) -> Object:
+    if spec.get("podCIDR"):
+        return {"podCIDRs": [spec["podCIDR"]]}
+    return {"podCIDR": first} if (first := value_at(spec, ("podCIDRs", 0))) else {}
 
 
 def _scaling(select: str, seconds: int | None, *policies: tuple[str, int]) -> Object:
@@ -157,7 +160,7 @@ DEFAULTS: dict[str, Defaults] = {
         "successfulJobsHistoryLimit": 3,
         "suspend": False,
     },
-    "HorizontalPodAutoscalerSpec": _autoscaler,
+    "HorizontalPodAutoscalerSpec": {"minReplicas": 1},
     "HorizontalPodAutoscalerBehavior": {
         "scaleUp": _scaling("Max", 0, ("Pods", 4), ("Percent", 100)),
         "scaleDown": _scaling("Max", None, ("Percent", 100)),
@@ -169,7 +172,7 @@ DEFAULTS: dict[str, Defaults] = {
     "SessionAffinityConfig": {"clientIP": {}},
     "ClientIPConfig": {"timeoutSeconds": 10800},
     "EndpointPort": {"name": "", "protocol": "TCP"},
-    "NetworkPolicySpec": lambda spec: {"policyTypes": ["Ingress", "Egress"] if spec.get("egress") else ["Ingress"]},
+    "NodeSpec": _node,
     "NetworkPolicyPort": {"protocol": "TCP"},
     "IngressClassParametersReference": {"scope": "Cluster"},
     # Storage. The first is for a StatefulSet's claim templates.

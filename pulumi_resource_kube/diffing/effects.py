@@ -16,10 +16,13 @@ from pulumi_resource_kube.schema.shape import Shape
 def effects(edit: Edit, desired: Object, root: Shape, kind: str) -> Iterator[Edit]:
     """Edits from the live value to the one that will be stored. There are none if the edit only restates it."""
     before, after = edit.live, three_way(edit.old, edit.new, edit.live, edit.shape)
+    if after is MISSING and edit.shape.type == "object" and (edit.shape.omits_empty or edit.shape.required):
+        after = {}  # The server cannot be without this struct, so it still fills it in.
     *above, field = edit.path
     if isinstance(field, str) and isinstance(parent := value_at(desired, tuple(above)), dict):
         default = defaults_of(parent, reduce(Shape.child, above, root), kind).get(field, MISSING)
-        before, after = (default if is_absent(value, edit.shape) else value for value in (before, after))
+        if default is not MISSING:
+            before, after = (default if is_absent(value, edit.shape) else value for value in (before, after))
     if not (is_absent(before, edit.shape) and is_absent(after, edit.shape)):
         before, after = (with_defaults(value, edit.shape, kind) for value in (before, after))
         yield from edits(before, after, edit.shape, before, edit.path)

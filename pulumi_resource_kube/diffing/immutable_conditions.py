@@ -76,6 +76,12 @@ def job_completions(change: Edit, live: Object, desired: Object) -> bool:
     return not (is_elastic and change.new == dig(desired, "spec", "parallelism", default=1))
 
 
+def job_parallelism(change: Edit, live: Object, desired: Object) -> bool:
+    """Without it, a Job that has no `completions` would be given one."""
+    declared = (dig(desired, "spec", field) for field in ("parallelism", "completions"))
+    return dig(live, "spec", "completions") is None and all(value is None for value in declared)
+
+
 def once_job_started(change: Edit, live: Object, desired: Object) -> bool:
     return dig(live, "spec", "suspend") is not True or dig(live, "status", "startTime") is not None
 

@@ -1,6 +1,6 @@
 """The immutable fields of every built-in kind that has any, in all its versions.
 
-integration/oracle/test_immutable.py holds the table against a real server. A row covers all that is under its field,
+integration/oracle/test_fields.py holds the table against a real server. A row covers all that is under its field,
 except what a more specific row covers.
 """
 
@@ -41,10 +41,16 @@ _POD = [
 _JOB = [
     *_spec("selector template completionMode podFailurePolicy backoffLimitPerIndex managedBy successPolicy"),
     *_spec("completions", when.job_completions),
+    *_spec("parallelism", when.job_parallelism),
     *_rows("labels annotations", when.once_job_started, under="spec.template.metadata"),
     *_rows(
         f"nodeSelector tolerations schedulingGates {_NODE_AFFINITY}", when.once_job_started, under="spec.template.spec"
     ),
+]
+
+_STATEFUL_SET = [
+    *_spec("selector serviceName podManagementPolicy volumeClaimTemplates"),
+    *_spec("volumeClaimTemplates[*].apiVersion volumeClaimTemplates[*].kind", when.never),
 ]
 
 _SERVICE = [
@@ -60,6 +66,8 @@ _CLAIM = [
     # The server may refuse these too, but nobody resizes or retunes a disk in order to get an empty one.
     *_spec("resources.requests.storage volumeAttributesClassName", when.never),
     *_spec("volumeName", when.when_reassigned),
+    # The server fills in each of these from the other.
+    *_spec("dataSource dataSourceRef", when.unless_removed),
     *_spec("storageClassName", when.unless_added),
 ]
 
@@ -85,7 +93,7 @@ RULES: dict[tuple[str, str], list[Rule]] = {
     ("", "PersistentVolumeClaim"): _CLAIM,
     ("", "Pod"): _POD,
     ("", "ResourceQuota"): _spec("scopes"),
-    ("", "Secret"): _rows("data stringData immutable", when.when_sealed) + _rows("type"),
+    ("", "Secret"): _rows("data immutable", when.when_sealed) + _rows("type"),
     ("", "Service"): _SERVICE,
     # Not `versions`: a refusal there protects stored objects, which a replacement would delete.
     ("apiextensions.k8s.io", "CustomResourceDefinition"): _spec("group scope names.kind names.plural"),
@@ -93,10 +101,10 @@ RULES: dict[tuple[str, str], list[Rule]] = {
     ("apps", "DaemonSet"): _spec("selector"),
     ("apps", "Deployment"): _spec("selector"),
     ("apps", "ReplicaSet"): _spec("selector"),
-    ("apps", "StatefulSet"): _spec("selector serviceName podManagementPolicy volumeClaimTemplates"),
+    ("apps", "StatefulSet"): _STATEFUL_SET,
     ("batch", "Job"): _JOB,
     # The server accepts an update to this spec, and ignores it.
-    ("certificates.k8s.io", "CertificateSigningRequest"): _rows("spec"),
+    ("certificates.k8s.io", "CertificateSigningRequest"): _spec("request signerName usages expirationSeconds"),
     ("certificates.k8s.io", "ClusterTrustBundle"): _spec("signerName"),
     ("certificates.k8s.io", "PodCertificateRequest"): _rows("spec"),
     ("coordination.k8s.io", "LeaseCandidate"): _spec("leaseName"),

@@ -1,17 +1,109 @@
 """Import: the inputs that a person would have written for a live object."""
 
+import json
+from dataclasses import dataclass
 from typing import Any
 
-from pulumi_resource_kube.diffing.merge import extract
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.diffing.assigned import allocations, bookkeeping
+from pulumi_resource_kube.diffing.defaults import needless_fields
+from pulumi_resource_kube.diffing.equivalence import MISSING, is_absent, member
+from pulumi_resource_kube.diffing.pairing import partners
+from pulumi_resource_kube.model.annotations import LAST_APPLIED
+from pulumi_resource_kube.model.paths import Path, children
+from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.schema.shape import Shape
 
+Owned = dict[str | int, Any] | None
 
-def authored_inputs(live: Object, authored: dict[str | int, Any] | None, shape: Shape) -> Object:
-    inputs = extract(live, authored, shape) if authored else {}
+# A default that a manifest would be misleading without.
+_CUSTOMARY = {"core/v1:Volume": ("emptyDir",)}
+
+
+def authored_inputs(live: Object, authored: Owned, shape: Shape, *, applied: Owned = None) -> Object:
+    """`authored` leads to the fields that people are credited with, or is None if that is not known.
+
+    A default stays only where someone is known to have spelled it out: in a server-side apply (`applied`), or in the
+    last-applied annotation.
+    """
+    writer = _Writer(live["kind"], set(bookkeeping(live)), set(allocations(live) if authored is None else ()))
+    inputs = writer.value(_Place(live, shape, authored, applied, _last_applied(live)))
     identity = {key: value for key, value in live["metadata"].items() if key in ("name", "namespace")}
-    return inputs | {
-        "apiVersion": live["apiVersion"],
-        "kind": live["kind"],
-        "metadata": inputs.get("metadata", {}) | identity,
-    }
+    metadata = identity | inputs.pop("metadata", {})
+    return dict(inputs, apiVersion=live["apiVersion"], kind=live["kind"], metadata=metadata)
+
+
+def _last_applied(live: Object) -> Any:
+    try:
+        return json.loads(dig(live, "metadata", "annotations", LAST_APPLIED, default=""))
+    except (ValueError, RecursionError):
+        return MISSING
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """One position in the live object. `authored` is None where all that is under it counts as authored."""
+
+    live: Any
+    shape: Shape
+    authored: Owned
+    applied: Owned
+    last_applied: Any
+    path: Path = ()
+
+    def at(self, step: str | int, last_step: str | int | None) -> "_Place":
+        return _Place(
+            self.live[step],
+            self.shape.child(step),
+            self._authored_under(step),
+            (self.applied or {}).get(step),
+            member(self.last_applied, last_step),
+            (*self.path, step),
+        )
+
+    def _authored_under(self, step: str | int) -> Owned:
+        if self.authored is None or step not in self.authored:
+            return None
+        value, shape = self.live[step], self.shape.child(step)
+        is_one_value = shape.list_type == "atomic" if isinstance(value, list) else shape.atomic or shape.type == "any"
+        return self.authored[step] or (None if is_one_value else {})
+
+    def is_authored(self, step: str | int) -> bool:
+        return self.authored is None or step in self.authored
+
+    @property
+    def is_spelled_out(self) -> bool:
+        return self.applied is not None or self.last_applied is not MISSING
+
+
+@dataclass(frozen=True, slots=True)
+class _Writer:
+    kind: str
+    bookkeeping: set[Path]
+    allocations: set[Path]
+
+    def value(self, place: _Place) -> Any:
+        if isinstance(place.live, dict):
+            return self._fields(place)
+        if isinstance(place.live, list):
+            last_index_of = partners(place.live, place.last_applied, place.shape)
+            items = (place.at(index, last) for index, last in enumerate(last_index_of) if place.is_authored(index))
+            keys = place.shape.list_keys
+            return [self._fields(item, keys) if keys else self.value(item) for item in items if self._is_chosen(item)]
+        return place.live
+
+    def _fields(self, place: _Place, list_keys: tuple[str, ...] = ()) -> Object:
+        shape = place.shape
+        needed = {*list_keys, *(key for key in place.live if key in shape.fields and shape.fields[key].required)}
+        fields = {str(key): place.at(key, key) for key, _ in children(place.live)}
+        wanted = {key for key, field in fields.items() if field.is_spelled_out}
+        wanted.update(needed, _CUSTOMARY.get(shape.name or "", ()))
+        needless = needless_fields(place.live, shape, self.kind, keeping=wanted)
+        written = {
+            key: self.value(field)
+            for key, field in fields.items()
+            if (key in needed or place.is_authored(key)) and key not in needless and self._is_chosen(field)
+        }
+        return {key: value for key, value in written.items() if key in needed or not is_absent(value, shape.child(key))}
+
+    def _is_chosen(self, place: _Place) -> bool:
+        return place.path not in self.bookkeeping and (place.path not in self.allocations or place.is_spelled_out)

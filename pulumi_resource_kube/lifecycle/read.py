@@ -18,8 +18,9 @@ from pulumi_resource_kube.model.paths import Path, format_path, value_at
 from pulumi_resource_kube.model.refs import CRD, Kind, Ref
 from pulumi_resource_kube.model.values import Object, dig, reveal
 from pulumi_resource_kube.model.verbs import Found, StoredRequest
+from pulumi_resource_kube.ownership.authorship import applied_fields, authored_fields
 from pulumi_resource_kube.ownership.entries import authors_at, entries_of, fields_of, owned_tree
-from pulumi_resource_kube.ownership.managers import PREDECESSOR_CLIENT_SIDE, is_person_or_tool
+from pulumi_resource_kube.ownership.managers import PREDECESSOR_CLIENT_SIDE
 from pulumi_resource_kube.ownership.tenure import Tenure
 from pulumi_resource_kube.readiness.policy import wait_policy
 from pulumi_resource_kube.schema.shape import Shape
@@ -46,8 +47,7 @@ async def _import(context: Context, request: StoredRequest, target: Target, ref:
     except NotFound:
         return None
     shape = await context.api.shape(ref.kind)
-    authored = fields_of(entry for entry in entries_of(live) if is_person_or_tool(entry))
-    inputs = authored_inputs(live, owned_tree(authored, live), shape)
+    inputs = authored_inputs(live, authored_fields(live), shape, applied=applied_fields(live))
     inputs = conceal(for_sdk(inputs) if ref.kind == CRD else inputs, {}, shape)
     state = State(live, stored_tenure(live, request.urn, target))
     return Found(Ref.of(live).id, inputs, state.outputs(inputs, shape))
