@@ -92,6 +92,24 @@ def test_a_standalone_package_of_cert_manager_creates_a_certificate_from_yaml(st
     assert cluster.find(certificate) is None
 
 
+def test_a_standalone_package_takes_over_a_generic_resource(stack, cluster, namespace):
+    definition = cluster.install_crd(manifests.crd())
+    widget = manifests.widget(definition)
+    (file := stack.folder / "crd.json").write_text(json.dumps(definition))
+
+    def program(token):
+        return yaml.safe_dump({"resources": {"one": {"type": token, "properties": widget}}})
+
+    stack.up(program("kube:apiextensions.k8s.io:CustomResource"))
+    before = cluster.get(widget)
+    stack.configure(**{"mine:kubeconfig": cluster.kubeconfig, "mine:namespace": namespace})
+    stack.load(program(f"mine:{widget['apiVersion']}:Widget"))
+    stack.pulumi("package", "add", "kube", "--", "--standalone", "-n", "mine", file)
+
+    assert stack.up().ops["one"] == "same"
+    assert cluster.get(widget) == before
+
+
 @pytest.mark.parametrize("folder", ["gateway-api-1.6.1", "prometheus-operator"])
 def test_other_real_crds_give_a_valid_schema(stack, corpus, folder):
     assert_accepted(stack, schema_for(corpus / folder))

@@ -1,5 +1,6 @@
 """The `language` section of a package schema: what each SDK calls the modules."""
 
+import keyword
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -8,6 +9,13 @@ from pulumi_resource_kube.model.values import Object
 
 # Go would hide a package called `internal` from its users.
 _SHORT_NAMES = {"internal.apiserver.k8s.io": "apiserverinternal"}
+# Words that some language reserves, or that an SDK uses for a module of its own.
+_TAKEN = {
+    *keyword.kwlist,
+    *("case", "const", "default", "enum", "export", "func", "function", "go", "interface", "map", "new", "package"),
+    *("private", "public", "static", "switch", "type", "var"),
+    *("config", "index", "inputs", "internal", "outputs", "provider", "types", "utilities"),
+}
 # The file and type names of pulumi-kubernetes' SDKs. Not for .NET, where it needs a hand-written base class.
 _PREDECESSOR_LAYOUT = "kubernetes20"
 
@@ -43,11 +51,12 @@ def language_section(package: str, tokens: Iterable[str]) -> Object:
 
 
 def _module_paths(modules: list[str]) -> dict[str, tuple[str, ...]]:
-    """A group goes by its first label, or by all of them when another group starts the same way."""
+    """A group goes by its first label, or by all of them when that one is taken."""
     groups = {module.partition("/")[0] for module in modules}
     short = {group: _SHORT_NAMES.get(group) or _identifier(group.partition(".")[0]) for group in groups}
     uses = Counter(short.values())
-    names = {group: name if uses[name] == 1 else _identifier(group) for group, name in short.items()}
+    free = {name for name, count in uses.items() if count == 1} - _TAKEN
+    names = {group: name if name in free else _identifier(group) for group, name in short.items()}
     parts = {module: module.split("/") for module in modules}
     return {module: (names[group], *map(_identifier, version)) for module, (group, *version) in parts.items()}
 

@@ -1,6 +1,7 @@
 """From the shapes of kinds to the resources and types of a Pulumi package schema."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -58,13 +59,14 @@ class Members:
         self.resources: dict[str, Object] = {}
         self.types: dict[str, Object] = {}
         kinds = sorted(kinds, key=lambda typed: typed.kind.token())
+        served = defaultdict[tuple[str, str], list[str]](list)
         for typed in kinds:
             self._names.reserve(_module(typed.kind), typed.kind.name)
+            served[typed.kind.group_kind].append(typed.kind.version)
         # A kind that is itself called SomethingPatch comes last, and so wins over that twin of Something.
         for patch in (True, False):
             for typed in kinds:
-                versions = [other.kind.version for other in kinds if other.kind.group_kind == typed.kind.group_kind]
-                aliases = kinds_alias_tokens(typed.kind, patch, versions=versions, package=package)
+                aliases = kinds_alias_tokens(typed.kind, patch, versions=served[typed.kind.group_kind], package=package)
                 resource = self._resource(typed, patch) | {"aliases": [{"type": alias} for alias in aliases]}
                 self.resources[typed.kind.token(package) + PATCH_SUFFIX * patch] = resource
 

@@ -105,10 +105,11 @@ def test_a_kind_named_like_a_twin_is_itself():
     assert resources["a:example.com/v1:WidgetPatch"]["inputProperties"]["kind"]["const"] == "WidgetPatch"
 
 
-def test_groups_that_start_alike_get_modules_of_their_own():
-    file = saved("a.yaml", widgets("source.a.io"), widgets("source.b.io"), widgets("cert-manager.io"))
+def test_a_group_goes_by_its_whole_name_when_its_first_label_is_taken():
+    file = saved("a.yaml", *map(widgets, ["source.a.io", "source.b.io", "cert-manager.io", "lambda.a.io"]))
     assert package(file).schema()["language"]["python"]["moduleNameOverrides"] == {
         "cert-manager.io/v1": "certmanager/v1",
+        "lambda.a.io/v1": "lambdaaio/v1",
         "meta/v1": "meta/v1",
         "source.a.io/v1": "sourceaio/v1",
         "source.b.io/v1": "sourcebio/v1",
