@@ -120,9 +120,10 @@ def unless_gated(change: Edit, live: Object, desired: Object) -> bool:
 
 def pod_node_terms(change: Edit, live: Object, desired: Object) -> bool:
     """Terms are alternatives, so another one would widen the choice. A requirement within a term narrows it."""
-    required = value_at(live, change.path[:4])
-    adds_term = bool(dig(required, "nodeSelectorTerms")) and len(change.path) <= 6
-    return adds_term or pod_placement(change, live, desired)
+    required, term = change.path[:4], change.path[:6]
+    # An empty term matches no node, so filling it in is as good as adding one.
+    adds_term = dig(value_at(live, required), "nodeSelectorTerms") and (term == change.path or not value_at(live, term))
+    return bool(adds_term) or pod_placement(change, live, desired)
 
 
 def registered_driver(change: Edit, live: Object, desired: Object) -> bool:

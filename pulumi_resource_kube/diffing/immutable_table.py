@@ -64,7 +64,8 @@ _CLAIM = [
     *_rows("spec"),
     *_rows('metadata.annotations["volume.beta.kubernetes.io/storage-class"]'),
     # The server may refuse these too, but nobody resizes or retunes a disk in order to get an empty one.
-    *_spec("resources.requests.storage volumeAttributesClassName", when.never),
+    *_spec("resources volumeAttributesClassName", when.never),
+    *_spec("resources.limits"),
     *_spec("volumeName", when.when_reassigned),
     # The server fills in each of these from the other.
     *_spec("dataSource dataSourceRef", when.unless_removed),

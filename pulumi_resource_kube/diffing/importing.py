@@ -64,7 +64,8 @@ class _Place:
         if self.authored is None or step not in self.authored:
             return None
         value, shape = self.live[step], self.shape.child(step)
-        is_one_value = shape.list_type == "atomic" if isinstance(value, list) else shape.atomic or shape.type == "any"
+        is_free_form = not (shape.fields or shape.element)
+        is_one_value = shape.list_type == "atomic" if isinstance(value, list) else shape.atomic or is_free_form
         return self.authored[step] or (None if is_one_value else {})
 
     def is_authored(self, step: str | int) -> bool:
