@@ -1,0 +1,53 @@
+import pytest
+
+from pulumi_resource_kube.lifecycle.configure import check_config
+from pulumi_resource_kube.model.errors import InputError
+from pulumi_resource_kube.model.settings import ClientSettings, parse_settings
+from pulumi_resource_kube.model.values import Secret
+
+DEFAULT_PROVIDER = "urn:pulumi:dev::shop::pulumi:providers:kube::default_0_1_0"
+
+
+@pytest.mark.parametrize(
+    ("config", "environment", "modes"),
+    [
+        ({}, {}, (True, True, False)),
+        ({"enableServerSideApply": "false"}, {}, (False, False, True)),
+        (
+            {"enableServerSideApply": False, "enableDryRun": Secret("true"), "enableReplaceCRD": "False"},
+            {},
+            (False, True, False),
+        ),
+        ({}, {"PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY": "FALSE"}, (False, False, True)),
+        ({"enableServerSideApply": True}, {"PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY": "false"}, (True, True, False)),
+    ],
+)
+def test_the_modes_follow_one_another(config, environment, modes):
+    settings = parse_settings(config, environment)
+    assert (settings.server_side_apply, settings.dry_run, settings.replace_crd) == modes
+
+
+@pytest.mark.parametrize("given", ['{"qps": 2.5}', {"qps": 2.5}, {"qps": "2.5"}])
+def test_a_structure_comes_as_text_or_as_itself(given):
+    settings = parse_settings({"kubeClientSettings": given}, {"PULUMI_K8S_CLIENT_BURST": "3"})
+    assert settings.client == ClientSettings(qps=2.5, burst=3)
+
+
+@pytest.mark.parametrize(
+    ("config", "environment", "path"),
+    [
+        ({"enableDryRun": "yes"}, {}, "enableDryRun"),
+        ({}, {"PULUMI_K8S_ALLOW_DATA_LOSS": "1"}, "PULUMI_K8S_ALLOW_DATA_LOSS"),
+        ({"kubeClientSettings": {"qps": -1}}, {}, "kubeClientSettings.qps"),
+        ({"kubeClientSettings": {"qsp": 1}}, {}, "kubeClientSettings.qsp"),
+        ({"contxt": "prod"}, {}, "contxt"),
+        ({"kubeConfig": "x"}, {}, "kubeConfig"),
+        ({"strictMode": True, "kubeconfig": "x", "context": "y"}, {}, "strictMode"),
+        ({"alwaysRender": True}, {}, "alwaysRender"),
+        ({"renderYamlToDirectory": "out", "context": "prod"}, {}, "context"),
+    ],
+)
+def test_a_bad_setting_is_named(config, environment, path):
+    with pytest.raises(InputError) as caught:
+        check_config(DEFAULT_PROVIDER, config, environment)
+    assert caught.value.path == path
