@@ -92,7 +92,7 @@ def test_a_crd_its_object_and_their_namespace_in_one_run(stack, cluster):
     fresh, crd = cluster.delete_later(ref("v1", "Namespace", unique("fresh"))), cluster.delete_later(manifests.crd())
     widget = merged(manifests.widget(crd), {"metadata": {"namespace": fresh["metadata"]["name"]}})
     preview = stack.preview(program(GROUP, yaml=as_yaml(widget, crd, fresh)))
-    assert list(preview.ops.values()) == ["create"] * 4
+    assert [step.op for step in preview.steps if step.name.startswith("app:")] == ["create"] * 3
     assert any("Widget" in each.message or "namespace" in each.message for each in preview.diagnostics)
     stack.up()
 
@@ -159,9 +159,10 @@ def test_unknown_inputs(stack, namespace):
 def test_secrets_in_text_and_objects(stack, cluster, namespace):
     inputs = {"yaml": Secret(as_yaml(config_map("text", a="canary-text"))), "skipAwait": True}
     inputs["objs"] = [config_map("object", a=Secret("canary-object"), b="readable")]
+    inputs["objs"].append(ref("v1", "Secret", "unmarked") | {"stringData": {"a": "canary-unmarked"}})
     run = stack.up(program(GROUP, **inputs), skip_preview=False, diff=True)
     state = json.dumps(stack.export())
-    for canary in "canary-text", "canary-object":
+    for canary in "canary-text", "canary-object", "canary-unmarked":
         assert_no_leak(canary, run.output, state)
     assert "readable" in run.output
     assert f"{namespace}/text" in run.output

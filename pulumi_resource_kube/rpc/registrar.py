@@ -45,10 +45,9 @@ class MonitorRegistrar:
 
     async def component(self) -> str:
         request = self._request
+        # Its inputs stay out of state: they may hold the text of a Secret, which no marker covers.
         registration = _registration(request.type, request.name)
-        registration.object.CopyFrom(request.inputs)
-        for name, sources in request.inputDependencies.items():
-            registration.propertyDependencies[name].urns.extend(sources.urns)
+        registration.dependencies.extend(self._input_sources)
         self._forward_options(registration)
         registration.providers.update(request.providers)
         registration.aliases.add().spec.type = PREDECESSOR_PACKAGE + request.type.removeprefix(PACKAGE)
