@@ -89,8 +89,10 @@ def check_unknowns_everywhere(subject):
     for resource in new, stored:
         for path, value in _positions({key: resource.manifest[key] for key in ("metadata", "spec")}):
             sentinel = UNKNOWN_SENTINELS.get(type(value), UNKNOWN)
-            step = resource.preview(_with(resource.manifest, path, sentinel))
-            assert has_unknown(step.inputs), f"Check dropped the unknown at {path}"
+            manifest = _with(resource.manifest, path, sentinel)
+            checked = subject.plugin.check(resource.urn, manifest, resource.state)
+            assert has_unknown(checked), f"Check dropped the unknown at {path}"
+            step = resource.preview(manifest)
             assert step.op != "same", f"an unknown at {path} is no change"
             assert has_unknown(step.outputs), f"the preview claims to know {path}"
     assert not subject.cluster.find(new.manifest), "a preview created the object"
