@@ -1,0 +1,164 @@
+"""Each way to install the provider, tried outside the checkout and followed by a real `pulumi up`."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from integration.harness import manifests
+from integration.harness.tools import ROOT
+from pulumi_resource_kube import __version__
+
+EXECUTABLE = "pulumi-resource-kube"
+PROGRAM = """
+resources:
+  settings:
+    type: kube:core/v1:ConfigMap
+    properties: {metadata: {name: settings}, data: {a: installed}}
+"""
+
+
+def run(*command, env=None, check=True):
+    done = subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True, timeout=900, cwd="/")
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A git repository with the files of the work tree."""
+    copy = tmp_path_factory.mktemp("source") / EXECUTABLE
+    ignored = (ROOT / ".gitignore").read_text().replace("/", "").split()
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".git", *ignored))
+    git = ["git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "--no-verify", "--message=Snapshot"]:
+        run(*git, *command)
+    return copy
+
+
+@pytest.fixture(scope="module")
+def dist(source, tmp_path_factory):
+    """What `make dist` builds."""
+    output = tmp_path_factory.mktemp("dist")
+    run(sys.executable, source / "release" / "build_archive.py", output)
+    return output
+
+
+@pytest.fixture(scope="module")
+def wheel(dist):
+    return dist / f"pulumi_resource_kube-{__version__}-py3-none-any.whl"
+
+
+@pytest.fixture(scope="module")
+def archive(dist):
+    return dist / f"{EXECUTABLE}-v{__version__}.tar.gz"
+
+
+@pytest.fixture(scope="module")
+def index(wheel, tmp_path_factory):
+    """Settings under which installers take the dependencies from one download."""
+    folder = str(tmp_path_factory.mktemp("index"))
+    run(sys.executable, "-m", "pip", "download", "--dest", folder, wheel, "hatchling", "pip")
+    return {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": folder, "PIP_COMPILE": "0"}
+
+
+@pytest.fixture
+def stack(make_stack, index):
+    """A stack that has no plugin yet."""
+    return make_stack(plugin=None, env=index)
+
+
+def pip_install(venv, requirement, index):
+    run(sys.executable, "-m", "venv", "--without-pip", venv)
+    run(sys.executable, "-m", "pip", "--python", venv, "install", requirement, env=index)
+    return venv / "bin"
+
+
+def put_on_path(stack, folder):
+    assert run(folder / EXECUTABLE, "--version").stdout.strip() == __version__
+    stack.env["PATH"] = f"{folder}{os.pathsep}{stack.env['PATH']}"
+
+
+def deploy(stack, cluster, program=PROGRAM):
+    update = stack.up(program)
+    assert cluster.get(manifests.config_map())["data"] == {"a": "installed"}
+    return update
+
+
+def test_nothing_deploys_before_the_plugin_is_installed(stack):
+    assert "pulumi-resource-kube" in stack.up(PROGRAM, check=False).output
+    assert not stack.resources()
+
+
+def test_wheel_by_pip(stack, cluster, wheel, index, tmp_path):
+    put_on_path(stack, pip_install(tmp_path / "venv", wheel, index))
+    deploy(stack, cluster)
+
+
+def test_wheel_by_pipx(stack, cluster, wheel, index, tmp_path):
+    folders = {"PIPX_HOME": "pipx", "PIPX_BIN_DIR": "bin", "PIPX_MAN_DIR": "man", "HOME": "home"}
+    places = {name: str(tmp_path / folder) for name, folder in folders.items()}
+    run(sys.executable, "-m", "pipx", "install", "--backend=pip", wheel, env=index | places)
+    put_on_path(stack, tmp_path / "bin")
+    deploy(stack, cluster)
+
+
+def test_wheel_by_uv_tool_then_registered_with_pulumi(stack, cluster, wheel, index, tmp_path):
+    places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    offline = ["--no-index", "--find-links", index["PIP_FIND_LINKS"], "--python", sys.executable]
+    run(sys.executable, "-m", "uv", "tool", "install", *offline, wheel, env=places)
+    stack.pulumi("plugin", "install", "resource", "kube", __version__, file=tmp_path / "bin" / EXECUTABLE)
+    assert not deploy(stack, cluster).warnings
+
+
+def test_git_url_by_pip(stack, cluster, source, index, tmp_path):
+    put_on_path(stack, pip_install(tmp_path / "venv", f"git+{source.as_uri()}", index))
+    deploy(stack, cluster)
+
+
+def test_archive_installs_itself_once_despite_a_failure_and_a_race(stack, cluster, archive, index, background):
+    stack.pulumi("plugin", "install", "resource", "kube", __version__, file=archive)
+    launcher = stack.folder / "home" / "plugins" / f"resource-kube-v{__version__}" / EXECUTABLE
+
+    offline = run(launcher, "--version", env=index | {"PIP_FIND_LINKS": str(stack.project)}, check=False)
+    assert (offline.returncode, offline.stdout) == (1, "")
+    assert "a package index" in offline.stderr
+    assert "Traceback" not in offline.stderr
+
+    rival = background(run, launcher, "--version", env=index)
+    (stack.project / "grpc.py").write_text("raise SystemExit('imported from the folder of the program')")
+    stack.env["PYTHONPATH"] = stack.project
+    assert not deploy(stack, cluster).warnings
+    assert rival.result().stdout == f"{__version__}\n"
+    assert run(launcher, "--version").stderr == ""
+
+
+def test_launcher_says_when_there_is_no_python(archive, tmp_path):
+    with tarfile.open(archive) as tar:
+        (launcher := tmp_path / EXECUTABLE).write_bytes(tar.extractfile(EXECUTABLE).read())
+    for needed in "dirname", "readlink":
+        (tmp_path / needed).symlink_to(shutil.which(needed))
+    launch = run("/bin/sh", launcher, env={"PATH": str(tmp_path)}, check=False)
+    assert (launch.returncode, launch.stdout) == (1, "")
+    assert "needs Python 3.11" in launch.stderr
+
+
+def test_source_folder_as_the_python_host_runs_it(stack, cluster, source, index, tmp_path):
+    python = pip_install(tmp_path / "venv", source, index) / "python"
+    (host := tmp_path / "host").write_text(f'#!/bin/sh\nexec {shlex.join([str(python), str(source)])} "$@"\n')
+    host.chmod(0o755)
+    stack.install_plugin(host)
+    deploy(stack, cluster)
+
+
+@pytest.mark.skipif(not shutil.which("pulumi-language-python"), reason="Pulumi's Python host is not on PATH")
+def test_source_folder_through_the_real_python_host(stack, cluster, source, tmp_path):
+    folder = shutil.copytree(source, tmp_path / EXECUTABLE)
+    stack.env["PULUMI_PYTHON_CMD"] = Path(sys.executable)
+    stack.pulumi("install", cwd=folder)
+    deploy(stack, cluster, f"plugins: {{providers: [{{name: kube, path: '{folder}'}}]}}\n{PROGRAM}")
