@@ -1,0 +1,118 @@
+"""`make demo`: the real engine deploys examples/yaml on a throwaway cluster, then meets drift and a broken rollout."""
+
+import shlex
+import sys
+import time
+
+from integration.harness.client import ref
+from integration.harness.control_plane import ControlPlane
+from integration.harness.engine import Stack
+from integration.harness.pod_behaviours import CRASH
+from integration.harness.processes import scratch_folder
+from integration.harness.tools import ROOT
+
+BAD_IMAGE = "nginx:1.30-broken"
+CRASH_LOG = 'nginx: [emerg] unknown directive "lisen" in /etc/nginx/conf.d/default.conf:2\n'
+REPLICAS = "        replicas: 2\n"
+IN_A_HURRY = REPLICAS + "        progressDeadlineSeconds: 10\n"
+
+
+class Demo:
+    """Each method shows a command as a user would type it, runs it, and shows what it printed."""
+
+    def __init__(self, cluster, stack):
+        self.cluster, self.stack = cluster, stack
+        self._colour = sys.stdout.isatty()
+
+    def say(self, text):
+        print(f"\n\033[1m# {text}\033[0m" if self._colour else f"\n# {text}", flush=True)
+
+    def pulumi(self, *arguments, succeeds=True):
+        print(f"\n$ pulumi {shlex.join(arguments)}", flush=True)
+        flags = {"color": "always" if self._colour else "never"}
+        if arguments[0] != "config":
+            flags |= {"suppress_progress": True} | (
+                {} if arguments[0] == "preview" else {"yes": True, "skip_preview": True}
+            )
+        run, shown, ended = self.stack.pulumi(*arguments, wait=False, **flags), 0, False
+        while not ended:
+            time.sleep(0.1)
+            ended = run.process.poll() is not None
+            output = run.output if ended else run.stdout.rpartition("\n")[0]
+            print(output[shown:], end="", flush=True)
+            shown = len(output)
+        if run.wait(check=False).ok != succeeds:
+            sys.exit(f"The demo expected that command to {'succeed' if succeeds else 'fail'}.")
+
+    def kubectl(self, *arguments):
+        print(f"\n$ kubectl {shlex.join(arguments)}\n{self.cluster.kubectl(*arguments)}", end="", flush=True)
+
+    def edit(self, old, new):
+        program = self.stack.project / "Pulumi.yaml"
+        program.write_text(program.read_text().replace(old, new))
+
+
+def deploy(demo):
+    demo.say("1. Preview and deploy examples/yaml. The update returns when the pods are ready.")
+    demo.pulumi("preview")
+    demo.pulumi("up")
+    demo.cluster.namespace = demo.stack.outputs()["namespace"]
+    demo.kubectl("get", "deployments,pods,services")
+
+
+def update(demo):
+    demo.say("2. Change the greeting. The API server checks the preview, and the new ConfigMap rolls the pods.")
+    demo.pulumi("config", "set", "greeting", "Hello again")
+    demo.pulumi("preview", "--diff")
+    demo.pulumi("up")
+
+
+def repair_drift(demo):
+    demo.say("3. Someone scales the Deployment by hand. A refresh finds the drift, and an update takes it back.")
+    demo.kubectl("scale", "deployment/server", "--replicas=5")
+    demo.pulumi("refresh", "--diff")
+    demo.pulumi("up")
+    demo.kubectl("get", "deployments")
+
+
+def break_a_rollout(demo):
+    demo.say("4. Ship an image that crashes, with progressDeadlineSeconds: 10. The failure says why.")
+    demo.cluster.node.steer(CRASH.but(log=CRASH_LOG), image=BAD_IMAGE)
+    demo.edit(REPLICAS, IN_A_HURRY)
+    demo.pulumi("config", "set", "image", BAD_IMAGE)
+    demo.pulumi("up", succeeds=False)
+
+    demo.say("5. Go back to the image that worked.")
+    demo.edit(IN_A_HURRY, REPLICAS)
+    demo.pulumi("config", "rm", "image")
+    demo.pulumi("up")
+    demo.kubectl("get", "deployments", "--output=wide")
+
+
+def destroy(demo):
+    demo.say("6. Remove everything.")
+    demo.pulumi("destroy")
+    demo.kubectl("get", "namespaces")
+    if demo.cluster.find(ref("v1", "Namespace", demo.cluster.namespace)):
+        sys.exit("The demo expected the namespace to be gone.")
+
+
+def main():
+    print("Starting etcd, the API server and the controllers on loopback. Only the node is simulated.", flush=True)
+    with (
+        ControlPlane() as cluster,
+        scratch_folder() as folder,
+        Stack(folder, name="demo", env={"KUBECONFIG": cluster.kubeconfig}) as stack,
+    ):
+        stack.load(ROOT / "examples" / "yaml")
+        demo = Demo(cluster, stack)
+        for scene in deploy, update, repair_drift, break_a_rollout, destroy:
+            scene(demo)
+    print("\nThe cluster is gone. To use your own, see docs/getting-started.md.")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
