@@ -3,6 +3,7 @@
 import base64
 import json
 
+from integration.conformance import monitor
 from integration.harness.manifests import merged
 from integration.harness.programs import declare_component
 
@@ -23,6 +24,11 @@ data:
 
 def as_yaml(*manifests):
     return "\n---\n".join(each if isinstance(each, str) else json.dumps(each, indent=1) for each in manifests)
+
+
+def construct(provider, member, name, inputs):
+    """Without the engine: the children are created as they are registered."""
+    return monitor.construct(provider, member, name, inputs, timeout=300)
 
 
 def program(member, name="app", **inputs):

@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from integration.components.samples import CHART, GREETING, assert_no_leak, program, write_chart
-from integration.conformance.monitor import construct
+from integration.components.samples import CHART, GREETING, assert_no_leak, construct, program, write_chart
 from integration.harness import manifests
 from integration.harness.manifests import config_map, merged
 from integration.harness.plugin import PluginError, Secret

@@ -8,10 +8,16 @@ from integration.harness.control_plane import ControlPlane
 from integration.harness.programs import declare_component
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster(corpus):
     with ControlPlane() as plane:
         yield plane
+
+
+@pytest.fixture
+def stack(make_stack):
+    # Otherwise the engine writes the whole state, megabytes of CRDs, twice for each object.
+    return make_stack(env={"PULUMI_SKIP_CHECKPOINTS": "true"})
 
 
 def declare(member, name, after=None, **inputs):

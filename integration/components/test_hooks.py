@@ -2,8 +2,7 @@
 
 import json
 
-from integration.components.samples import CHART, GREETING, assert_no_leak, hook, job, program, write_chart
-from integration.conformance.monitor import construct
+from integration.components.samples import CHART, GREETING, assert_no_leak, construct, hook, job, program, write_chart
 from integration.harness.client import ref
 from integration.harness.manifests import config_map
 from integration.harness.pod_behaviours import CRASH

@@ -1,6 +1,7 @@
 """ConfigFile, ConfigGroup and Directory."""
 
 import json
+import re
 
 import pytest
 
@@ -11,11 +12,11 @@ from integration.components.samples import (
     GROUP,
     as_yaml,
     assert_no_leak,
+    construct,
     program,
     write_chart,
     write_files,
 )
-from integration.conformance.monitor import construct
 from integration.harness import manifests
 from integration.harness.client import ref
 from integration.harness.cluster import unique
@@ -93,7 +94,7 @@ def test_a_crd_its_object_and_their_namespace_in_one_run(stack, cluster):
     widget = merged(manifests.widget(crd), {"metadata": {"namespace": fresh["metadata"]["name"]}})
     preview = stack.preview(program(GROUP, yaml=as_yaml(widget, crd, fresh)))
     assert [step.op for step in preview.steps if step.name.startswith("app:")] == ["create"] * 3
-    assert any("Widget" in each.message or "namespace" in each.message for each in preview.diagnostics)
+    assert "the server did not check" in preview.output
     stack.up()
 
     fields = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]
@@ -125,6 +126,34 @@ def test_a_cluster_wide_kind_that_was_unknown_at_first_keeps_its_object(stack, c
     cluster.install_crd(crd)
     started.wait()
     assert not stack.up().changes
+
+
+def test_children_of_pulumi_kubernetes_are_kept(stack, cluster, tmp_path):
+    widget = manifests.widget(cluster.install_crd(manifests.crd()))
+
+    def both():
+        declare_component(f"kube:{GROUP}", "group", {"objs": [config_map(), widget]})
+        declare_component(f"kube:{CHART}", "chart", {"chart": write_chart(tmp_path)})
+
+    stack.up(both)
+    earlier, count = re.subn(r'(?<=[":$])kube:(?=[\w.]+/v)', "kubernetes:", json.dumps(stack.export()))
+    assert count
+    stack.import_state(json.loads(earlier))
+    assert not stack.up().changes
+
+
+def test_a_preview_without_a_cluster(make_stack, tmp_path):
+    chart = write_chart(tmp_path, manifests.widget(manifests.crd()))
+    preview = make_stack({"kubeconfig": None, "namespace": None}).preview(program(CHART, chart=chart))
+    assert preview.ops["app:default/one"] == "create"
+    assert "without the cluster" in preview.output
+
+
+def test_a_number_that_pulumi_rounds(provider):
+    web = manifests.web(replicas=0)
+    web["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 2**53 + 1
+    construct(provider, GROUP, "app", {"yaml": as_yaml(web)})
+    assert "terminationGracePeriodSeconds is above 2^53" in provider.warnings[0]
 
 
 def test_a_misspelt_field_is_refused(stack, cluster):

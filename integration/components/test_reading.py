@@ -6,8 +6,7 @@ import subprocess
 
 import pytest
 
-from integration.components.samples import CHART, DIRECTORY, GROUP, as_yaml, write_chart, write_files
-from integration.conformance.monitor import construct
+from integration.components.samples import CHART, DIRECTORY, GROUP, as_yaml, construct, write_chart, write_files
 from integration.harness import manifests
 from integration.harness.launching import isolated_environment
 from integration.harness.plugin import PluginError

@@ -1,11 +1,15 @@
 """Release, under both versions of Helm."""
 
 import json
+import ssl
 
 import pytest
 
+from integration.components.repository import Repository
 from integration.components.samples import GREETING, RELEASE, assert_no_leak, write_chart
 from integration.harness import manifests
+from integration.harness.certificates import Authority
+from integration.harness.egress import serving
 from integration.harness.manifests import config_map
 from integration.harness.plugin import UNKNOWN, PluginError, Secret
 from integration.harness.wire import in_the_clear
@@ -63,6 +67,34 @@ def test_failures(provider, helm, cluster, tmp_path):
         release.up(good | {"atomic": True, "values": {"greeting": "new"}})
     assert cluster.get(config_map("app"))["data"]["greeting"] == "hello"
     assert release.outputs["status"] | {"revision": 4, "status": "deployed"} == release.outputs["status"]
+
+
+def test_a_cancelled_install_stays_in_state(provider, helm, cluster, background, tmp_path):
+    chart = write_chart(tmp_path / "chart", manifests.web(image="example.invalid/app:missing"))
+    release = provider.resource("app", {"chart": chart, "name": "app"}, token=RELEASE)
+    installing = background(release.up)
+    cluster.wait_for(manifests.web())
+    provider.plugin.cancel()
+    with pytest.raises(PluginError, match="cancelled"):
+        installing.result()
+    assert release.outputs["status"]["status"] == "failed"
+
+
+def test_a_repository_with_its_own_authority(provider, tmp_path):
+    authority, repository = Authority(tmp_path), Repository(tmp_path / "served")
+    pair, tls = authority.server("127.0.0.1"), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pair.certificate, pair.key)
+    repository.socket = tls.wrap_socket(repository.socket, server_side=True)
+    repository.publish("1.0.0")
+    options = {"repo": f"https://{repository.host}"}
+    release = provider.resource("app", {"chart": "sample", "repositoryOpts": options}, token=RELEASE)
+    with serving(repository):
+        with pytest.raises(PluginError, match="unknown authority"):
+            release.preview()
+        options["caFile"] = str(authority.certificate)
+        assert release.preview().inputs["version"] == "1.0.0"
+        with pytest.raises(PluginError, match="provenance"):
+            release.preview(release.manifest | {"verify": True})
 
 
 def test_a_release_of_someone_else_is_imported_not_taken(provider, helm, cluster, namespace, repository, tmp_path):

@@ -1,8 +1,9 @@
 """Turning manifests into a component's children, and registering them in order."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pulumi_resource_kube.components.context import Context
 from pulumi_resource_kube.components.inputs import opened
@@ -10,6 +11,8 @@ from pulumi_resource_kube.components.kinds import KindFacts, learn_kinds
 from pulumi_resource_kube.components.manifests import Manifest
 from pulumi_resource_kube.components.ordering import Graph, Identity, by_identity, prerequisites, starting_rank
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
+from pulumi_resource_kube.model.paths import Path, children, format_path
+from pulumi_resource_kube.model.refs import CRD
 from pulumi_resource_kube.model.registration import Child, Registered
 from pulumi_resource_kube.model.values import Object
 
@@ -29,9 +32,10 @@ async def plan_children(manifests: Sequence[Manifest], mark: Mark, context: Cont
     facts = await learn_kinds(manifests, context)
     namespace = await context.default_namespace()
     skip_await = context.inputs.flag("skipAwait")
-    placed, children = [], {}
+    placed, planned = [], {}
     for written in manifests:
         written.check_types()
+        _warn_of_rounding(written, context)
         kind = facts[written.kind]
         manifest = place(written, kind, namespace)
         body = place(Manifest(mark(written), written.origin), kind, namespace).body
@@ -43,13 +47,27 @@ async def plan_children(manifests: Sequence[Manifest], mark: Mark, context: Cont
             kind.earlier_tokens,
             earlier_names=earlier_names,
         )
-        children[Identity.of(manifest)] = child
+        planned[Identity.of(manifest)] = child
         placed.append(manifest)
-    return Plan(children, prerequisites(by_identity(placed)))
+    return Plan(planned, prerequisites(by_identity(placed)))
 
 
 def place(manifest: Manifest, kind: KindFacts, namespace: str) -> Manifest:
     return manifest.with_metadata(namespace=(manifest.ref.namespace or namespace) if kind.namespaced else None)
+
+
+def _warn_of_rounding(manifest: Manifest, context: Context) -> None:
+    # The bounds in a CRD's schema are doubles to the server too.
+    if manifest.kind.group_kind != CRD.group_kind:
+        for path in _inexact_numbers(manifest.body, ()):
+            context.warn(str(manifest.error(f"{format_path(path)} is above 2^53, so Pulumi will round it.")))
+
+
+def _inexact_numbers(value: Any, path: Path) -> Iterator[Path]:
+    if isinstance(value, int) and abs(value) > 2**53:
+        yield path
+    for key, item in children(value):
+        yield from _inexact_numbers(item, (*path, key))
 
 
 def _unawaited(marked: Object) -> Object:

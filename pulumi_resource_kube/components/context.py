@@ -47,16 +47,16 @@ class Context:
         return await self.cluster.default_namespace()
 
     async def ask_cluster(self, question: Callable[[Api], Awaitable[T]]) -> T | None:
-        """None where we do without a cluster: when rendering to a folder, and in a preview that cannot reach one."""
+        """None where we do without a cluster: when rendering to a folder, or when a preview cannot reach one."""
         if self.settings.render_directory or self._cluster_is_away:
             return None
         try:
             return await question(self.cluster.api(self.operation))
         except (NoCluster, Unreachable) as error:
-            if not self.request.preview:
+            if not (self.request.preview or self.settings.skip_update_unreachable):
                 raise
             self._cluster_is_away = True
             self.operation.report.warn_once(
-                f"Manifests and charts are previewed without the cluster, so the update may differ: {error}"
+                f"Manifests and charts are read without the cluster, and may differ with it: {error}"
             )
             return None

@@ -62,6 +62,10 @@ class Inputs:
         if has_secret(self.marked.get(name)):
             raise self.error(name, f"is secret, and would show on a command line. {way_out}")
 
+    def refuse_secret_names(self) -> None:
+        for name in "name", "namespace":
+            self.refuse_secret(name, "If the value is not sensitive, pass it through unsecret().")
+
     def error(self, name: str, reason: str) -> InputError:
         return InputError(self._path + name, reason)
 

@@ -27,6 +27,7 @@ CHART_INPUTS = (*SOURCE_INPUTS, *VALUE_INPUTS, "name", "plainHttp", "skipCrds", 
 
 
 async def chart(context: Context) -> list[Registered]:
+    context.inputs.refuse_secret_names()
     values = await merged_values(context.inputs, context.warn)
     secrecy = Secrecy(values)
     async with contextlib.AsyncExitStack() as stack:

@@ -33,6 +33,8 @@ class DeclaredReleases:
     async def check(self, request: CheckRequest, operation: Operation) -> Object:
         given = Inputs(request.inputs)
         validate(given)
+        if not request.old_inputs:
+            given.refuse_secret_names()
         checked = {key: value for key, value in request.inputs.items() if key not in VALUE_INPUTS and value is not None}
         checked["name"] = release_name(request)
         checked["namespace"] = reveal(checked.get("namespace")) or await self._default_namespace()

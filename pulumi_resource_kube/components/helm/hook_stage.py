@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
-from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
+from pulumi_resource_kube.cluster.errors import BadKubeconfig, NoCluster, Unreachable
 from pulumi_resource_kube.components.helm.hook_rules import in_running_order
 from pulumi_resource_kube.components.helm.hook_runner import HookRunner
 from pulumi_resource_kube.components.manifests import Manifest
@@ -76,7 +76,7 @@ class HookStages:
         left = _refs([*reveal(request.outputs)["objects"], *inputs.get("laterHooks", ())])
         try:
             await HookRunner(api, inputs["manager"], left).clear(chart_is_gone=not await _is_installed(api, inputs))
-        except (NoCluster, Unreachable):
+        except (NoCluster, BadKubeconfig, Unreachable):
             if not self._settings.delete_unreachable:
                 raise
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable
 from dataclasses import replace
 from typing import Any
 
-from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
+from pulumi_resource_kube.cluster.errors import BadKubeconfig, NoCluster, Unreachable
 from pulumi_resource_kube.components.helm.declared_release import UNKNOWN_OUTPUTS, DeclaredReleases
 from pulumi_resource_kube.components.helm.fetching import ChartSource, fetch_chart
 from pulumi_resource_kube.components.helm.installed import InstalledRelease
@@ -56,18 +56,19 @@ class Releases(DeclaredReleases):
             async with self._release(request.id, operation) as release:
                 chart = await fetch_chart(ChartSource.of(inputs), release.helm)
                 return await _outputs_after(release.upgrade(chart, inputs), release, inputs)
-        except (NoCluster, Unreachable) as error:
+        except (NoCluster, BadKubeconfig, Unreachable) as error:
             if not self._settings.skip_update_unreachable:
                 raise
             operation.report.warn(f"The release is left as it is, because skipUpdateUnreachable is set: {error}")
             # The engine stores the new inputs, so the status must show that they are still to be installed.
-            return request.old_outputs | {"status": reveal(request.old_outputs["status"]) | {"status": "unknown"}}
+            status = dig(reveal(request.old_outputs), "status", default={})
+            return request.old_outputs | {"status": status | {"status": "unknown"}}
 
     async def read(self, request: StoredRequest, operation: Operation) -> Found | None:
         try:
             async with self._release(request.id, operation) as release:
                 return await _found(release, request)
-        except (NoCluster, Unreachable):
+        except (NoCluster, BadKubeconfig, Unreachable):
             if request.outputs and self._settings.delete_unreachable:
                 return None
             if request.outputs and self._settings.skip_update_unreachable:
@@ -78,7 +79,7 @@ class Releases(DeclaredReleases):
         try:
             async with self._release(request.id, operation) as release:
                 await release.uninstall(Inputs(request.inputs))
-        except (NoCluster, Unreachable):
+        except (NoCluster, BadKubeconfig, Unreachable):
             if not self._settings.delete_unreachable:
                 raise
 
