@@ -16,7 +16,7 @@ from pulumi_resource_kube.schema.shape import Shape
 def effects(edit: Edit, desired: Object, root: Shape, kind: str) -> Iterator[Edit]:
     """Edits from the live value to the one that will be stored. There are none if the edit only restates it."""
     before, after = edit.live, three_way(edit.old, edit.new, edit.live, edit.shape)
-    if after is MISSING and edit.shape.type == "object" and (edit.shape.omits_empty or edit.shape.required):
+    if after is MISSING and edit.shape.type == "object" and edit.shape.omits_empty:
         after = {}  # The server cannot be without this struct, so it still fills it in.
     *above, field = edit.path
     if isinstance(field, str) and isinstance(parent := value_at(desired, tuple(above)), dict):

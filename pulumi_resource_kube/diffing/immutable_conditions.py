@@ -39,6 +39,11 @@ def unless_removed(change: Edit, live: Object, desired: Object) -> bool:
     return change.new is not MISSING
 
 
+def unless_removed_whole(change: Edit, live: Object, desired: Object) -> bool:
+    """For a field of the spec that the server puts back from its twin."""
+    return change.new is not MISSING or len(change.path) > 2
+
+
 def when_reassigned(change: Edit, live: Object, desired: Object) -> bool:
     """For a field that the cluster fills in: leaving it out does not ask for another value."""
     return bool(change.old) and bool(change.new) and MISSING not in (change.old, change.new)
@@ -62,7 +67,7 @@ def ip_family(change: Edit, live: Object, desired: Object) -> bool:
 
 
 def load_balancer_class(change: Edit, live: Object, desired: Object) -> bool:
-    return dig(live, "spec", "type") == dig(desired, "spec", "type") == "LoadBalancer"
+    return all(dig(service, "spec", "type") == "LoadBalancer" for service in (live, desired))
 
 
 def health_check_port(change: Edit, live: Object, desired: Object) -> bool:
@@ -123,7 +128,8 @@ def pod_node_terms(change: Edit, live: Object, desired: Object) -> bool:
     required, term = change.path[:4], change.path[:6]
     # An empty term matches no node, so filling it in is as good as adding one.
     adds_term = dig(value_at(live, required), "nodeSelectorTerms") and (term == change.path or not value_at(live, term))
-    return bool(adds_term) or pod_placement(change, live, desired)
+    edits_requirement = len(change.path) > 8
+    return bool(adds_term) or edits_requirement or pod_placement(change, live, desired)
 
 
 def registered_driver(change: Edit, live: Object, desired: Object) -> bool:

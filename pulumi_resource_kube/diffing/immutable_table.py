@@ -67,8 +67,7 @@ _CLAIM = [
     *_spec("resources volumeAttributesClassName", when.never),
     *_spec("resources.limits"),
     *_spec("volumeName", when.when_reassigned),
-    # The server fills in each of these from the other.
-    *_spec("dataSource dataSourceRef", when.unless_removed),
+    *_spec("dataSource dataSourceRef", when.unless_removed_whole),
     *_spec("storageClassName", when.unless_added),
 ]
 

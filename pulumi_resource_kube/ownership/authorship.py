@@ -5,7 +5,7 @@ import re
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.entries import APPLY, Entry, OwnedTree, entries_of, fields_of, owned_tree
 from pulumi_resource_kube.ownership.fieldset import FieldSet, field_path, under
-from pulumi_resource_kube.ownership.managers import is_person_or_tool
+from pulumi_resource_kube.ownership.managers import BEFORE_FIRST_APPLY, is_person_or_tool
 
 _METADATA = field_path("metadata")
 _RESTART_STAMP = field_path("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
@@ -18,7 +18,7 @@ def authored_fields(live: Object) -> OwnedTree | None:
     """None where the record cannot tell: there is none, a controller made the object, or it is of another version."""
     entries = entries_of(live)
     writes = [entry for entry in entries if not entry.subresource]
-    if not writes:
+    if not writes or any(entry.manager == BEFORE_FIRST_APPLY for entry in writes):
         return None
     people = [entry for entry in entries if _speaks_for_a_person(entry)]
     creator = max(writes, key=lambda entry: (len(_content(entry)), entry in people))

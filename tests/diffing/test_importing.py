@@ -46,9 +46,10 @@ def service(*entries, **annotations):
         [],
         [entry("kube-controller-manager", *CREATED)],
         [entry("some-operator", *CREATED), entry("kubectl-edit", "spec type")],
+        [entry("before-first-apply", *CREATED, "spec clusterIP")],
         [entry("helm", "spec kind", api_version="v1beta1")],
     ],
-    ids=["a person", "no record", "the control plane", "an operator and then a person", "another version"],
+    ids=["a person", "no record", "the control plane", "an operator", "no early record", "another version"],
 )
 def test_defaults_and_allocations_stay_out_whoever_made_the_object(entries):
     assert imported(service(*entries)) == {

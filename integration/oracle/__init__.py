@@ -1,0 +1,1 @@
+"""Tests in which the API server gives the right answer, and the provider's offline rules must agree with it."""
