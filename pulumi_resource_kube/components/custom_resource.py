@@ -8,15 +8,10 @@ from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind
 from pulumi_resource_kube.model.registration import Child, Constructed, ConstructRequest, Registrar
 from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, reveal
-from pulumi_resource_kube.schema.package import kinds_alias_tokens
+from pulumi_resource_kube.schema.package import USUAL_VERSIONS, kinds_alias_tokens
 
 _OTHER_FIELDS = "otherFields"
 _OUTPUTS = ("apiVersion", "kind", "metadata", "spec", "status")
-
-# The version is part of the token, so a move to another is an update only if an alias names the old one.
-_USUAL_VERSIONS = tuple(
-    f"v{major}{stage}" for major in (1, 2, 3) for stage in ("", "alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3")
-)
 
 
 async def construct_custom_resource(request: ConstructRequest, registrar: Registrar) -> Constructed:
@@ -27,7 +22,7 @@ async def construct_custom_resource(request: ConstructRequest, registrar: Regist
         token=kind.token() + PATCH_SUFFIX * is_patch,
         name=request.name,
         inputs=inputs | _other_fields(request, inputs),
-        type_aliases=kinds_alias_tokens(kind, is_patch, versions=_USUAL_VERSIONS),
+        type_aliases=kinds_alias_tokens(kind, is_patch, versions=USUAL_VERSIONS),
     )
     registered = await registrar.instead(resource)
     absent = UNKNOWN if request.preview else None

@@ -11,11 +11,7 @@ from pulumi_resource_kube.components.ordering import defined_kind, maps_in
 from pulumi_resource_kube.model.refs import CRD, Kind
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.schema.builtin import builtin_scope
-from pulumi_resource_kube.schema.package import kinds_alias_tokens
-
-# The version that a stack was last updated with may be gone from both the CRD and the cluster.
-_STAGES = ("alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3", "")
-_USUAL_VERSIONS = [f"v{major}{stage}" for major in (1, 2) for stage in _STAGES]
+from pulumi_resource_kube.schema.package import USUAL_VERSIONS, kinds_alias_tokens
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +35,7 @@ async def _facts(kind: Kind, definition: Object | None, context: Context) -> Kin
     if definition:
         namespaced = dig(definition, "spec", "scope") != "Cluster"
     defined = [str(version.get("name")) for version in maps_in(dig(definition, "spec", "versions"))]
-    return KindFacts(namespaced, kinds_alias_tokens(kind, versions=[*served, *defined, *_USUAL_VERSIONS]), custom=True)
+    return KindFacts(namespaced, kinds_alias_tokens(kind, versions=[*served, *defined, *USUAL_VERSIONS]), custom=True)
 
 
 async def _discover(api: Api, kind: Kind) -> tuple[bool, list[str]] | None:

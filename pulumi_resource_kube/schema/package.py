@@ -8,6 +8,11 @@ from pulumi_resource_kube.model.bundled import bundled
 from pulumi_resource_kube.model.refs import PACKAGE, PATCH_SUFFIX, PREDECESSOR_PACKAGE, Kind
 from pulumi_resource_kube.schema.builtin import builtin_kinds
 
+# For a custom kind. The version in a stack's state may be gone from both the CRD and the cluster.
+USUAL_VERSIONS = tuple(
+    f"v{major}{stage}" for major in (1, 2) for stage in ("alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3", "")
+)
+
 # Versions that none of the releases behind the schema serves, but that a stack's state may still name.
 _RETIRED_VERSIONS = {
     ("admissionregistration.k8s.io", "MutatingWebhookConfiguration"): ("v1beta1",),
