@@ -23,12 +23,17 @@ class Rehearsal:
 
 
 async def rehearse(api: Api, intent: Intent, body: Object, live: Object, entries: Sequence[Entry]) -> Rehearsal:
+    patch = equivalent_patch(intent, body, live, entries)
+    result = await api.merge_patch(intent.ref, patch, manager=intent.manager, dry_run=True)
+    return Rehearsal(result, conflicts_between(entries, entries_of(result), intent.manager))
+
+
+def equivalent_patch(intent: Intent, body: Object, live: Object, entries: Sequence[Entry]) -> Object:
+    """The merge patch that sets the entries and does what applying the body then would."""
     ours = fields_of(entry for entry in entries if entry.manager == intent.manager)
     theirs = fields_of(entry for entry in entries if entry.manager != intent.manager)
     # Others keep alive whatever leads to a field of theirs.
     needed = theirs | {path[:end] for path in theirs for end in range(len(path))}
     only_ours = extract(live, owned_tree(ours - needed, live), intent.shape)
     patch = merge_patch(live, three_way(only_ours, body, live, intent.shape))
-    patch = with_metadata(guarded(patch, live), managedFields=serialized(entries))
-    result = await api.merge_patch(intent.ref, patch, manager=intent.manager, dry_run=True)
-    return Rehearsal(result, conflicts_between(entries, entries_of(result), intent.manager))
+    return with_metadata(guarded(patch, live), managedFields=serialized(entries))

@@ -3,14 +3,15 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from pulumi_resource_kube.model.annotations import LAST_APPLIED
+from pulumi_resource_kube.model.annotations import HELD_BY, LAST_APPLIED
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.ownership.entries import APPLY, Entry, entries_of, fields_of
+from pulumi_resource_kube.ownership.entries import APPLY, UPDATE, Entry, entries_of, fields_of
 from pulumi_resource_kube.ownership.fieldset import FieldSet, field_path
-from pulumi_resource_kube.ownership.managers import earlier_writers
+from pulumi_resource_kube.ownership.managers import BOOKKEEPER, earlier_writers
 from pulumi_resource_kube.ownership.tenure import Tenure
 
 _LAST_APPLIED_FIELD = frozenset({field_path("metadata", "annotations", LAST_APPLIED)})
+_HELD_BY_FIELD = frozenset({field_path("metadata", "annotations", HELD_BY)})
 
 
 def migrated_entries(live: Object, tenure: Tenure, manager: str) -> list[Entry]:
@@ -25,6 +26,9 @@ def migrated_entries(live: Object, tenure: Tenure, manager: str) -> list[Entry]:
     entries = fold(entries, ours, into=manager, api_version=live["apiVersion"])
     if not tenure.migrated and dig(live, "metadata", "annotations", LAST_APPLIED) is not None:
         entries = transfer(entries, _LAST_APPLIED_FIELD, to=applier(manager, live["apiVersion"]))
+    if fields_of(ours) >= _HELD_BY_FIELD:
+        # On an object that had no entries it is credited to `before-first-apply`, and our apply would remove it.
+        entries = transfer(entries, _HELD_BY_FIELD, to=Entry(BOOKKEEPER, UPDATE, live["apiVersion"], frozenset()))
     return entries
 
 
