@@ -1,4 +1,8 @@
-"""Outputs that only the real write will settle. A dry run's values for them are made up, and must not be used."""
+"""Outputs that only the real write will settle. A dry run's values for them are made up, and must not be used.
+
+An update leaves `metadata` and `status` as they are. In Go and YAML one unknown hides the whole property, so an unknown
+`resourceVersion` would make everything that uses the object's name seem to change.
+"""
 
 from typing import Any
 
@@ -27,14 +31,6 @@ def with_creation_unknown(predicted: Object, desired: Object, shape: Shape) -> O
     if kind == SECRET and desired.get("type") == _TOKEN_SECRET:
         result["data"] = UNKNOWN
     return with_allocations_unknown(result, desired, {})
-
-
-def with_update_unknown(predicted: Object) -> Object:
-    """The status stays as it is: what depends on a load balancer's address should not seem to change with a label."""
-    if not isinstance(metadata := predicted["metadata"], dict):
-        return predicted
-    counters = {key: UNKNOWN for key in ("resourceVersion", "generation") if key in metadata}
-    return predicted | {"metadata": metadata | counters}
 
 
 def with_allocations_unknown(predicted: Object, desired: Object, stored: Object) -> Object:
