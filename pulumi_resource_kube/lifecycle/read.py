@@ -115,7 +115,7 @@ def _report_authors(context: Context, projection: Projection, live: Object) -> N
         f"{named(path)} was added{by_whom(path)}; it is theirs, and is left alone"
         for path in projection.added_by_others[:_MOST_MENTIONED]
     ]
-    context.report.info("\n".join(lines))
+    context.report.info("\n".join(f"{Ref.of(live)}: {line}" for line in lines))
 
 
 async def _unready_reasons(context: Context, declared: Object, live: Object) -> list[str]:

@@ -87,6 +87,7 @@ class ResourceLog:
             self.warn(message)
 
     async def flush(self) -> None:
+        self.status("")  # or the last word on a finished wait would be what it was waiting for
         if self._sending is not None:
             await self._sending
 
