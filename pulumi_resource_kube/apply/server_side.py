@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pulumi_resource_kube.apply.autoscaling import REPLICAS, drops_replicas, should_keep_replicas
 from pulumi_resource_kube.apply.intent import Intent, Method, Written, guarded, identity_of, with_metadata
 from pulumi_resource_kube.apply.rehearsal import equivalent_patch, rehearse
+from pulumi_resource_kube.apply.unattributed import sparing_allocations
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Conflict
 from pulumi_resource_kube.diffing.blanks import without_filled_blanks
@@ -44,6 +45,8 @@ async def write(api: Api, intent: Intent, live: Object) -> Written:
         # The server tracks an object from its first apply, and credits what it finds then to `before-first-apply`.
         live = await api.apply(guarded(identity_of(live), live), manager=intent.manager, dry_run=intent.dry_run)
     entries = migrated_entries(live, intent.tenure, intent.manager)
+    if not intent.tenure.migrated:
+        entries = sparing_allocations(entries, live, intent.manager)
     if drops_replicas(intent) and await should_keep_replicas(api, intent, live):
         entries = disown(entries, frozenset({field_path(*REPLICAS)}), manager=intent.manager)
     if stale := stale_default(intent.desired, live):
