@@ -1,7 +1,10 @@
 import asyncio
 import base64
+import contextlib
 import json
 import shutil
+import socketserver
+import ssl
 import tempfile
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -94,6 +97,14 @@ async def test_a_401_renews_the_token_once_for_everyone(connect, cluster, plugin
     plugin.give(token=cluster.token)
     await asyncio.gather(*(api.server_version() for _ in range(10)))
     assert len(plugin.runs) == 3
+
+
+async def test_a_caller_who_arrives_as_a_login_ends_starts_no_other(connect, cluster, plugin):
+    plugin.give(token=cluster.token)
+    credentials = connect(cluster.kubeconfig_for(plugin.user())).cluster.client._credentials
+    late = credentials.identity()
+    assert await credentials.identity() is await late
+    assert len(plugin.runs) == 1
 
 
 async def test_a_watch_renews_its_token_too(connect, cluster, namespace, tmp_path):
@@ -268,6 +279,26 @@ async def test_tls_is_verified_unless_the_kubeconfig_says_otherwise(connect, clu
         assert not isinstance(caught.value, Unreachable)
     unchecked = cluster.kubeconfig_for(certificate_authority_data=None, insecure_skip_tls_verify=True)
     assert await connect(unchecked).server_version()
+
+
+async def test_a_gateway_that_demands_a_certificate_is_not_unreachable(connect, cluster):
+    tls = cluster.authority.server("127.0.0.1").server_context()
+    tls.load_verify_locations(cluster.authority.certificate)
+    tls.verify_mode = ssl.CERT_REQUIRED
+
+    class Gateway(socketserver.BaseRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError), self.request.dup() as spare:
+                with contextlib.suppress(ssl.SSLError):
+                    tls.wrap_socket(self.request, server_side=True)
+                while spare.recv(4096):  # Closing on unread data would send a reset, which can overtake the alert.
+                    pass
+
+    with serving(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Gateway)) as gateway:
+        api = connect(cluster.kubeconfig_for(server=f"https://127.0.0.1:{gateway.server_address[1]}"))
+        with pytest.raises(ClusterError, match="refused the client certificate") as caught:
+            await api.server_version()
+    assert not isinstance(caught.value, Unreachable)
 
 
 async def test_a_server_url_may_have_a_path(connect, cluster):

@@ -76,6 +76,13 @@ async def test_a_kind_comes_and_goes(api, cluster):
         await api.get(target)
 
 
+async def test_a_group_that_is_listed_before_it_is_served_is_not_broken(connect, proxy, cluster):
+    kind, older = Kind.of(widget(cluster.install_crd(crd()))), accepting_only("application/json")
+    proxy.choose = lambda seen: older(seen) or (lambda exchange: exchange.answer(404, b"404 page not found", []))
+    with pytest.raises(KindNotServed):
+        await connect(proxy.kubeconfig).is_namespaced(kind)
+
+
 async def test_a_removed_api_version_is_not_a_missing_object(api):
     with pytest.raises(KindNotServed, match=r"Deployment \(apps/v1beta1\)\. Use apps/v1\."):
         await api.get(Ref(Kind("apps", "v1beta1", "Deployment"), None, "web"))

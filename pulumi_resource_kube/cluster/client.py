@@ -70,7 +70,7 @@ class Client:
         """A streamed reply. It may serve many operations, so it has no deadline, and its reader does the retrying."""
         seconds = min(self._request_seconds, WATCH_OPENING_SECONDS)
         for last_try in (False, True):
-            identity = self._credentials.at_hand() or await self._credentials.renewed()
+            identity = await self._credentials.identity()
             try:
                 async with contextlib.aclosing(self._transport.lines(request, identity, seconds)) as lines:
                     async for line in lines:
@@ -85,11 +85,11 @@ class Client:
         await self._transport.close()
 
     async def _send_as_current_user(self, request: Request, operation: Operation) -> Reply:
-        identity = self._credentials.at_hand() or await self._log_in(operation)
+        identity = await self._identity(operation)
         reply = await self._send(request, identity, operation)
         if reply.code == 401:
             self._credentials.refused(identity)
-            reply = await self._send(request, self._credentials.at_hand() or await self._log_in(operation), operation)
+            reply = await self._send(request, await self._identity(operation), operation)
         for header in reply.warnings:
             for quoted in _WARNING.findall(header):
                 if not (self._hide_deprecations and "deprecated" in quoted.lower()):
@@ -106,10 +106,12 @@ class Client:
         # A write in flight is left to finish, so that what it made gets into state.
         return await (sending if request.writes else _unless_cancelled(sending, operation))
 
-    async def _log_in(self, operation: Operation) -> Identity:
+    async def _identity(self, operation: Operation) -> Identity:
+        if current := self._credentials.at_hand():
+            return current
         try:
             async with asyncio.timeout(max(operation.remaining, GRACE_SECONDS)):
-                return await _unless_cancelled(self._credentials.renewed(), operation)
+                return await _unless_cancelled(self._credentials.identity(), operation)
         except TimeoutError:
             raise CredentialsFailed(
                 "the credential plugin did not finish in time. If it needs you to log in, run kubectl once first."

@@ -38,8 +38,10 @@ class Credentials:
     def at_hand(self) -> Identity | None:
         return self._current if self._current and time.time() < self._current.expires else None
 
-    async def renewed(self) -> Identity:
+    async def identity(self) -> Identity:
         """Concurrent callers share one login, which goes on if some of them give up."""
+        if current := self.at_hand():
+            return current
         if self._renewal is None or time.monotonic() >= self._retry_at:
             self._retry_at = math.inf
             self._renewal = asyncio.create_task(self._identify())

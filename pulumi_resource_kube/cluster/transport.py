@@ -119,6 +119,9 @@ class Transport:
                     f"cannot reach {place}: {describe_fault(fault)}. "
                     "Check that it is running, and that the kubeconfig names the right one."
                 )
+            case aiohttp.ClientOSError(__cause__=ssl.SSLError(reason=str(reason))) if "CERTIFICATE" in reason:
+                # Under TLS 1.3 this refusal comes after the handshake, and must not pass for a lost connection.
+                return ClusterError(f"{place} refused the client certificate, or the lack of one: {reason}.")
             case _ if isinstance(fault, _SOCKS_FAULTS):
                 return Unreachable(f"cannot reach {place}: {fault}.")
         return ConnectionLost(f"lost the connection to {place}: {describe_fault(fault)}.")
@@ -137,7 +140,7 @@ def describe_fault(fault: Exception) -> str:
             return f"its certificate is not trusted ({getattr(fault.certificate_error, 'verify_message', '')})"
         case aiohttp.ClientSSLError():
             return "the TLS handshake failed"
-        case OSError(errno=int(number)) if number > 1:
+        case OSError(errno=int(number)) if not isinstance(fault.__cause__ or fault, ssl.SSLError):
             return os.strerror(number).lower()
         case aiohttp.ClientResponseError():
             return "the reply is not valid HTTP"
