@@ -11,6 +11,7 @@ from integration.bench.measuring import Row, bare_api_server, seconds
 from integration.bench.workloads import mixed
 from integration.harness.client import PATCH_TYPES, ref
 from integration.harness.cluster import unique
+from integration.harness.manifests import merged
 
 
 def rows(plan):
@@ -41,7 +42,10 @@ def with_plugin(plane, manifests):
 def with_bare_client(plane, manifests):
     headers = {"Authorization": f"Bearer {plane.token}", "Content-Type": PATCH_TYPES["apply"]}
     tls = ssl.create_default_context(cafile=plane.authority.certificate)
-    applies = [(f"{plane.path(manifest)}?fieldManager=bare&fieldValidation=Strict", manifest) for manifest in manifests]
+    # As the plugin sends them: create-only, strictly validated, and under a manager of each object's own.
+    placed = {"metadata": {"namespace": plane.namespace, "resourceVersion": "1"}}
+    query = "fieldValidation=Strict&fieldManager=pulumi-kube/project/test/{}-00000000"
+    applies = [(f"{plane.path(m)}?{query.format(m['metadata']['name'])}", merged(m, placed)) for m in manifests]
 
     async def run():
         async with aiohttp.ClientSession(plane.server, headers=headers, raise_for_status=True) as session:
