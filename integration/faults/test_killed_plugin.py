@@ -1,5 +1,6 @@
 """The plugin dies between the server's commit and its own reply, under the real engine."""
 
+import json
 import os
 import shlex
 import signal
@@ -8,6 +9,11 @@ import pytest
 
 from integration.harness.launching import PLUGIN
 from integration.harness.manifests import config_map
+
+
+def program(**data):
+    settings = {"type": "kube:core/v1:ConfigMap", "properties": config_map(**data)}
+    return f"resources: {json.dumps({'settings': settings})}"
 
 
 @pytest.fixture
@@ -30,19 +36,19 @@ def stack(make_stack, proxy, tmp_path):
 
 
 def test_the_next_update_converges(stack, proxy, cluster):
-    stack.up({"settings": config_map(a="1", b="1")})
+    stack.up(program(a="1", b="1"))
     uid = cluster.get(config_map())["metadata"]["uid"]
     proxy.inject(stack.kill_plugin, when=lambda seen: seen.writes)
-    assert not stack.up({"settings": config_map(a="2", c="2")}, check=False).ok
+    assert not stack.up(program(a="2", c="2"), check=False).ok
 
-    stack.up({"settings": config_map(a="3")})
+    stack.up(program(a="3"))
     live = cluster.get(config_map())
     assert (live["metadata"]["uid"], live["data"]) == (uid, {"a": "3"})
 
 
 def test_an_interrupted_create_is_explained_next_time(stack, proxy, cluster):
     proxy.inject(stack.kill_plugin, when=lambda seen: seen.writes)
-    assert not stack.up({"settings": config_map()}, check=False).ok
+    assert not stack.up(program(), check=False).ok
     made = cluster.get(config_map())
 
     again = stack.up(check=False)
