@@ -66,10 +66,13 @@ resources:
         name: web
         namespace: ${hello.metadata.name}
       spec:
-        selector: ${server.spec.selector.matchLabels}
+        selector: ${labels}
         ports:
           - port: 80
             targetPort: http
+    options:
+      dependsOn:
+        - ${server}
 
 outputs:
   namespace: ${hello.metadata.name}
