@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -45,6 +46,12 @@ def scratch_folder():
 
 
 def free_ports(count):
-    with contextlib.ExitStack() as held:
-        listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in listeners]
+    """From below the range of outgoing connections, one of which could take a port while its server is down."""
+    ports = set()
+    while len(ports) < count:
+        with (
+            contextlib.suppress(OSError),
+            socket.create_server(("127.0.0.1", 12000 + secrets.randbelow(20000))) as free,
+        ):
+            ports.add(free.getsockname()[1])
+    return list(ports)
