@@ -113,6 +113,16 @@ def test_a_custom_kind_is_compared_by_its_own_schema(provider, cluster, new_crd)
     assert widget.refresh().paths == {"spec.steps[2]": "delete"}
 
 
+@pytest.mark.parametrize(("number", "boolean"), [(1, True), (0, False), ([1], [True])])
+def test_a_number_is_not_a_boolean(either_mode, cluster, new_crd, number, boolean):
+    crd = cluster.install_crd(new_crd({"type": "object", "x-kubernetes-preserve-unknown-fields": True}))
+    widget = either_mode.create("one", manifests.widget(crd, value=number))
+    widget.up(manifests.widget(crd, value=boolean))
+    assert repr(cluster.get(widget.outputs)["spec"]["value"]) == repr(boolean)
+    cluster.patch(widget.outputs, {"spec": {"value": number}})
+    assert widget.refresh().op == "update"
+
+
 def test_what_a_webhook_rewrites_or_injects_is_quiet(either_mode, cluster):
     def mutate(request):
         pod = request["object"]["spec"]["template"]["spec"]

@@ -196,7 +196,7 @@ def test_only_a_real_not_found_drops_a_resource(make_provider):
         stored, lenient = resource.state, {"deleteUnreachable": True, "skipUpdateUnreachable": True}
         resource.using(provider(lenient, plane.kubeconfig_for({"token": "rejected"})))
         for phase in resource.refresh, resource.destroy:
-            with pytest.raises(PluginError, match="(?i)credentials|unauthorized"):
+            with pytest.raises(PluginError, match=r"(?i)credentials|unauthorized"):
                 phase()
 
         with plane.outage():

@@ -26,6 +26,17 @@ def member(container: Any, step: str | int | None) -> Any:
     return MISSING
 
 
+def identical(left: Any, right: Any) -> bool:
+    """Like `==`, except that 1 is not True."""
+    if left != right:
+        return False
+    if isinstance(left, dict):
+        return all(identical(item, right[key]) for key, item in left.items())
+    if isinstance(left, list):
+        return all(map(identical, left, right))
+    return isinstance(left, bool) == isinstance(right, bool)
+
+
 def is_absent(value: Any, shape: Shape) -> bool:
     """Whether the server stores the same object with this field as without it."""
     if value is MISSING:

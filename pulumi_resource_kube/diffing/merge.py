@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pulumi_resource_kube.diffing.equivalence import MISSING, member
+from pulumi_resource_kube.diffing.equivalence import MISSING, identical, member
 from pulumi_resource_kube.diffing.pairing import partners
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.schema.shape import Shape
@@ -58,7 +58,7 @@ def merge_patch(live: Object, target: Object) -> Object:
         if isinstance(value, dict) and isinstance(current, dict):
             if nested := merge_patch(current, value):
                 patch[key] = nested
-        elif value != current or type(value) is not type(current):
+        elif not identical(value, current):
             patch[key] = value
     return patch
 

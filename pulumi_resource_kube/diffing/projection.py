@@ -5,7 +5,7 @@ from typing import Any
 
 from pulumi_resource_kube.diffing.blanks import is_blank
 from pulumi_resource_kube.diffing.compare import same
-from pulumi_resource_kube.diffing.equivalence import MISSING, is_absent, member
+from pulumi_resource_kube.diffing.equivalence import MISSING, identical, is_absent, member
 from pulumi_resource_kube.diffing.merge import extract
 from pulumi_resource_kube.diffing.pairing import order_matters, partners
 from pulumi_resource_kube.model.paths import Path
@@ -56,7 +56,7 @@ class _Place:
 
     @property
     def is_as_seen(self) -> bool:
-        return self.live == self.seen or same(self.live, self.seen, self.shape)
+        return identical(self.live, self.seen) or same(self.live, self.seen, self.shape)
 
     @property
     def is_as_we_left_it(self) -> bool:
@@ -80,7 +80,7 @@ class _Projector:
     def value(self, declared: Any, place: _Place) -> Any:
         live = place.live
         is_divisible = isinstance(live, dict | list) and not place.is_atomic
-        if not is_divisible and (declared == live or place.is_as_we_left_it):
+        if not is_divisible and (identical(declared, live) or place.is_as_we_left_it):
             return declared
         if live and not is_divisible and is_blank(self._declared, place.path, declared, place.shape):
             self._note_foreign(place)

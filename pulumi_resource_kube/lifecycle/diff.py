@@ -22,7 +22,8 @@ _SHARED_GROUPS = ("extensions", "events.k8s.io")
 def diff(context: Context, request: ChangeRequest) -> Difference:
     old_inputs = private_memo(request.old_outputs).get("inputs") or request.old_inputs
     is_unready = request.urn in context.run.unready_jobs
-    if old_inputs == request.inputs and not is_unready:
+    # Equal messages decode to one value. `==` would not do, since to Python 1 equals True.
+    if old_inputs is request.inputs and not is_unready:
         return Difference()
     target = Target.of(request.urn, request.inputs)
     kind = target.kind

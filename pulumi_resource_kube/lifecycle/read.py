@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pulumi_resource_kube.cluster.errors import NotFound
+from pulumi_resource_kube.diffing.equivalence import identical
 from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.diffing.projection import Projection, project
 from pulumi_resource_kube.diffing.secrecy import conceal
@@ -67,7 +68,8 @@ async def _refresh(context: Context, request: StoredRequest, target: Target, ref
     declared = plain_object(marked, target.kind)
     projection, shape = await _projection(context, declared, live, state)
     _report_authors(context, projection, live)
-    inputs = marked if projection.inputs == declared else conceal(projection.inputs, marked, shape, request.outputs)
+    is_unchanged = identical(projection.inputs, declared)
+    inputs = marked if is_unchanged else conceal(projection.inputs, marked, shape, request.outputs)
 
     reasons = await _unready_reasons(context, declared, live)
     refreshed = replace(state, object=live, unready=state.unready and bool(reasons), unrecorded_inputs=None)
