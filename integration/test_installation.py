@@ -1,6 +1,7 @@
 """Each way to install the provider, tried outside the checkout and followed by a real `pulumi up`."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -162,3 +163,13 @@ def test_source_folder_through_the_real_python_host(stack, cluster, source, tmp_
     stack.env["PULUMI_PYTHON_CMD"] = Path(sys.executable)
     stack.pulumi("install", cwd=folder)
     deploy(stack, cluster, f"plugins: {{providers: [{{name: kube, path: '{folder}'}}]}}\n{PROGRAM}")
+
+
+def test_the_first_stack_of_the_guide(make_stack, cluster, namespace, tmp_path):
+    guide = (ROOT / "docs" / "getting-started.md").read_text()
+    assert set(re.findall(r"kube(?: |-v)(\d+\.\d+\.\d+)", guide)) == {__version__}
+    (tmp_path / "Pulumi.yaml").write_text(re.search(r"```yaml\n(.*?)```", guide, re.DOTALL)[1])
+    settings = {"kubeconfig": None, "namespace": None, "context": "test"}
+    stack = make_stack(settings, env={"KUBECONFIG": cluster.kubeconfig_for()})
+    stack.up(tmp_path)
+    assert cluster.get(manifests.web(stack.outputs()["name"]))["status"]["readyReplicas"] == 1

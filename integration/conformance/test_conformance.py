@@ -59,10 +59,16 @@ def test_a_broken_plugin_is_caught(name, make_subject):
 
 
 def test_the_command_prints_a_table_and_fails_with_a_check(cluster, capsys):
-    options = ["--kubeconfig", str(cluster.kubeconfig), "--only", "drift", "--only", "flags-*"]
+    options = ["--kubeconfig", str(cluster.kubeconfig), "--only", "drift", "--only", "config-d*"]
     assert main([*options, "--command", shlex.join(broken("never-reads"))]) == 1
     rows = [line.split()[:2] for line in capsys.readouterr().out.splitlines()[2:] if line]
-    assert rows == [["pass", "flags-agree"], ["FAIL", "drift"], ["the", "refresh"], ["1", "passed,"]]
+    assert rows == [["pass", "config-diff"], ["FAIL", "drift"], ["the", "refresh"], ["1", "passed,"]]
+
+
+def test_the_package_name_is_an_option(cluster, capsys):
+    options = ["--kubeconfig", str(cluster.kubeconfig), "--only", "schema", "--package", "other"]
+    assert main(options) == 1
+    assert "the schema names the package 'kube'" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
