@@ -6,9 +6,11 @@ from pulumi_resource_kube.model.values import dig
 
 
 def is_kept_by_import(path):
-    """The defaults that a manifest would be misleading without, and the rest of a list that the server completed."""
+    """Defaults that a manifest would be misleading without, and parts of a value that the server completed."""
     customary = ("emptyDir", "metrics", "policyTypes", "targetCPUUtilizationPercentage")
-    return path[-1] in customary or path == ("spec", "ipFamilies", 1)
+    newer_spellings = ("podCIDRs", "serviceAccountName", "dataSourceRef")
+    is_completion = path == ("spec", "ipFamilies", 1) or (path[:2] == ("spec", "behavior") and len(path) > 3)
+    return path[-1] in customary or path[-1] in newer_spellings or is_completion
 
 
 def deliberate_verdict(edits, live, desired):
@@ -30,15 +32,19 @@ def _verdict(edit, live, desired):
         # The removal is refused only if no other manager holds the value, which Diff cannot see.
         case ("PersistentVolumeClaim", "spec.volumeName") | ("Node", "spec.providerID") | ("Pod", "spec.nodeName"):
             return False if is_removal else None
-        # And this one only if `parallelism` was never declared.
-        case "Job", "spec.completions" if is_removal and edit.old == 1 and "parallelism" not in desired["spec"]:
-            return False
+        # The two default to 1 only together, so the server may refuse to drop one that restates its default.
+        case "Job", "spec.completions" | "spec.parallelism" if is_removal and edit.old == 1:
+            return None if {"completions", "parallelism"} & desired["spec"].keys() else False
         # Whether these are refused depends on the cluster's address families. Declaring the policy settles it.
         case "Service", path if path.startswith(("spec.ipFamilies", "spec.selector")) and _is_bare_dual_stack(live):
             return False
         # The server accepts these edits, and ignores them.
         case "Service", "spec" | "spec.clusterIP" | "spec.clusterIPs" if _stops_being_headless(live, desired):
             return True
+        case "Pod", "spec.serviceAccount" | "spec.serviceAccountName":
+            spec = desired["spec"]
+            account = spec.get("serviceAccountName") or spec.get("serviceAccount") or "default"
+            return True if account != live["spec"]["serviceAccountName"] else None
         case "CertificateSigningRequest", path if path.startswith(("spec.signer", "spec.usages", "spec.expiration")):
             return True
     return None

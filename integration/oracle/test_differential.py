@@ -7,6 +7,7 @@ import contextlib
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from random import Random
 
 import pytest
@@ -20,11 +21,13 @@ from integration.harness.wire import revealed
 from integration.oracle.corpus import CRD, identity, plain_manifests
 from integration.oracle.exceptions import deliberate_verdict
 from integration.oracle.fields import served_shape, with_value
+from integration.oracle.guesses import guesses
 from integration.oracle.mutations import mutate, sites
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.equivalence import MISSING
 from pulumi_resource_kube.model.paths import value_at
 from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.schema.shape import Shape
 
 EDITS = int(os.environ.get("KUBE_TEST_EDITS", "400"))
 SEED = int(os.environ.get("KUBE_TEST_SEED", "1"))
@@ -63,12 +66,22 @@ class Specimen:
             return "deliberate exception", diff.changed and diff.replaces == deliberate
         if result is None:
             return "replacement", diff.replaces
-        if manifests.merged(result, BOOKKEEPING) != manifests.merged(self.live, BOOKKEEPING):
+        if not self._is_unchanged(result):
             return "update", diff.changed and not diff.replaces
         if mutant.how == "add_empty" and value_at(self.live, mutant.path) is None:
-            return "respelling", not diff.changed
+            return "respelling", not diff.changed or self._is_switched_off(body, mutant.path)
         # Declaring a default changes no value, but it does change who owns the field, so it may be an update.
-        return "no effect", not diff.replaces
+        is_addition = mutant.how in ("add", "add_empty")
+        return "no effect", not diff.replaces or (is_addition and self._is_switched_off(body, mutant.path))
+
+    def _is_unchanged(self, result):
+        return manifests.merged(result, BOOKKEEPING) == manifests.merged(self.live, BOOKKEEPING)
+
+    def _is_switched_off(self, body, path):
+        """Whether this server drops the field whatever its value, which another would not."""
+        value = next(value for value in guesses(path[-1], reduce(Shape.child, path, self.shape)) if value)
+        result = self._updated(with_value(body, path, value))
+        return result is not None and value_at(result, path) is None
 
     def _updated(self, body):
         """None if no write makes the edit in place. An apply alone trips over leftovers, which the provider clears."""

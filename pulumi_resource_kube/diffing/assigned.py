@@ -93,6 +93,8 @@ def _service(spec: Object) -> Iterator[Path]:
 
 def _pod(spec: Object) -> Iterator[Path]:
     yield from _spec("nodeName", "priority", "preemptionPolicy", "overhead", "ephemeralContainers")
+    if spec.get("serviceAccountName") == "default":
+        yield from _spec("serviceAccountName", "serviceAccount")
     lists: list[Path] = [("volumes",)]
     for field in ("containers", "initContainers"):
         lists += [(field, index, "volumeMounts") for index, _ in children(spec.get(field))]

@@ -53,7 +53,7 @@ def _stateful_rolling(strategy: Object) -> Object:
 def _service(spec: Object) -> Object:
     defaults: Object = {"type": "ClusterIP", "sessionAffinity": "None"}
     if spec.get("sessionAffinity") == "ClientIP":
-        defaults["sessionAffinityConfig"] = {}
+        defaults["sessionAffinityConfig"] = {"clientIP": {"timeoutSeconds": 10800}}
     if spec.get("type") == "ExternalName":
         return defaults
     is_bare = spec.get("clusterIP") == "None" and not spec.get("selector")
@@ -169,8 +169,6 @@ DEFAULTS: dict[str, Defaults] = {
     # Networking
     "ServiceSpec": _service,
     "ServicePort": lambda port: {"targetPort": port.get("port")},
-    "SessionAffinityConfig": {"clientIP": {}},
-    "ClientIPConfig": {"timeoutSeconds": 10800},
     "EndpointPort": {"name": "", "protocol": "TCP"},
     "NodeSpec": _node,
     "NetworkPolicyPort": {"protocol": "TCP"},
