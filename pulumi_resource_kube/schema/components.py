@@ -99,7 +99,7 @@ _CHART_INPUTS = _CHART_SOURCE | {
     "repositoryOpts": _typed("helm.sh/v4:RepositoryOpts", "The repository that holds the chart."),
     "plainHttp": _flag("Reach an OCI registry without TLS."),
     "keyring": _described(_ASSET, "The public keys for `verify`."),
-    "includeHooks": _flag("With `renderYamlToDirectory`, write the hooks too."),
+    "includeHooks": _flag("False runs no hooks. With `renderYamlToDirectory`, true writes them."),
     "postRenderer": _typed("helm.sh/v4:PostRenderer", "A program that edits the rendered manifests."),
 }
 _RELEASE_INPUTS = _CHART_SOURCE | {
@@ -121,7 +121,7 @@ _RELEASE_INPUTS = _CHART_SOURCE | {
     "disableCRDHooks": _flag("The same as `disableWebhooks`."),
     "cleanupOnFail": _flag("Delete the objects that a failed upgrade created."),
     "forceUpdate": _flag("Upgrade objects by replacing them."),
-    "recreatePods": _flag("Restart the pods on upgrade."),
+    "recreatePods": _flag("Restart the pods on upgrade. Helm 3 only."),
     "resetValues": _flag("On upgrade, start from the chart's own values."),
     "reuseValues": _flag("On upgrade, start from the values of the last revision."),
     "maxHistory": _integer("How many revisions to keep. All by default."),

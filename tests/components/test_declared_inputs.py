@@ -1,0 +1,16 @@
+import pytest
+
+from pulumi_resource_kube.components.construct import COMPONENTS
+from pulumi_resource_kube.components.helm.release import RELEASE_TOKEN
+from pulumi_resource_kube.components.helm.release_inputs import RELEASE_INPUTS
+from pulumi_resource_kube.schema.components import RESOURCES
+
+
+@pytest.mark.parametrize("token", COMPONENTS)
+def test_a_component_takes_what_the_schema_declares(token):
+    assert set(COMPONENTS[token].inputs) == RESOURCES[token]["inputProperties"].keys()
+
+
+def test_a_release_takes_what_the_schema_declares():
+    # The SDKs of pulumi-kubernetes send resourceNames as an input too.
+    assert set(RELEASE_INPUTS) - {"resourceNames"} == RESOURCES[RELEASE_TOKEN]["inputProperties"].keys()
