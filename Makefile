@@ -23,7 +23,7 @@ lint: $(READY) ## Check style, types and the layers
 schema: $(READY) ## Generate schema.json from a real API server
 	$(BIN)/python -m integration.generate_schema
 
-sdks: $(READY) ## Generate each language's SDK in sdks/ and compile it; needs npm and Maven
+sdks: $(READY) ## Generate each language's SDK in sdks/ and check it; needs npm and Maven
 	$(BIN)/python -m integration.languages $(ARGS)
 
 proto: $(READY) ## Generate proto/ from the pinned pulumi package

@@ -1,4 +1,4 @@
-"""Generate whole SDKs and compile them, for the `kube` package and for a CRD that is hard on generators."""
+"""Generate whole SDKs and check them, for the `kube` package and for a CRD that is hard on generators."""
 
 import argparse
 import json
@@ -7,7 +7,7 @@ import shutil
 import sys
 
 from integration.harness.plugin import Plugin
-from integration.harness.tools import ROOT, tool
+from integration.harness.tools import GO_MODULES, ROOT, tool
 from integration.languages.builds import NODE_PACKAGES, pin_go_module, python_sdk
 from integration.languages.sdks import generate_sdk, run
 from pulumi_resource_kube.schema.package import package_schema
@@ -52,8 +52,8 @@ def nodejs(schema, folder):
 def go(schema, folder):
     sdk = generate_sdk("go", schema, folder)
     pin_go_module(sdk, schema["language"]["go"]["importBasePath"].rpartition("/")[0])
-    run(tool("go"), "build", "-buildvcs=false", "./...", cwd=sdk)
-    return "compiled"
+    run(tool("go"), "run", "-buildvcs=false", "./typecheck", sdk, cwd=GO_MODULES / "cli")
+    return "every package type-checked"
 
 
 def java(schema, folder):

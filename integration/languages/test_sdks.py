@@ -1,4 +1,4 @@
-"""The two languages that have no example. `make sdks` goes further, and compiles all that can be compiled."""
+"""The two languages that have no example. `make sdks` goes further, and checks each SDK whole."""
 
 import json
 
