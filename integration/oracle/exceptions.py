@@ -7,10 +7,15 @@ from pulumi_resource_kube.model.values import dig
 
 def is_kept_by_import(path):
     """Defaults that a manifest would be misleading without, and parts of a value that the server completed."""
-    customary = ("emptyDir", "metrics", "policyTypes", "targetCPUUtilizationPercentage")
+    customary = ("emptyDir", "metrics", "policyTypes", "requests", "targetCPUUtilizationPercentage")
     newer_spellings = ("podCIDRs", "serviceAccountName", "dataSourceRef")
     is_completion = path == ("spec", "ipFamilies", 1) or (path[:2] == ("spec", "behavior") and len(path) > 3)
     return path[-1] in customary or path[-1] in newer_spellings or is_completion
+
+
+def has_no_fixed_default(path):
+    """A Pod's own requests follow its containers', and follow its limits only when they have none."""
+    return path[:3] == ("spec", "resources", "requests")
 
 
 def deliberate_verdict(edits, live, desired):
@@ -35,6 +40,9 @@ def _verdict(edit, live, desired):
         # The two default to 1 only together, so the server may refuse to drop one that restates its default.
         case "Job", "spec.completions" | "spec.parallelism" if is_removal and edit.old == 1:
             return None if {"completions", "parallelism"} & desired["spec"].keys() else False
+        # An apply that empties a struct drops it. The edit itself only falls back to the same default.
+        case _, path if path.endswith(".downwardAPI.defaultMode") and is_removal and edit.old == 0o644:
+            return False
         # Whether these are refused depends on the cluster's address families. Declaring the policy settles it.
         case "Service", path if path.startswith(("spec.ipFamilies", "spec.selector")) and _is_bare_dual_stack(live):
             return False

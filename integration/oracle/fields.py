@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from integration.harness.client import ApiError
 from integration.oracle.guesses import guesses
 from pulumi_resource_kube.diffing.equivalence import MISSING, member
-from pulumi_resource_kube.model.paths import format_path, value_at
+from pulumi_resource_kube.model.paths import children, format_path, value_at
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.schema.openapi import shape_from_openapi
 
@@ -82,7 +82,7 @@ class Walk:
         if not others and current is MISSING and shape.fields:
             others = self._valid(self._in_place_of_a_sibling(manifest, path, values, parent_shape), 1)
         # A field whose feature is switched off is dropped, which says nothing of a server that has it.
-        others = [v for v in others if value_at(v.stored, path) is not None or not value_at(v.manifest, path)]
+        others = [v for v in others if not _lacks(value_at(v.stored, path), value_at(v.manifest, path))]
         return list({json.dumps(v.manifest, sort_keys=True): v for v in plain + restated + others}.values())
 
     def _in_place_of_a_sibling(self, manifest, path, values, parent_shape):
@@ -101,6 +101,12 @@ class Walk:
         if key not in self._stored:
             self._stored[key] = created_in_a_dry_run(self._cluster, manifest)
         return self._stored[key]
+
+
+def _lacks(stored, written):
+    if stored is None:
+        return bool(written)
+    return any(_lacks(value_at(stored, (step,)), child) for step, child in children(written))
 
 
 def served_shape(cluster, kind):

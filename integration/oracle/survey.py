@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from integration.harness.client import ApiError
 from integration.harness.cluster import unique
 from integration.harness.manifests import merged
-from integration.oracle.exceptions import deliberate_verdict, is_kept_by_import
+from integration.oracle.exceptions import deliberate_verdict, has_no_fixed_default, is_kept_by_import
 from integration.oracle.fields import Walk, created_in_a_dry_run
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.defaults import with_defaults
@@ -102,7 +102,7 @@ class Survey:
         self.wrong_defaults += [
             f"{name}: {format_path(edit.path)} is {edit.new}, not {edit.old}"
             for edit in edits(expected, variant.stored, shape)
-            if edit.old is not MISSING and edit.path not in declared
+            if edit.old is not MISSING and edit.path not in declared and not has_no_fixed_default(edit.path)
         ]
 
     def _check_import(self, name, variant):

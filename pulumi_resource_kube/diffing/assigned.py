@@ -26,10 +26,11 @@ _CONTROLLER_ANNOTATIONS = (
     "volume.kubernetes.io/",
 )
 _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
-_POD_TOLERATIONS = [
+DEFAULT_TOLERATIONS = [
     {"key": f"node.kubernetes.io/{state}", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
     for state in ("not-ready", "unreachable")
 ]
+_CONDITION_TAINT = "node.kubernetes.io/"
 _TOKEN_VOLUME = "kube-api-access-"
 _TEMPLATE_LABELS = ("spec", "template", "metadata", "labels")
 
@@ -44,7 +45,10 @@ def bookkeeping(live: Object) -> Iterator[Path]:
             yield from [("metadata", "labels", "kubernetes.io/metadata.name"), ("spec",)]
         case ("", "Pod"):
             tolerations = children(dig(live, "spec", "tolerations"))
-            yield from (("spec", "tolerations", index) for index, item in tolerations if item in _POD_TOLERATIONS)
+            yield from (("spec", "tolerations", index) for index, item in tolerations if item in DEFAULT_TOLERATIONS)
+        case ("", "Node"):
+            taints = children(dig(live, "spec", "taints"))
+            yield from (("spec", "taints", index) for index, item in taints if item["key"].startswith(_CONDITION_TAINT))
         case ("", "ReplicationController"):
             yield from _inherited_labels(live)
         case ("batch", "Job"):
@@ -68,7 +72,7 @@ def allocations(live: Object) -> Iterator[Path]:
         case ("", "Pod"):
             yield from _pod(live["spec"])
         case ("", "Node"):
-            yield from _spec("taints", "podCIDR", "podCIDRs", "providerID")
+            yield from _spec("podCIDR", "podCIDRs", "providerID")
         case ("", "PersistentVolumeClaim"):
             yield from _spec("volumeName")
         case ("", "PersistentVolume"):

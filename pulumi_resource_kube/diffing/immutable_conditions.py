@@ -7,15 +7,13 @@ and the desired inputs. The inputs may hold an unknown anywhere.
 from collections.abc import Callable
 from typing import Any
 
+from pulumi_resource_kube.diffing.assigned import DEFAULT_TOLERATIONS
 from pulumi_resource_kube.diffing.compare import Edit
 from pulumi_resource_kube.diffing.equivalence import MISSING
 from pulumi_resource_kube.model.paths import value_at
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
 
 Condition = Callable[[Edit, Object, Object], bool]
-
-# The admission plugin that adds these to a new Pod adds them again on an update.
-_RESTORED_TOLERATIONS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
 def always(change: Edit, live: Object, desired: Object) -> bool:
@@ -101,11 +99,11 @@ def pod_tolerations(change: Edit, live: Object, desired: Object) -> bool:
     declared = dig(desired, "spec", "tolerations", default=[])
     if declared is UNKNOWN:
         return True
-    kept = [_timeless(toleration) for toleration in declared]
-    return any(
-        _timeless(toleration) not in kept and toleration.get("key") not in _RESTORED_TOLERATIONS
-        for toleration in dig(live, "spec", "tolerations", default=[])
-    )
+    # The admission plugin that gave the Pod these gives them again, unless the program speaks of the same taint.
+    spoken_of = {dig(item, "key") or "" for item in declared if dig(item, "effect") in (None, "", "NoExecute")}
+    restored = [item for item in DEFAULT_TOLERATIONS if spoken_of.isdisjoint(("", item["key"]))]
+    kept = [_timeless(item) for item in declared + restored]
+    return any(_timeless(item) not in kept for item in dig(live, "spec", "tolerations", default=[]))
 
 
 def _timeless(toleration: Any) -> Any:

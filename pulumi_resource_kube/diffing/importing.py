@@ -15,8 +15,8 @@ from pulumi_resource_kube.schema.shape import Shape
 
 Owned = dict[str | int, Any] | None
 
-# A default that a manifest would be misleading without.
-_CUSTOMARY = {"core/v1:Volume": ("emptyDir",)}
+# Defaults that a manifest would be misleading without.
+_CUSTOMARY = {"core/v1:Volume": ("emptyDir",), "core/v1:ResourceRequirements": ("requests",)}
 
 
 def authored_inputs(live: Object, authored: Owned, shape: Shape, *, applied: Owned = None) -> Object:
