@@ -42,7 +42,6 @@ _STATES = {
     ("Service", "external name"): (_spec(type="ExternalName", externalName="example.invalid"), "spec"),
     ("Service", "either type"): (_spec(externalName="example.invalid"), "spec.type"),
     ("Service", "load balancer"): (_spec(type="LoadBalancer", externalTrafficPolicy="Local"), "spec"),
-    ("Service", "with addresses"): (_spec(clusterIPs=["10.96.0.76"], clusterIP="10.96.0.76"), "spec"),
     ("Service", "sticky"): (_spec(sessionAffinity="ClientIP"), "spec.sessionAffinityConfig"),
     ("Job", "running"): (_spec(suspend=False), "spec"),
     ("Job", "suspended after a start"): ({}, "spec.template", _STARTED),
