@@ -93,12 +93,16 @@ class Node:
                 self._worker.submit(self._handle, obj)
 
     def _follow(self, api_version, kind):
-        """A watch with no version starts with every object, so reconnecting is all that an outage needs."""
+        """List, then watch from the list's version. With an old etcd, a watch with no version can fail for ever."""
         while not self._stopped.is_set():
             with contextlib.suppress(requests.RequestException, ApiError, RuntimeError, ValueError, OSError):
                 group = "api" if api_version == "v1" else "apis"
                 path = f"/{group}/{api_version}/{self._api.resource(api_version, kind)['name']}"
-                with self._api.send("GET", path, stream=True, watch="true") as response:
+                listed = self._api.request("GET", path)
+                for item in listed["items"]:
+                    self._worker.submit(self._handle, {"apiVersion": api_version, "kind": kind, **item})
+                since = listed["metadata"]["resourceVersion"]
+                with self._api.send("GET", path, stream=True, watch="true", resourceVersion=since) as response:
                     for event in map(json.loads, filter(None, response.iter_lines(chunk_size=None))):
                         if event.get("type") in ("ADDED", "MODIFIED"):
                             self._worker.submit(self._handle, event["object"])
