@@ -175,3 +175,36 @@ def test_reverting_a_failed_update_reverts_the_object(either_mode, cluster, refr
         resource.refresh()
         assert not resource.state.reasons
     assert "b" not in resource.up(manifests.config_map(a="1")).outputs["data"]
+
+
+def test_declaring_a_zero_over_another_value_is_a_change(provider, cluster):
+    resource = provider.create("web", web())
+    cluster.kubectl("rollout", "pause", "deployment/web")
+    resource.refresh()
+    assert resource.up(with_spec(web(), paused=False)).paths == {"spec.paused": "add"}
+    assert "paused" not in cluster.get(web())["spec"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "full", "empty"),
+    [
+        ({"type": "array", "x-kubernetes-list-type": "set", "items": {"type": "string"}}, ["a"], []),
+        ({"type": "object", "additionalProperties": {"type": "string"}}, {"a": "1"}, {}),
+    ],
+)
+def test_a_custom_resource_keeps_an_emptied_collection(provider, cluster, new_crd, schema, full, empty):
+    crd = cluster.install_crd(new_crd({"type": "object", "required": ["parts"], "properties": {"parts": schema}}))
+    widget = provider.create("one", manifests.widget(crd, parts=full))
+    for value in empty, full, empty:
+        assert widget.up(manifests.widget(crd, parts=value)).outputs["spec"] == {"parts": value}
+        widget.assert_quiet()
+
+
+def test_an_object_that_is_being_deleted_is_mentioned(provider, cluster):
+    resource = provider.create(
+        "settings", manifests.merged(manifests.config_map(), {"metadata": {"finalizers": ["example.com/hold"]}})
+    )
+    cluster.delete(resource.outputs)
+    resource.refresh()
+    cluster.patch(resource.outputs, {"metadata": {"finalizers": None}})
+    assert "is being deleted" in provider.warnings[0]

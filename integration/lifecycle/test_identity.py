@@ -103,6 +103,7 @@ def test_a_rename_by_import_keeps_the_object(provider, cluster):
     old = provider.create("old", manifests.config_map(a="1", b="2"))
     provider.restart()
     new = provider.import_("kube:core/v1:ConfigMap", old.id, name="new")
+    assert 'was made by resource "old"' in provider.warnings[0]
     new.up()
     old.destroy()
     assert new.up(manifests.config_map(a="3")).outputs["data"] == {"a": "3"}
@@ -184,6 +185,7 @@ def test_the_cluster_identifier_has_the_last_word(make_provider, second_cluster)
     provider = make_provider({"clusterIdentifier": "one"})
     assert not provider.diff_config(kubeconfig=second_cluster.kubeconfig).replaces
     assert provider.diff_config(clusterIdentifier="two").replaces
+    assert provider.diff_config(renderYamlToDirectory="rendered").replaces
 
 
 def test_only_a_real_not_found_drops_a_resource(make_provider):

@@ -133,3 +133,11 @@ def test_a_writer_that_keeps_racing_loses_nothing(provider, cluster, background)
     assert (live["data"], live["metadata"]["labels"]) == ({"a": "1"}, labels)
     (theirs,) = [entry for entry in live["metadata"]["managedFields"] if entry["manager"] == "outside"]
     assert theirs["fieldsV1"]["f:metadata"]["f:labels"].keys() >= {f"f:{key}" for key in labels}
+
+
+def test_a_field_that_goes_without_showing_in_the_diff_is_announced(make_provider, cluster):
+    cluster.kubectl("apply", "-f", "-", stdin=manifests.config_map(a="1", undeclared="x"))
+    provider = make_provider({"upsertExistingObjects": True})
+    provider.resource("settings", manifests.config_map(a="1")).preview()
+    (warning,) = provider.warnings
+    assert warning.endswith("removes what the program does not declare: data.undeclared.")

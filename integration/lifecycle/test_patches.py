@@ -122,3 +122,46 @@ def test_a_patch_on_a_recreated_object_is_made_again(provider, cluster):
 def test_a_patch_needs_a_name(provider):
     with pytest.raises(CheckFailed, match=r"metadata\.name"):
         provider.create("patch", manifests.config_map(None), patch=True)
+
+
+def test_a_patch_takes_back_only_what_it_had(provider, cluster):
+    cluster.create(manifests.config_map(a="1"), manager="kubectl-client-side-apply")
+    patch = provider.create("patch", manifests.config_map(b="2"), patch=True)
+    cluster.patch(patch.outputs, {"data": {"b": "edited"}}, manager="kubectl-edit")
+    patch.refresh()
+    assert patch.up().outputs["data"] == {"a": "1", "b": "2"}
+    with pytest.raises(PluginError, match=r"data\.a, owned by kubectl-client-side-apply"):
+        patch.up(manifests.config_map(a="9", b="2"))
+
+
+def test_patches_with_different_options_do_not_conflict(provider, cluster):
+    cluster.create(manifests.config_map())
+    for name in "one", "two":
+        manifest = manifests.annotated(manifests.config_map(**{name: "x"}), patchFieldManager=name)
+        provider.create(name, manifest, patch=True).assert_quiet()
+    assert managers(cluster.get(manifest)) == {"outside", "one", "two"}
+
+
+def test_a_replaced_patch_never_removes_a_field_that_was_there_before(provider, cluster):
+    cluster.create(manifests.config_map(a="first"))
+    patch = provider.create("patch", manifests.annotated(manifests.config_map(a="2"), patchForce="true"), patch=True)
+    patch.up(replace=True)
+    patch.destroy()
+    assert cluster.get(patch.manifest)["data"] == {"a": "2"}
+    assert "data.a does not get its old value back" in provider.warnings[0]
+
+
+def test_a_conflict_still_names_a_manager_that_the_patch_displaced(provider, cluster):
+    cluster.create(manifests.config_map(a="1", b="1"))
+    patch = provider.create("patch", manifests.annotated(manifests.config_map(a="2"), patchForce="true"), patch=True)
+    with pytest.raises(PluginError, match="owned by outside"):
+        patch.up(manifests.config_map(a="2", b="2"))
+
+
+def test_a_patch_leaves_a_custom_resource_as_it_found_it(provider, cluster, new_crd):
+    crd = cluster.install_crd(new_crd({"type": "object", "x-kubernetes-preserve-unknown-fields": True}))
+    before = cluster.create(manifests.widget(crd, size=1, parts={}))
+    forced = manifests.annotated(manifests.widget(crd, size=2, parts={"a": "1"}, extra={"b": 1}), patchForce="true")
+    provider.create("patch", forced, patch=True).destroy()
+    after = cluster.get(before)
+    assert (after["spec"], managers(after)) == (before["spec"], {"outside"})

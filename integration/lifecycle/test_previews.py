@@ -54,7 +54,6 @@ def test_an_update_preview_keeps_what_will_not_change(make_provider, dry_run):
         resource.outputs["spec"]["clusterIP"],
     )
     assert not has_unknown(predicted["metadata"])
-    del predicted["metadata"]["resourceVersion"]
     assert_predicts(predicted, resource.up(service(type="NodePort")).outputs)
 
 
@@ -163,3 +162,10 @@ def test_an_unknown_at_any_position_gives_a_sound_preview(provider, cluster, new
                 assert existing.preview(unsure).op == "create", path
                 existing.state = stored
     assert [request for request in requests if request.writes] == []
+
+
+@pytest.mark.parametrize("dry_run", [True, False])
+def test_what_a_new_load_balancer_gets_is_unknown(make_provider, dry_run):
+    resource = make_provider({"enableDryRun": dry_run}).create("web", service())
+    predicted = resource.preview(service(type="LoadBalancer")).outputs
+    assert (predicted["status"], predicted["spec"]["ports"][0]["nodePort"]) == (UNKNOWN, UNKNOWN)

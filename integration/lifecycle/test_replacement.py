@@ -5,7 +5,8 @@ import pytest
 from integration.harness import manifests
 from integration.harness.cluster import unique
 from integration.harness.plugin import UNKNOWN, PluginError
-from integration.lifecycle.samples import core, service, team, uid, web, with_labels, with_spec
+from integration.lifecycle.positions import with_value_at
+from integration.lifecycle.samples import core, rule, service, team, uid, web, with_labels, with_spec
 
 
 def claim(size="1Gi", storage_class="slow", name="data"):
@@ -137,3 +138,40 @@ def test_only_a_namespace_takes_its_dependents_with_it(provider, cluster):
     assert (replaced_with("data"), replaced_with("metadata")) == (False, False)
     home.preview(with_labels(home.manifest, a="1"), replace_on_changes=("metadata",))
     assert replaced_with("metadata")
+
+
+@pytest.mark.parametrize("obstacle", ["a missing prerequisite", "no right to create"])
+def test_a_successor_that_cannot_be_validated_leaves_the_old_object(provider, make_provider, cluster, obstacle):
+    pod = manifests.annotated(core("Pod", "one", spec=web()["spec"]["template"]["spec"]), skipAwait="true")
+    resource, edited = provider.create("one", pod), with_spec(pod, priorityClassName="misspelt")
+    if obstacle == "no right to create":
+        resource.using(make_provider(kubeconfig=cluster.account([rule("pods", "get", "patch", "delete")])))
+        edited = with_spec(pod, hostname="other")
+    assert resource.preview(edited).op == "replace"
+    with pytest.raises(PluginError, match="old one stays"):
+        resource.up(edited)
+    assert "deletionTimestamp" not in cluster.get(pod)["metadata"]
+
+
+def test_the_guard_goes_by_the_live_retention_policy(provider, cluster):
+    template = {key: claim()[key] for key in ("metadata", "spec")}
+    manifest = with_spec(web(0) | {"kind": "StatefulSet"}, volumeClaimTemplates=[template], serviceName="a")
+    resource = provider.create("db", manifest)
+    cluster.patch(manifest, {"spec": {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}}})
+    with pytest.raises(PluginError, match="data loss"):
+        resource.preview(with_spec(manifest, serviceName="b"))
+
+
+def test_an_unknown_does_not_trip_the_guard(provider):
+    manifest = manifests.annotated(claim(), skipAwait="true")
+    resource = provider.create("data", manifest)
+    for path in ("metadata", "name"), ("metadata", "namespace"), ("spec", "storageClassName"):
+        assert resource.preview(with_value_at(manifest, path, UNKNOWN)).op == "update"
+
+
+def test_the_autonamed_annotation_cannot_be_lost_or_borrowed(provider, cluster):
+    generated = provider.create("generated", manifests.config_map(None))
+    cluster.patch(generated.outputs, {"metadata": {"annotations": None}}, manager="kubectl-edit")
+    generated.assert_quiet()
+    saved = provider.create("saved", manifests.annotated(manifests.config_map(a="1"), autonamed="true"))
+    assert saved.up(manifests.annotated(manifests.config_map(a="2"), autonamed="true")).op == "update"

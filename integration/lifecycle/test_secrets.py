@@ -130,3 +130,38 @@ def test_a_canary_at_each_position_appears_nowhere_in_clear(provider, stack):
     exported = stack.export()
     runs.append(stack.destroy(diff=True))
     assert_no_leak(in_clear(refusals, provider.messages(), exported, [run.output for run in runs]))
+
+
+@pytest.mark.parametrize("secret", [f"{CANARY}&<more>", f"{CANARY}\nline two", f'{CANARY} "é" \\ \u2028'])
+def test_no_escaping_by_the_server_gets_a_secret_past(either_mode, cluster, secret):
+    cluster.create(manifests.config_map(a=secret), manager="kubectl-create")
+    resource = either_mode.import_("kube:core/v1:ConfigMap", "settings")
+    with pytest.raises(PluginError, match='unknown field "imutable"') as misspelt:
+        resource.up(manifests.config_map(a=Secret(secret)) | {"imutable": True})
+
+    def job(**container):
+        pod = {"restartPolicy": "Never", "containers": [{"name": "app", "image": "example.invalid/app:1", **container}]}
+        return web() | {"apiVersion": "batch/v1", "kind": "Job", "spec": {"suspend": True, "template": {"spec": pod}}}
+
+    cluster.create(job())
+    with pytest.raises(PluginError, match="immutable") as quoted:
+        either_mode.create("patch", job(env=env(TOKEN=Secret(secret))), patch=True)
+    assert_no_leak(misspelt.value.message + quoted.value.message)
+
+
+def test_a_patch_and_a_get_hide_the_secrets_of_their_object(provider):
+    provider.create("web", web(env=env(TOKEN=Secret(CANARY))))
+    patch = provider.resource("patch", with_labels(web(), a="1") | {"spec": {}}, patch=True)
+    found = provider.import_("kube:apps/v1:Deployment", "web")
+    assert_no_leak(in_clear(patch.preview().outputs, patch.up().outputs, found.inputs, found.outputs))
+    provider.restart()
+    assert_no_leak(in_clear(patch.refresh().outputs))
+
+
+def test_a_rotated_secret_stays_hidden_where_it_was_copied(provider, cluster):
+    resource = provider.create("settings", manifests.config_map(a=Secret(CANARY)))
+    cluster.patch(resource.outputs, {"metadata": {"annotations": {"seen": CANARY}}})
+    rotated = manifests.config_map(a=Secret("the next one"))
+    assert_no_leak(
+        in_clear(resource.preview(rotated).outputs, resource.up(rotated).outputs, resource.refresh().outputs)
+    )

@@ -254,3 +254,30 @@ def test_ports_that_share_a_number_stay_apart(either_mode):
     tcp, udp = {"name": "tcp", "port": 53}, {"name": "udp", "port": 53, "protocol": "UDP"}
     resource = either_mode.create("dns", service(ports=[tcp, udp]))
     assert [port["protocol"] for port in resource.up(service(ports=[udp])).outputs["spec"]["ports"]] == ["UDP"]
+
+
+def test_removing_a_service_account_removes_its_deprecated_twin(either_mode):
+    resource = either_mode.create("web", with_spec(web(), template={"spec": {"serviceAccountName": "admin"}}))
+    for step in resource.preview(web()), resource.up(web()):
+        assert step.outputs["spec"]["template"]["spec"].keys().isdisjoint({"serviceAccountName", "serviceAccount"})
+
+
+def test_a_port_renumbered_by_hand_is_put_back(provider, cluster):
+    resource = provider.create("web", service(ports=[{"name": "http", "port": 80}]))
+    edits = [
+        {"op": "replace", "path": "/spec/ports/0/port", "value": 81},
+        {"op": "add", "path": "/spec/ports/-", "value": {"name": "theirs", "port": 79}},
+    ]
+    cluster.patch(service(), edits, manager="kubectl-edit")
+    resource.refresh()
+    for step in resource.preview(), resource.up():
+        assert {port["name"]: port["port"] for port in step.outputs["spec"]["ports"]} == {"http": 80, "theirs": 79}
+    assert any("removes what the program does not declare: spec.ports[" in warning for warning in provider.warnings)
+
+
+def test_a_variable_source_overridden_by_hand_is_put_back(provider, cluster):
+    sourced = {"name": "A", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "a"}}}
+    resource = provider.create("web", web(env=[sourced]))
+    cluster.kubectl("set", "env", "deployment/web", "A=debug", "THEIRS=1")
+    resource.refresh()
+    assert containers(resource.up().outputs)[0]["env"] == [sourced, *env(THEIRS="1")]

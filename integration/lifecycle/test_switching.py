@@ -142,3 +142,4 @@ def test_state_of_a_released_format_still_opens(plane, make_stack, saved):
     stack = stack_on(plane, make_stack)
     objects = restore(saved, plane, stack)
     assert_carries_on(plane, stack, (saved / "program.yaml").read_text(), objects)
+    assert plane.get(ref("v1", "Namespace", "default"))["metadata"]["annotations"] == {"owner": "them"}

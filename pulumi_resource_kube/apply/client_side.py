@@ -10,7 +10,7 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.diffing.blanks import without_filled_blanks
 from pulumi_resource_kube.diffing.ignoring import keeping_live
 from pulumi_resource_kube.diffing.merge import merge_patch, three_way
-from pulumi_resource_kube.diffing.stale_defaults import stale_default
+from pulumi_resource_kube.diffing.stale_defaults import stale_defaults
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.paths import Pattern
 from pulumi_resource_kube.model.values import Object, dig
@@ -28,7 +28,7 @@ async def write_blind(api: Api, intent: Intent) -> Written:
 async def write(api: Api, intent: Intent, live: Object) -> Written:
     keeps_replicas = drops_replicas(intent) and await should_keep_replicas(api, intent, live)
     patch = merge_patch(live, merged(intent, live, *([REPLICAS] if keeps_replicas else [])))
-    if stale := stale_default(intent.desired, live):
+    for stale in stale_defaults(intent.desired, intent.previous, live):
         graft(patch, field_path(*stale), None)
     result = await api.merge_patch(intent.ref, guarded(patch, live), manager=intent.manager, dry_run=intent.dry_run)
     return intent.written(result, "update")

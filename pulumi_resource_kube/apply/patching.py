@@ -3,22 +3,25 @@
 import time
 from dataclasses import replace
 
+from pulumi_resource_kube.apply.contested import apply_over, must_patch
 from pulumi_resource_kube.apply.errors import TargetMissing, Unfinished
 from pulumi_resource_kube.apply.intent import Intent, Written, identity_of
-from pulumi_resource_kube.apply.server_side import apply_over
 from pulumi_resource_kube.apply.staleness import until_not_stale
 from pulumi_resource_kube.apply.updating import current
 from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.model.annotations import without_options
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.displacement import (
     displaced_by,
-    due_back,
     handed_back,
+    is_declared,
+    is_shared,
     still_held,
     with_restored,
 )
 from pulumi_resource_kube.ownership.entries import APPLY, entries_of
+from pulumi_resource_kube.ownership.fieldset import describe
 from pulumi_resource_kube.ownership.migration import entries_patch, fold
 
 # A controller may be about to make the target, as it does a new namespace's default ServiceAccount.
@@ -27,51 +30,58 @@ _TARGET_POLL_SECONDS = 0.2
 
 
 async def write_patch(api: Api, intent: Intent) -> Written:
-    is_new = not intent.stored
-    before = await (_target(api, intent) if is_new else current(api, intent))
-    intent = replace(intent, stored=before)
+    before = await (current(api, intent) if intent.stored else _target(api, intent))
+    # Each Patch has its own options, and on the object they would conflict.
+    intent = replace(intent, desired=without_options(intent.desired), stored=before)
     records = still_held(intent.tenure.displaced, before, intent.tenure.manager)
-    restored = due_back(records, intent.desired, before, intent.tenure.manager)
-    unread: Object | None = before
+    leaving = [record for record in records if not is_declared(record, intent.desired)]
+    after = await _apply(api, intent, leaving)
 
-    async def attempt() -> Object:
-        nonlocal unread, restored
-        live, unread = unread or await current(api, intent), None
-        entries = entries_of(live)
-        ours = [e for e in entries if (e.manager, e.operation, e.subresource) == (intent.tenure.manager, APPLY, "")]
-        entries = fold(entries, ours, into=intent.manager, api_version=live["apiVersion"])
-        restored = still_held(restored, live, intent.tenure.manager) or still_held(restored, live, intent.manager)
-        body = with_restored(intent.desired, restored)
-        return await apply_over(api, intent, body, live, entries, takes_back=not is_new)
-
-    after = await until_not_stale(api, attempt)
-    known = {tuple(record["path"]) for record in records}
-    records = [record for record in still_held(records, after, intent.manager) if record not in restored]
-    records += _newly_displaced(intent, before, after, known)
-    written = replace(intent, tenure=replace(intent.tenure, displaced=records)).written(after, "apply")
-    if restored and not intent.dry_run:
-        try:
-            return replace(written, live=await _hand_back(api, intent, restored))
-        except KubeError as error:
-            raise Unfinished(error, written) from error
-    return written
+    kept = [record for record in still_held(records, after, intent.manager) if record not in leaving]
+    kept += displaced_by(intent.manager, before, after, formerly=intent.tenure.manager)
+    written = replace(intent, tenure=replace(intent.tenure, displaced=kept)).written(after, "apply")
+    if intent.dry_run or not (leaving or must_patch(intent)):
+        return written
+    try:
+        return replace(written, live=await _hand_back(api, intent, leaving))
+    except KubeError as error:
+        raise Unfinished(error, written) from error
 
 
 async def withdraw_patch(api: Api, intent: Intent) -> None:
     await write_patch(api, replace(intent, desired=identity_of(intent.desired), force=False, ignored=()))
 
 
-def _newly_displaced(intent: Intent, before: Object, after: Object, known: set[tuple[str, ...]]) -> list[Object]:
-    records = displaced_by(intent.manager, before, after, formerly=intent.tenure.manager)
-    return [record for record in records if tuple(record["path"]) not in known]
+async def _apply(api: Api, intent: Intent, leaving: list[Object]) -> Object:
+    unread = [intent.stored]
+
+    async def attempt() -> Object:
+        live = unread.pop() if unread else await current(api, intent)
+        managers = (intent.tenure.manager, intent.manager)
+        entries = entries_of(live)
+        ours = [e for e in entries if e.manager in managers and e.operation == APPLY and not e.subresource]
+        restored = [record for record in still_held(leaving, live, *managers) if not is_shared(record, live, *managers)]
+        entries = fold(entries, ours, into=intent.manager, api_version=live["apiVersion"])
+        return await apply_over(api, intent, with_restored(intent.desired, restored), live, entries)
+
+    return await until_not_stale(api, attempt)
 
 
-async def _hand_back(api: Api, intent: Intent, restored: list[Object]) -> Object:
-    """Return restored fields to their first owners, whose next apply would otherwise conflict with a ghost."""
+async def _hand_back(api: Api, intent: Intent, leaving: list[Object]) -> Object:
+    """Return fields to their first owners, whose next apply would otherwise conflict with a ghost.
+
+    One that another manager also sets keeps its value. With its first owner back, it outlives that manager too.
+    """
+    shared = [record for record in leaving if is_shared(record, intent.stored, intent.tenure.manager)]
+    for record in shared:
+        field = describe(tuple(record["path"]))
+        api.operation.report.warn(
+            f"{intent.ref}: {field} does not get its old value back, since another manager sets it."
+        )
 
     async def attempt() -> Object:
         live = await current(api, intent)
-        entries = handed_back(entries_of(live), still_held(restored, live, intent.manager), intent.manager)
+        entries = handed_back(entries_of(live), still_held(leaving, live, intent.manager) + shared, intent.manager)
         if intent.desired == identity_of(intent.desired):
             entries = [entry for entry in entries if (entry.manager, entry.operation) != (intent.manager, APPLY)]
         rewrite = entries_patch(live, entries)

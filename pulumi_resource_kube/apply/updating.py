@@ -9,7 +9,7 @@ from pulumi_resource_kube.apply.errors import Adopted, ObjectGone, Recreated, Un
 from pulumi_resource_kube.apply.intent import Intent, Method, Written, guarded
 from pulumi_resource_kube.apply.staleness import until_not_stale
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.errors import Conflict, NotFound
+from pulumi_resource_kube.cluster.errors import Conflict, Invalid, NotFound
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER
@@ -34,7 +34,8 @@ _STRATEGIES: dict[Method, _Strategy] = {
 async def update(api: Api, intent: Intent) -> Written:
     strategy = _STRATEGIES[intent.method]
     if strategy.can_write_blind(intent) and not adopter(intent.stored, intent.tenure.holder):
-        with contextlib.suppress(Conflict, NotFound):
+        # State has no managers in it, and each of these may need them to explain or cure.
+        with contextlib.suppress(Conflict, Invalid, NotFound):
             return await strategy.write_blind(api, intent)
 
     async def attempt() -> Written:

@@ -19,6 +19,8 @@ _BY_CODE: dict[int, type[ApiError]] = {
 }
 _ADVICE = {401: "The cluster refused the credentials: log in again, or renew those in the kubeconfig."}
 
+# A patch that does not decode is quoted with the whole patched object: long, and full of others' secrets.
+_QUOTED_OBJECT = re.compile(r'^ *"" is invalid: patch: Invalid value: "(?:[^"\\]|\\.)*+": ')
 _WEBHOOK_DOWN = re.compile(r"failed calling webhook|conversion webhook for .* failed")
 # The server answers 500 to these, although the fault is in the request or in the stored object.
 _INCURABLE = re.compile(
@@ -40,7 +42,7 @@ def error_from_status(status: Object) -> ApiError:
         error_type: type[ApiError] = errors.NotFound if details.get("name") else errors.NoSuchPath
     else:
         error_type = errors.ServerError if code >= 500 else _BY_CODE.get(code, ApiError)
-    message = status.get("message") or f"HTTP {code}"
+    message = _QUOTED_OBJECT.sub("", status.get("message") or f"HTTP {code}")
     return error_type(code, status.get("reason", ""), message, details, _ADVICE.get(code, ""))
 
 

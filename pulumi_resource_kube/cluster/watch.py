@@ -126,7 +126,8 @@ class Mirror(Stream[Listener]):
         self._announce([obj, before] if before and relabelled else [obj])
 
     async def start_afresh(self) -> None:
-        api, token, objects = self._api(), None, {}
+        api, token = self._api(), None
+        objects: dict[str, Object] = {}
         while True:
             try:
                 page = await api.list(

@@ -32,7 +32,7 @@ class Edit:
 
 
 def edits(old: Any, new: Any, shape: Shape, live: Any = MISSING, path: Path = ()) -> Iterator[Edit]:
-    """Compare plain values; an unknown differs from everything. `live` is only carried along, item for item."""
+    """Compare plain values; an unknown differs from everything. `live` is carried along, item for item."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in sorted(old.keys() | new.keys()):
             yield from _field_edits(member(old, key), member(new, key), shape, member(live, key), (*path, key))
@@ -50,12 +50,20 @@ def same(left: Any, right: Any, shape: Shape) -> bool:
 
 def _field_edits(old: Any, new: Any, parent: Shape, live: Any, path: Path) -> Iterator[Edit]:
     shape = parent.child(path[-1])
-    if is_absent(old, shape) and is_absent(new, shape):
+    if old is MISSING and _overrides(new, live, shape):
+        yield Edit(path, shape, old, new, live)
+    elif is_absent(old, shape) and is_absent(new, shape):
         return
-    if old is not MISSING and new is not MISSING:
+    elif old is not MISSING and new is not MISSING:
         yield from edits(old, new, shape, live, path)
     elif not _is_default(new if old is MISSING else old, shape):
         yield Edit(path, shape, old, new, live)
+
+
+def _overrides(new: Any, live: Any, shape: Shape) -> bool:
+    """Spelling out a zero or a default changes nothing, unless someone has set the field to something else."""
+    is_implied = isinstance(new, int) or _is_default(new, shape)
+    return is_implied and live is not MISSING and not same_scalar(new, live, shape)
 
 
 def _is_default(value: Any, shape: Shape) -> bool:

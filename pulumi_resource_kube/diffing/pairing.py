@@ -21,10 +21,10 @@ def partners(items: Sequence[Any], others: Any, shape: Shape) -> list[int | None
 
 
 def order_matters(field: str | int, items: Sequence[Any]) -> bool:
-    """Keyed lists are unordered, except that init containers run in order and a variable sees only earlier ones."""
+    """Keyed lists are unordered, but init containers and webhooks run in order, and a variable sees earlier ones."""
     if field == "env":
         return any(isinstance(item, dict) and "$(" in str(item.get("value", "")) for item in items)
-    return field == "initContainers"
+    return field in ("initContainers", "webhooks")
 
 
 def _identities(items: Sequence[Any], shape: Shape) -> list[Hashable] | None:

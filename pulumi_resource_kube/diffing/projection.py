@@ -1,6 +1,6 @@
 """Refresh: the part of a live object that the program declared."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pulumi_resource_kube.diffing.blanks import is_blank
@@ -8,9 +8,12 @@ from pulumi_resource_kube.diffing.compare import same
 from pulumi_resource_kube.diffing.equivalence import MISSING, identical, is_absent, member
 from pulumi_resource_kube.diffing.merge import extract
 from pulumi_resource_kube.diffing.pairing import order_matters, partners
+from pulumi_resource_kube.model import annotations
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.schema.shape import Shape
+
+_ANNOTATIONS = ("metadata", "annotations")
 
 Owned = dict[str | int, Any] | None
 
@@ -79,6 +82,8 @@ class _Projector:
 
     def value(self, declared: Any, place: _Place) -> Any:
         live = place.live
+        if place.path == _ANNOTATIONS and isinstance(declared, dict):
+            return self._annotations(declared, place)
         is_divisible = isinstance(live, dict | list) and not place.is_atomic
         if not is_divisible and (identical(declared, live) or place.is_as_we_left_it):
             return declared
@@ -93,6 +98,12 @@ class _Projector:
             return declared
         (self.result.removed if live is MISSING else self.result.changed).append(place.path)
         return live
+
+    def _annotations(self, declared: Object, place: _Place) -> Object:
+        """Ours steer the provider, and are not the cluster's to change: losing `autonamed` would rename the object."""
+        options = {name: value for name, value in declared.items() if name in annotations.ALL}
+        live = place.live if isinstance(place.live, dict) else {}
+        return self._fields(declared, replace(place, live=live | options))
 
     def _fields(self, declared: Object, place: _Place) -> Object:
         fields = {key: self.value(value, place.at(key, key)) for key, value in declared.items()}

@@ -1,18 +1,27 @@
-"""Blocks that the server defaulted for one type of strategy, and refuses to keep under another."""
+"""Fields that the server filled in for the old inputs, and that would defeat the new ones if they stayed."""
+
+from collections.abc import Iterator
 
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.schema.builtin import is_builtin
 
-_STRATEGY_FIELD = {
-    ("apps", "Deployment"): "strategy",
-    ("apps", "StatefulSet"): "updateStrategy",
-    ("apps", "DaemonSet"): "updateStrategy",
-}
+_STRATEGY_FIELD = {"Deployment": "strategy", "StatefulSet": "updateStrategy", "DaemonSet": "updateStrategy"}
+_POD_SPECS = (("spec", "template", "spec"), ("spec", "jobTemplate", "spec", "template", "spec"), ("template", "spec"))
 
 
-def stale_default(desired: Object, live: Object) -> tuple[str, ...] | None:
-    """The path of the block to clear. The server clears a Service's leftovers itself."""
-    field = _STRATEGY_FIELD.get(Kind.of(desired).group_kind, "")
-    path = ("spec", field, "rollingUpdate")
-    leaves_rolling = dig(desired, "spec", field, "type", default="RollingUpdate") not in ("RollingUpdate", "")
-    return path if leaves_rolling and dig(desired, *path) is None and dig(live, *path) is not None else None
+def stale_defaults(desired: Object, previous: Object, live: Object) -> list[tuple[str, ...]]:
+    """The paths to clear. The server clears a Service's leftovers itself."""
+    if not is_builtin(Kind.of(desired)):
+        return []
+    return [path for path in _outdated(desired, previous) if dig(desired, *path) is None and dig(live, *path)]
+
+
+def _outdated(desired: Object, previous: Object) -> Iterator[tuple[str, ...]]:
+    field = _STRATEGY_FIELD.get(desired["kind"], "")
+    if dig(desired, "spec", field, "type") not in (None, "", "RollingUpdate"):
+        yield "spec", field, "rollingUpdate"
+    for pod in _POD_SPECS:
+        # The server copies the name to its deprecated twin, and would copy it back.
+        if dig(previous, *pod, "serviceAccountName") and not dig(desired, *pod, "serviceAccountName"):
+            yield *pod, "serviceAccount"

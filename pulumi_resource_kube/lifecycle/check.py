@@ -70,7 +70,7 @@ def _note_scope(context: Context, spec: Object | None) -> None:
 async def _prepare_diff(context: Context, request: CheckRequest, target: Target, inputs: Object) -> None:
     uid = dig(reveal(request.old_outputs.get("metadata")), "uid")
     if isinstance(uid, str) and not target.is_patch:
-        context.run.declare(uid, request.urn, stored_tenure(request.old_outputs, request.urn, target))
+        context.run.declare(uid, request.urn, stored_tenure(request.old_outputs, request.urn, target), inputs)
     if builtin_shape(target.kind) is None and inputs != request.old_inputs:
         # Diff asks the cluster nothing. Without the schema it compares literally, which errs towards a change.
         with contextlib.suppress(ClusterError):

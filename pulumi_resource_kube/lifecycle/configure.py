@@ -58,10 +58,10 @@ class ConfigComparer:
 
     async def _replacing_keys(self, old: Object, new: Object, changed: set[str], operation: Operation) -> set[str]:
         known = {key for key in changed if new.get(key) is not UNKNOWN}
-        if old.get("clusterIdentifier") and new.get("clusterIdentifier"):
-            return known & {"clusterIdentifier"}
         if "renderYamlToDirectory" in known and (old.get("renderYamlToDirectory") or new.get("renderYamlToDirectory")):
             return {"renderYamlToDirectory"}
+        if old.get("clusterIdentifier") and new.get("clusterIdentifier"):
+            return known & {"clusterIdentifier"}
         moved = changed.intersection(_CONNECTION_KEYS)
         if not moved or not moved <= known:
             return set()

@@ -29,10 +29,11 @@ async def create(context: Context, request: CreateRequest) -> Created:
     if intent.method is Method.PUT and not context.settings.server_side_apply:
         intent = replace(intent, method=Method.CLIENT_SIDE)
     if request.preview:
-        return Created("", public_outputs(await _preview(context, request.urn, intent), request.inputs, intent.shape))
+        predicted = await _preview(context, request.urn, intent)
+        return Created("", public_outputs(predicted, request.inputs, intent.shape, *context.secrets_about(predicted)))
     result = await _write(context, intent, request.inputs)
     if not target.is_patch:
-        context.run.declare(result.live["metadata"]["uid"], request.urn, result.tenure)
+        context.run.declare(result.live["metadata"]["uid"], request.urn, result.tenure, request.inputs)
     return Created(Ref.of(result.live).id, await settled(context, intent, result, request.inputs))
 
 

@@ -56,7 +56,7 @@ async def _lost_in_replacement(context: Context, old: Object, new: Object) -> st
     if kind == NAMESPACE.group_kind:
         return await _counted(context, CLAIM, old["metadata"]["name"])
     if kind == _STATEFUL_SET:
-        return _claims_lost(old, new)
+        return _claims_lost(await context.api.find(Ref.of(old)) or old, new)
     if kind == _VOLUME:
         return "the volume is deleted, and its storage may go with it"
     volume = dig(old, "spec", "volumeName")

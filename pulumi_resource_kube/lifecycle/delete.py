@@ -12,6 +12,7 @@ from pulumi_resource_kube.lifecycle.context import Context
 from pulumi_resource_kube.lifecycle.data_guard import allows_data_loss, guard_crd_delete
 from pulumi_resource_kube.lifecycle.inputs import plain_object
 from pulumi_resource_kube.lifecycle.lookup import find_at_any_version
+from pulumi_resource_kube.lifecycle.replacement import require_valid_successor
 from pulumi_resource_kube.lifecycle.state import State
 from pulumi_resource_kube.lifecycle.target import Target
 from pulumi_resource_kube.lifecycle.writes import intent_for
@@ -42,6 +43,7 @@ async def delete(context: Context, request: StoredRequest) -> None:
     if target.is_patch:
         await _withdraw(context, ref, target, state)
         return
+    await require_valid_successor(context, state.object)
     options = options_of(declared)
     remaining = await _delete(context, ref, state, declared, options)
     if remaining is not None and not options.skip_await:

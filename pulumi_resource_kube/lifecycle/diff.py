@@ -58,14 +58,14 @@ class _Judge:
         if edit.new is UNKNOWN and len(edit.path) == 1 and not self._was_checked:
             # The engine would delete this resource first, unchecked. Only a Namespace takes its dependents with it.
             return self._context.run.is_replacing_namespace(dig(self._live, "metadata", "namespace"))
-        if self._changes_identity(edit):
-            return True
         if self._target.is_patch:
-            return False
+            return self._changes_identity(edit)
         if has_unknown(edit.new) and may_hold_data(self._live) and not allows_data_loss(self._context, self._new):
             # If the value does turn out different, the data guard stops the update. It will not be replaced.
             return False
-        return self._rolls_consumers(edit) or forces_replacement(self._target.kind, edit, self._live, self._new)
+        if self._changes_identity(edit) or self._rolls_consumers(edit):
+            return True
+        return forces_replacement(self._target.kind, edit, self._live, self._new)
 
     def _changes_identity(self, edit: Edit) -> bool:
         match edit.path:

@@ -20,12 +20,15 @@ _API_SERVICE = ("apiregistration.k8s.io", "APIService")
 def name_object(obj: Object, old: Object, resource_name: str, autonaming: Autonaming) -> None:
     """Give `obj` a name, in place, unless it has one or asks the server for one."""
     metadata, kind = obj["metadata"], Kind.of(obj)
+    inherited = dig(old, "metadata", "name") if options_of(old).autonamed else None
     if metadata.get("name") or metadata.get("generateName"):
+        # A saved manifest brings the annotation along. Only `ignoreChanges` brings it with our own name.
+        if options_of(obj).autonamed and metadata.get("name") != inherited:
+            del metadata["annotations"][AUTONAMED]
         return
     if required := _required_name(kind, obj):
         metadata["name"] = required
         return
-    inherited = dig(old, "metadata", "name") if options_of(old).autonamed else None
     metadata["name"] = inherited or _generated(kind, resource_name, autonaming)
     if isinstance(annotations := metadata.setdefault("annotations", {}), dict):
         annotations[AUTONAMED] = "true"

@@ -57,11 +57,11 @@ class Objects:
         return await create(self._context(operation, request.inputs), request)
 
     async def update(self, request: ChangeRequest, operation: Operation) -> Object:
-        return await update(self._context(operation, request.inputs), request)
+        return await update(self._context(operation, request.inputs, request.old_inputs, request.old_outputs), request)
 
     async def read(self, request: StoredRequest, operation: Operation) -> Found | None:
         try:
-            return await read(self._context(operation), request)
+            return await read(self._context(operation, None, request.inputs, request.outputs), request)
         except _NO_WAY_TO_CLUSTER as error:
             if not request.outputs:
                 raise
@@ -82,8 +82,8 @@ class Objects:
             raise KubeError(f"{error}\n{_DROP_ADVICE}") from error
         operation.report.warn(f"dropped from state, and not deleted (deleteUnreachable): {error}")
 
-    def _context(self, operation: Operation, inputs: Object | None = None) -> Context:
+    def _context(self, operation: Operation, inputs: Object | None = None, *history: Object) -> Context:
         if inputs:
             timeout = options_of({"metadata": reveal(inputs.get("metadata"))}).timeout_seconds
             operation = operation.with_default_timeout(timeout)
-        return Context(self._cluster.api(operation), self._settings, self._run)
+        return Context(self._cluster.api(operation), self._settings, self._run, history)

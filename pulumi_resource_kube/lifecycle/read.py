@@ -13,6 +13,7 @@ from pulumi_resource_kube.lifecycle.jobs import removes_itself
 from pulumi_resource_kube.lifecycle.lookup import find_at_any_version
 from pulumi_resource_kube.lifecycle.state import State, stored_tenure
 from pulumi_resource_kube.lifecycle.target import Target
+from pulumi_resource_kube.lifecycle.writes import warn_if_terminating
 from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.errors import InputError, KubeError, PartialFailure
 from pulumi_resource_kube.model.paths import Path, format_path, value_at
@@ -21,8 +22,8 @@ from pulumi_resource_kube.model.values import Object, dig, reveal
 from pulumi_resource_kube.model.verbs import Found, StoredRequest
 from pulumi_resource_kube.ownership.authorship import applied_fields, authored_fields
 from pulumi_resource_kube.ownership.entries import authors_at, entries_of, fields_of, owned_tree
-from pulumi_resource_kube.ownership.managers import PREDECESSOR_CLIENT_SIDE
-from pulumi_resource_kube.ownership.tenure import Tenure
+from pulumi_resource_kube.ownership.managers import PREDECESSOR_CLIENT_SIDE, describe_manager, same_stack
+from pulumi_resource_kube.ownership.tenure import Tenure, rivals
 from pulumi_resource_kube.readiness.policy import wait_policy
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.schema.spelling import for_sdk
@@ -49,9 +50,15 @@ async def _import(context: Context, request: StoredRequest, target: Target, ref:
         return None
     shape = await context.api.shape(ref.kind)
     inputs = authored_inputs(live, authored_fields(live), shape, applied=applied_fields(live))
-    inputs = conceal(for_sdk(inputs) if ref.kind == CRD else inputs, {}, shape)
+    secrets = context.secrets_about(live)
+    inputs = conceal(for_sdk(inputs) if ref.kind == CRD else inputs, {}, shape, *secrets)
     state = State(live, stored_tenure(live, request.urn, target))
-    return Found(Ref.of(live).id, inputs, state.outputs(inputs, shape))
+    if siblings := [rival for rival in rivals(live, state.tenure.holder) if same_stack(rival, state.tenure.holder)]:
+        context.report.warn(
+            f"{ref} was made by {describe_manager(siblings[0])}. If you are moving it from that resource, use an "
+            "alias, or deploy retainOnDelete there first: deleting that resource can delete the object."
+        )
+    return Found(Ref.of(live).id, inputs, state.outputs(inputs, shape, *secrets))
 
 
 async def _refresh(context: Context, request: StoredRequest, target: Target, ref: Ref) -> Found | None:
@@ -68,15 +75,17 @@ async def _refresh(context: Context, request: StoredRequest, target: Target, ref
     declared = plain_object(marked, target.kind)
     projection, shape = await _projection(context, declared, live, state)
     _report_authors(context, projection, live)
-    is_unchanged = identical(projection.inputs, declared)
-    inputs = marked if is_unchanged else conceal(projection.inputs, marked, shape, request.outputs)
+    is_unchanged, secrets = identical(projection.inputs, declared), (marked, *context.secrets_about(live))
+    inputs = marked if is_unchanged else conceal(projection.inputs, marked, shape, *secrets)
 
     reasons = await _unready_reasons(context, declared, live)
     refreshed = replace(state, object=live, unready=state.unready and bool(reasons), unrecorded_inputs=None)
-    outputs = refreshed.outputs(inputs, shape, marked, request.outputs)
+    outputs = refreshed.outputs(inputs, shape, *secrets)
     if refreshed.unready:
         # A clean Read would clear the engine's note of the failure, and the wait would never resume.
         raise PartialFailure(request.id, outputs, reasons, inputs)
+    if not reasons:
+        warn_if_terminating(context, live)
     for reason in reasons:
         context.report.warn(reason)
     return Found(request.id, inputs, outputs)
@@ -84,7 +93,7 @@ async def _refresh(context: Context, request: StoredRequest, target: Target, ref
 
 def _was_restored(live: Object, tenure: Tenure) -> bool:
     """A restore from backup gives a new UID, but keeps the managers."""
-    return any(entry.manager == tenure.holder for entry in entries_of(live))
+    return any(entry.manager == tenure.manager for entry in entries_of(live))
 
 
 async def _projection(context: Context, declared: Object, live: Object, state: State) -> tuple[Projection, Shape]:
@@ -124,5 +133,5 @@ async def _unready_reasons(context: Context, declared: Object, live: Object) -> 
     try:
         policy = wait_policy(options_of(declared), await_all=context.settings.await_all)
     except InputError:
-        return []  # Drift can put anything in the annotation, and a refresh must still record it.
+        return []  # pulumi-kubernetes stored expressions without checking them.
     return await unready_reasons(context.api, live, policy)

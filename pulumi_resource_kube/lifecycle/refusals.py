@@ -12,8 +12,10 @@ from pulumi_resource_kube.cluster.errors import (
 )
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.lifecycle.context import Context
+from pulumi_resource_kube.lifecycle.data_guard import may_hold_data
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import format_path
+from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object, dig, has_unknown
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER
 
@@ -26,15 +28,15 @@ async def guard_stored_versions(context: Context, intent: Intent) -> None:
     if any(pattern[:2] in (("spec",), ("spec", "versions")) for pattern in intent.ignored):
         return
     try:
-        live = await context.api.find(intent.ref)
+        live = await context.api.find(ref := Ref.of(intent.stored))
     except (NoCluster, Unreachable, Forbidden):
         return
     stored = dig(live, "status", "storedVersions", default=[])
     if dropped := [version for version in stored if version not in declared]:
-        name = intent.ref.name
+        name = ref.name
         remaining = ",".join(f'"{version}"' for version in stored if version in declared) or '"NEW_VERSION"'
         raise KubeError(
-            f"{intent.ref} cannot drop {', '.join(dropped)}, which is still a stored version: objects may be saved "
+            f"{ref} cannot drop {', '.join(dropped)}, which is still a stored version: objects may be saved "
             "in it. Nothing was changed. To retire it:\n"
             "  1. Keep it in spec.versions, with another as the storage version, and run `pulumi up`.\n"
             f"  2. Rewrite every object: kubectl get {name} -A -o json | kubectl replace -f -\n"
@@ -54,7 +56,8 @@ def _version_names(crd: Object) -> set[str] | None:
 
 async def explain_invalid(context: Context, intent: Intent, error: Invalid) -> KubeError:
     """A custom rule's message may say anything. If the same object is valid when new, the change is at fault."""
-    if intent.method is Method.PATCH_RESOURCE or not await _is_valid_when_new(context, intent):
+    can_replace = intent.method is not Method.PATCH_RESOURCE and not may_hold_data(intent.stored)
+    if not can_replace or not await _is_valid_when_new(context, intent):
         return KubeError(str(error))
     fields = _blamed_fields(intent, error.causes)
     quoted = ", ".join(f'"{field}"' for field in fields)
@@ -74,6 +77,6 @@ async def _is_valid_when_new(context: Context, intent: Intent) -> bool:
 
 def _blamed_fields(intent: Intent, causes: list[Cause]) -> list[str]:
     """The edits under the fields that the server names, since a rule may sit on a parent of the one that changed."""
-    named = [cause.field for cause in causes if cause.field and cause.field != "<nil>"]
+    named = sorted({cause.field for cause in causes} - {"", "<nil>"})
     edited = [format_path(edit.path) for edit in edits(intent.previous, intent.desired, intent.shape)]
     return [path for path in edited if path.startswith(tuple(named))] or named or edited

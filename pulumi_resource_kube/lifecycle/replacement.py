@@ -20,25 +20,38 @@ async def clear_replacement(context: Context, urn: Urn, old: Object, new: Object
         run.cleared_for_loss.add(uid)
     else:
         await guard_replacement(context, old, new)
-    if not has_unknown(new):
-        await _validate(context, old, new)
+    if not has_unknown(new) and (error := await _validate(context, old, new)):
+        # This may be a preview, or the run may yet create what is missing. Delete asks again.
+        run.unvalidated[uid] = new
+        context.report.warn_once(f"the server did not check this replacement, or others like it: {obstacle(error)}.")
     run.declared.get(uid, {}).pop(urn, None)
     run.replacing[urn] = Ref.of(old)
 
 
-async def _validate(context: Context, old: Object, new: Object) -> None:
+async def require_valid_successor(context: Context, old: Object) -> None:
+    new = context.run.unvalidated.pop(old["metadata"]["uid"], None)
+    if new is not None and (error := await _validate(context, old, new)):
+        raise _refusal(old, error)
+
+
+async def _validate(context: Context, old: Object, new: Object) -> KubeError | None:
+    """Raises if the new object is wrong, and returns the error if the server could not say."""
     try:
         await context.api.create(new, manager=BOOKKEEPER, dry_run=True)
     except Conflict:
-        return  # The name is looked up last, after everything else has passed.
+        pass  # The name is looked up last, after everything else has passed.
     except KubeError as error:
-        if _is_held_by_predecessor(error, old):
-            return
-        if (cause := obstacle(error)) is None:
-            raise KubeError(
-                f"{Ref.of(old)} needs replacing, but the server refuses the new object, so the old one stays: {error}"
-            ) from error
-        context.report.warn_once(f"the server did not check this replacement, or others like it: {cause}.")
+        if obstacle(error):
+            return error
+        if not _is_held_by_predecessor(error, old):
+            raise _refusal(old, error) from error
+    return None
+
+
+def _refusal(old: Object, error: KubeError) -> KubeError:
+    return KubeError(
+        f"{Ref.of(old)} needs replacing, but the server refuses the new object, so the old one stays: {error}"
+    )
 
 
 def _is_held_by_predecessor(error: KubeError, old: Object) -> bool:

@@ -5,7 +5,7 @@ replacement, or what else the program declares; the order of its calls does.
 from dataclasses import dataclass, field
 
 from pulumi_resource_kube.model.refs import Ref, Urn
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import Object, has_secret
 from pulumi_resource_kube.ownership.tenure import Tenure
 
 GroupKind = tuple[str, str]
@@ -15,9 +15,13 @@ GroupKind = tuple[str, str]
 class Run:
     # By UID: the resources of the program that stand for that object. Deletes come last, so by then all are here.
     declared: dict[str, dict[Urn, Tenure]] = field(default_factory=dict)
+    # By UID: inputs with secrets in them, which a Patch or `get` of the same object must hide too.
+    secret_inputs: dict[str, Object] = field(default_factory=dict)
     # The stored object of each resource that Diff found changed. If a Check with no past follows, it is being replaced.
     changing: dict[Urn, Object] = field(default_factory=dict)
     replacing: dict[Urn, Ref] = field(default_factory=dict)
+    # By the old object's UID: a successor that the server could not validate yet.
+    unvalidated: dict[str, Object] = field(default_factory=dict)
     # UIDs that the data guard let go, on the strength of new inputs that their Delete will not see.
     cleared_for_loss: set[str] = field(default_factory=set)
     # A Diff with unknowns of any other resource is the engine asking whether a dependency's replacement deletes it.
@@ -28,8 +32,10 @@ class Run:
     changing_kinds: set[GroupKind] = field(default_factory=set)
     previewed: dict[tuple[GroupKind, str], Urn] = field(default_factory=dict)
 
-    def declare(self, uid: str, urn: Urn, tenure: Tenure) -> None:
+    def declare(self, uid: str, urn: Urn, tenure: Tenure, inputs: Object) -> None:
         self.declared.setdefault(uid, {})[urn] = tenure
+        if has_secret(inputs):
+            self.secret_inputs[uid] = inputs
 
     def other_claimant(self, uid: str, holder: str) -> Tenure | None:
         return next((tenure for tenure in self.declared.get(uid, {}).values() if tenure.holder != holder), None)

@@ -12,6 +12,7 @@ from pulumi_resource_kube.lifecycle.inputs import plain_object
 from pulumi_resource_kube.lifecycle.target import Target
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.redaction import Redactor
 from pulumi_resource_kube.model.refs import CRD, Kind, Urn
 from pulumi_resource_kube.model.values import Object, Secret, dig, reveal
 from pulumi_resource_kube.ownership.managers import default_manager
@@ -48,8 +49,7 @@ class State:
             "fieldManager": tenure.manager,
             "lastWrite": tenure.last_write,
             "migrated": tenure.migrated,
-            # They are someone else's values, and we cannot know which are sensitive.
-            "displaced": Secret(list(tenure.displaced)) if tenure.displaced else None,
+            "displaced": [_concealed(record, inputs) for record in tenure.displaced],
             "unready": self.unready,
             "inputs": self.unrecorded_inputs,
         }
@@ -59,6 +59,11 @@ class State:
     @property
     def uid(self) -> str:
         return str(dig(self.object, "metadata", "uid", default=""))
+
+
+def _concealed(record: Object, inputs: Object) -> Object:
+    """The value is someone else's, and may be sensitive. The path may have a secret list key in it."""
+    return record | {"value": Secret(record["value"]), "path": Redactor(inputs).mark(record["path"])}
 
 
 def private_memo(outputs: Object) -> Object:

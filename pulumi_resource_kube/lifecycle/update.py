@@ -28,7 +28,8 @@ async def update(context: Context, request: ChangeRequest) -> Object:
         await guard_stored_versions(context, intent)
     try:
         if request.preview:
-            return public_outputs(await _preview(context, intent), request.inputs, intent.shape)
+            predicted = await _preview(context, intent)
+            return public_outputs(predicted, request.inputs, intent.shape, *context.secrets_about(predicted))
         result = await _write(context, intent, request.inputs)
     except Invalid as error:
         raise await explain_invalid(context, intent, error) from error

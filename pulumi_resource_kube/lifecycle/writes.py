@@ -7,6 +7,7 @@ from pulumi_resource_kube.apply.intent import Intent, Method, Written
 from pulumi_resource_kube.apply.writing import write
 from pulumi_resource_kube.cluster.errors import ClusterError
 from pulumi_resource_kube.lifecycle.context import Context
+from pulumi_resource_kube.lifecycle.jobs import removes_itself
 from pulumi_resource_kube.lifecycle.state import State
 from pulumi_resource_kube.lifecycle.target import Target
 from pulumi_resource_kube.model.annotations import Options, options_of
@@ -17,6 +18,7 @@ from pulumi_resource_kube.model.values import Object, dig, has_null
 from pulumi_resource_kube.ownership.tenure import Tenure
 from pulumi_resource_kube.preview.strategy import preview
 from pulumi_resource_kube.readiness.policy import wait_policy
+from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.schema.builtin import builtin_shape
 from pulumi_resource_kube.schema.conforming import without_unset
 from pulumi_resource_kube.waiting.ready import NotReady, until_ready
@@ -58,7 +60,9 @@ async def written(context: Context, intent: Intent, inputs: Object) -> Written:
     try:
         return await write(context.api, await _without_unset_fields(context, intent))
     except Unfinished as error:
-        raise _partial(State(error.written.live, error.written.tenure), intent, inputs, [str(error)]) from error
+        raise _partial(
+            context, State(error.written.live, error.written.tenure), intent, inputs, [str(error)]
+        ) from error
 
 
 async def settled(context: Context, intent: Intent, result: Written, inputs: Object) -> Object:
@@ -68,15 +72,21 @@ async def settled(context: Context, intent: Intent, result: Written, inputs: Obj
         policy = wait_policy(options_of(intent.desired), await_all=context.settings.await_all)
         ready = await until_ready(context.api, result.live, policy)
     except NotReady as error:
-        raise _partial(replace(state, object=error.last_seen), intent, inputs, list(error.reasons)) from error
+        raise _partial(context, replace(state, object=error.last_seen), intent, inputs, list(error.reasons)) from error
     except Exception as error:
         reason = f"{Ref.of(result.live)} was written, but the wait for it broke: {error!r}"
-        raise _partial(state, intent, inputs, [reason]) from error
-    return State(ready, result.tenure).outputs(inputs, intent.shape)
+        raise _partial(context, state, intent, inputs, [reason]) from error
+    warn_if_terminating(context, ready)
+    return State(ready, result.tenure).outputs(inputs, intent.shape, *context.secrets_about(ready))
 
 
-def _partial(state: State, intent: Intent, inputs: Object, reasons: list[str]) -> PartialFailure:
-    outputs = replace(state, unready=True).outputs(inputs, intent.shape)
+def warn_if_terminating(context: Context, live: Object) -> None:
+    if is_terminating(live) and not removes_itself(live):
+        context.report.warn(f"{Ref.of(live)} is being deleted. Once it has gone, `pulumi up --refresh` makes it again.")
+
+
+def _partial(context: Context, state: State, intent: Intent, inputs: Object, reasons: list[str]) -> PartialFailure:
+    outputs = replace(state, unready=True).outputs(inputs, intent.shape, *context.secrets_about(state.object))
     return PartialFailure(Ref.of(state.object).id, outputs, reasons, inputs)
 
 

@@ -94,6 +94,12 @@ def validate_annotations(obj: Object) -> None:
             raise InputError(annotation_path(name), f"must be {expected}.")
 
 
+def without_options(obj: Object) -> Object:
+    metadata = dict(obj["metadata"])
+    annotations = {name: value for name, value in metadata.pop("annotations", {}).items() if name not in ALL}
+    return obj | {"metadata": metadata | ({"annotations": annotations} if annotations else {})}
+
+
 def _ours(obj: Object) -> Object:
     annotations = dig(obj, "metadata", "annotations")
     if not isinstance(annotations, dict):

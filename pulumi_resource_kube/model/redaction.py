@@ -16,6 +16,8 @@ MASK = "[secret]"
 # A shorter secret would match inside ordinary words, so it counts only where it stands alone.
 SHORTEST_EMBEDDED = 5
 
+_GO_JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "&<>\u2028\u2029"}
+
 
 class Redactor:
     """Knows the secrets in some marked values. Nothing is computed until it is first asked."""
@@ -67,8 +69,10 @@ def _spellings_of(text: str) -> Iterator[str]:
     raw = text.encode()
     yield text
     yield text.strip()
-    yield json.dumps(text)[1:-1]
-    yield json.dumps(text, ensure_ascii=False)[1:-1]
+    unicode_kept = json.dumps(text, ensure_ascii=False)[1:-1]
+    for escaped in json.dumps(text)[1:-1], unicode_kept, unicode_kept.translate(_GO_JSON_ESCAPES):
+        yield escaped
+        yield json.dumps(escaped, ensure_ascii=False)[1:-1]  # The server quotes JSON inside its messages.
     yield repr(text)[1:-1]
     yield base64.b64encode(raw).decode()
     if len(text) >= SHORTEST_EMBEDDED:

@@ -77,7 +77,6 @@ class Settings:
     context: str | None
     cluster: str | None
     namespace: str | None
-    cluster_identifier: str | None
     server_side_apply: bool
     dry_run: bool
     replace_crd: bool
@@ -107,7 +106,6 @@ def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:
         context=given.get("context"),
         cluster=given.get("cluster"),
         namespace=given.get("namespace"),
-        cluster_identifier=given.get("clusterIdentifier"),
         server_side_apply=server_side,
         dry_run=bool(given.get("enableDryRun", server_side)),
         replace_crd=given.get("enableReplaceCRD", not server_side),

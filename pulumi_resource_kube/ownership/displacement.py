@@ -27,20 +27,18 @@ def _signature(entry: Entry) -> Object:
     return {name: value for name, value in entry.serialize().items() if not name.startswith("fields")}
 
 
-def still_held(records: Sequence[Object], live: Object, manager: str) -> list[Object]:
+def still_held(records: Sequence[Object], live: Object, *managers: str) -> list[Object]:
     """Whoever changes a field becomes its owner, and then the old value is no longer ours to restore."""
-    ours = _fields(live, manager)
+    ours = _fields(live, *managers)
     return [record for record in records if tuple(record["path"]) in ours]
 
 
-def due_back(records: Sequence[Object], desired: Object, live: Object, manager: str) -> list[Object]:
-    """The records of fields that the Patch no longer sets, and that nobody else wants as they are."""
-    shared = fields_of(entry for entry in entries_of(live) if entry.manager != manager)
-    return [
-        record
-        for record in records
-        if tuple(record["path"]) not in shared and locate(tuple(record["path"]), desired) is None
-    ]
+def is_declared(record: Object, desired: Object) -> bool:
+    return locate(tuple(record["path"]), desired) is not None
+
+
+def is_shared(record: Object, live: Object, *ours: str) -> bool:
+    return any(tuple(record["path"]) in entry.fields for entry in entries_of(live) if entry.manager not in ours)
 
 
 def with_restored(desired: Object, records: Sequence[Object]) -> Object:
@@ -60,5 +58,5 @@ def handed_back(entries: Sequence[Entry], records: Sequence[Object], manager: st
     return result
 
 
-def _fields(live: Object, manager: str) -> FieldSet:
-    return fields_of(entry for entry in entries_of(live) if entry.manager == manager)
+def _fields(live: Object, *managers: str) -> FieldSet:
+    return fields_of(entries_of(live, only=managers))

@@ -49,6 +49,10 @@ def leaves(fields: FieldSet) -> FieldSet:
     return fields - {path[:end] for path in fields for end in range(len(path))}
 
 
+def with_parents(fields: FieldSet) -> FieldSet:
+    return frozenset(path[:end] for path in fields for end in range(1, len(path) + 1))
+
+
 def under(prefix: FieldPath, fields: FieldSet) -> FieldSet:
     return frozenset(path for path in fields if path[: len(prefix)] == prefix)
 

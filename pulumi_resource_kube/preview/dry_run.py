@@ -17,7 +17,7 @@ from pulumi_resource_kube.cluster.errors import (
 )
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.preview.server_set import with_allocations_unknown, with_creation_unknown
+from pulumi_resource_kube.preview.server_set import with_creation_unknown, with_update_unknown
 from pulumi_resource_kube.schema.builtin import is_builtin
 
 # Authorization and admission both answer 403, and only the text tells them apart.
@@ -33,7 +33,7 @@ async def predict(api: Api, intent: Intent) -> Object:
     # A dry run gives a version only to an object that exists.
     if is_new and live["metadata"].get("resourceVersion") in (None, "", "1"):
         return with_creation_unknown(live, intent.desired, intent.shape)
-    return with_allocations_unknown(live, intent.desired, intent.stored or live)
+    return with_update_unknown(live, intent.desired, intent.stored or live)
 
 
 def obstacle(error: KubeError) -> str | None:

@@ -1,7 +1,7 @@
 """Outputs that only the real write will settle. A dry run's values for them are made up, and must not be used.
 
-An update leaves `metadata` and `status` as they are. In Go and YAML one unknown hides the whole property, so an unknown
-`resourceVersion` would make everything that uses the object's name seem to change.
+In Go and YAML one unknown hides its whole property, so an unknown `resourceVersion` would make everything that uses an
+existing object's name seem to change. An update leaves its counters out instead.
 """
 
 from typing import Any
@@ -11,7 +11,8 @@ from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
 from pulumi_resource_kube.schema.shape import Shape
 
 _SERVICE = Kind("", "v1", "Service")
-_AT_CREATION = ("uid", "creationTimestamp", "resourceVersion", "generation")
+_COUNTERS = ("resourceVersion", "generation")
+_AT_CREATION = ("uid", "creationTimestamp", *_COUNTERS)
 _ASSIGNED_IN_SPEC = {CLAIM: "volumeName", POD: "nodeName"}
 _TOKEN_SECRET = "kubernetes.io/service-account-token"
 
@@ -30,10 +31,21 @@ def with_creation_unknown(predicted: Object, desired: Object, shape: Shape) -> O
         result["spec"] = {_ASSIGNED_IN_SPEC[kind]: UNKNOWN} | result["spec"]
     if kind == SECRET and desired.get("type") == _TOKEN_SECRET:
         result["data"] = UNKNOWN
-    return with_allocations_unknown(result, desired, {})
+    return _with_allocations_unknown(result, desired, {})
 
 
-def with_allocations_unknown(predicted: Object, desired: Object, stored: Object) -> Object:
+def with_update_unknown(predicted: Object, desired: Object, stored: Object) -> Object:
+    """The status stays as it is: what depends on a load balancer's address should not seem to change with a label."""
+    result = dict(predicted)
+    if isinstance(metadata := predicted["metadata"], dict):
+        result["metadata"] = {key: value for key, value in metadata.items() if key not in _COUNTERS}
+    is_balanced = Kind.of(desired) == _SERVICE and dig(predicted, "spec", "type") in ("LoadBalancer", UNKNOWN)
+    if is_balanced and not dig(predicted, "status", "loadBalancer", "ingress"):
+        result["status"] = UNKNOWN
+    return _with_allocations_unknown(result, desired, stored)
+
+
+def _with_allocations_unknown(predicted: Object, desired: Object, stored: Object) -> Object:
     """A Service's addresses and node ports, where they are neither asked for nor held already."""
     spec = predicted.get("spec")
     if Kind.of(desired) != _SERVICE or not isinstance(spec, dict) or spec.get("type") == "ExternalName":
