@@ -10,6 +10,7 @@ from integration.components.samples import CHART, GREETING, assert_no_leak, cons
 from integration.harness import manifests
 from integration.harness.manifests import config_map, merged
 from integration.harness.plugin import PluginError, Secret
+from integration.harness.wire import in_the_clear
 
 
 def test_repositories_registries_and_urls(helm, make_provider, repository):
@@ -137,3 +138,14 @@ def test_a_crd_that_moves_and_then_leaves(stack, cluster, tmp_path):
     cluster.delete(widget)
     stack.destroy()
     assert (bool(cluster.find(crd)), bool(cluster.find(kept))) == (False, True)
+
+
+def test_what_derives_from_a_secret_is_hidden_even_when_the_name_does_too(provider, tmp_path):
+    named = config_map("c-{{ .Values.password | sha256sum | trunc 6 }}", loud="{{ .Values.password | upper }}")
+    counted = config_map("counted", doubled="n{{ mul .Values.pin 2 }}")
+    values = {"password": Secret("canary-ten"), "pin": Secret(1234567)}
+    children = construct(provider, CHART, "app", {"chart": write_chart(tmp_path, named, counted), "values": values})
+    shown = str([in_the_clear(child.outputs) for child in children])
+    assert "counted" in shown
+    assert "CANARY-TEN" not in shown
+    assert "2469134" not in shown

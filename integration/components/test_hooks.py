@@ -6,6 +6,7 @@ from integration.components.samples import CHART, GREETING, assert_no_leak, cons
 from integration.harness.client import ref
 from integration.harness.manifests import config_map
 from integration.harness.pod_behaviours import CRASH
+from integration.harness.programs import declare_component
 
 ACCOUNT = ref("v1", "ServiceAccount", "migrate")
 RANDOM = config_map("random") | {"kind": "Secret", "data": {"key": "{{ randAlphaNum 20 | b64enc }}"}}
@@ -89,3 +90,19 @@ def test_hooks_can_be_turned_off(provider, tmp_path):
     [child] = construct(provider, CHART, "app", {"chart": chart, "includeHooks": False})
     assert child.outputs["kind"] == "ConfigMap"
     assert "not run: Job prepare (pre-install)" in provider.warnings[0]
+
+
+def test_install_hooks_run_for_each_new_installation(stack, cluster, tmp_path):
+    chart = write_chart(tmp_path, hook(config_map("{{ .Release.Name }}-seed"), "pre-install"), GREETING)
+    stack.up(program(CHART, chart=chart))
+    stack.up(lambda: declare_component(f"kube:{CHART}", "app", {"chart": chart, "name": "renamed"}) and None)
+    for name in "renamed", "renamed-seed":
+        cluster.delete(cluster.get(config_map(name)))
+    stack.up(refresh=True)
+    assert cluster.find(config_map("renamed-seed"))
+
+
+def test_an_object_of_the_chart_can_become_a_hook(stack, cluster, tmp_path):
+    stack.up(program(CHART, chart=write_chart(tmp_path, ACCOUNT, GREETING)))
+    stack.up(program(CHART, chart=write_chart(tmp_path, hook(ACCOUNT, "pre-install,pre-upgrade"), GREETING)))
+    assert "helm.sh/hook" in cluster.get(ACCOUNT)["metadata"]["annotations"]

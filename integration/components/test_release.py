@@ -118,3 +118,17 @@ def test_a_release_of_someone_else_is_imported_not_taken(provider, helm, cluster
 
     helm("uninstall", "app")
     assert release.refresh().op == "delete"
+
+
+def test_a_release_that_someone_reinstalled_is_theirs(provider, helm, tmp_path):
+    inputs = {"chart": write_chart(tmp_path / "chart"), "name": "db"}
+    release = provider.create("db", inputs, token=RELEASE)
+    stored = release.state
+    helm("uninstall", "db")
+    helm("install", "db", inputs["chart"], "--set=greeting=theirs")
+    with pytest.raises(PluginError, match="installed again outside Pulumi"):
+        release.up(inputs | {"values": {"greeting": "ours"}})
+    release.destroy()
+    release.state = stored
+    assert release.refresh().op == "delete"
+    assert listed(helm) == [("db", "1", "deployed")]

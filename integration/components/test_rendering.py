@@ -98,3 +98,8 @@ def test_nothing_is_written_outside(provider, folder, tmp_path):
     with pytest.raises(PluginError, match="leads out of renderYamlToDirectory"):
         provider.create("widgets", manifests.crd())
     assert (len(files(folder)), files(outside)) == (2, [])
+
+
+def test_another_spelling_of_the_folder_replaces_nothing(provider, folder):
+    assert not provider.diff_config(renderYamlToDirectory=f"{folder}/../{folder.name}/").replaces
+    assert provider.diff_config(renderYamlToDirectory=f"{folder}-new").replaces

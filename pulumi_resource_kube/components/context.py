@@ -46,14 +46,15 @@ class Context:
             return self.settings.namespace or "default"
         return await self.cluster.default_namespace()
 
-    async def ask_cluster(self, question: Callable[[Api], Awaitable[T]]) -> T | None:
+    async def ask_cluster(self, question: Callable[[Api], Awaitable[T]], *, decides_objects: bool = False) -> T | None:
         """None where we do without a cluster: when rendering to a folder, or when a preview cannot reach one."""
         if self.settings.render_directory or self._cluster_is_away:
             return None
         try:
             return await question(self.cluster.api(self.operation))
         except (NoCluster, Unreachable) as error:
-            if not (self.request.preview or self.settings.skip_update_unreachable):
+            # An update with the wrong objects would delete the missing ones, or draw new passwords.
+            if not (self.request.preview or (self.settings.skip_update_unreachable and not decides_objects)):
                 raise
             self._cluster_is_away = True
             self.operation.report.warn_once(

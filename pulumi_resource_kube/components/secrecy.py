@@ -53,13 +53,15 @@ def wholly_secret(body: Object) -> Object:
 
 
 def with_decoys(marked: Any, secret: bool = False) -> Any:
-    """The plain value, with each secret text swapped for another of the same form."""
+    """The plain value, with each secret text or number swapped for another of the same form."""
     if isinstance(marked, Secret):
         return with_decoys(marked.value, secret=True)
     if isinstance(marked, dict):
         return {key: with_decoys(item, secret) for key, item in marked.items()}
     if isinstance(marked, list):
         return [with_decoys(item, secret) for item in marked]
+    if secret and type(marked) is int:
+        return marked + 1
     return marked.translate(_SHIFTED) if secret and isinstance(marked, str) else marked
 
 

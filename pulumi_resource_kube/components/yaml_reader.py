@@ -182,7 +182,7 @@ class _Builder:
 
     def _expand(self, anchor: str) -> _Node:
         if (node := self._anchors.get(anchor)) is None:
-            raise ValueError(f"no anchor &{anchor} is complete before this alias. Quote the value if it is text")
+            raise ValueError("no anchor of its name is complete before this alias. Quote the value if it is text")
         self._aliased.values += node.values
         self._aliased.characters += node.characters
         if self._aliased.values > MOST_ALIASED_VALUES or self._aliased.characters > LARGEST_INPUT_BYTES:

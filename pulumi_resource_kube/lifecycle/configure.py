@@ -1,6 +1,7 @@
 """CheckConfig and DiffConfig. Replacing a provider replaces all its resources, so that takes proof."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.diffing.compare import edits
@@ -58,7 +59,7 @@ class ConfigComparer:
 
     async def _replacing_keys(self, old: Object, new: Object, changed: set[str], operation: Operation) -> set[str]:
         known = {key for key in changed if new.get(key) is not UNKNOWN}
-        if "renderYamlToDirectory" in known and (old.get("renderYamlToDirectory") or new.get("renderYamlToDirectory")):
+        if "renderYamlToDirectory" in known and _render_folder(old) != _render_folder(new):
             return {"renderYamlToDirectory"}
         if old.get("clusterIdentifier") and new.get("clusterIdentifier"):
             return known & {"clusterIdentifier"}
@@ -89,6 +90,12 @@ class ConfigComparer:
 
     def _connection(self, config: Object) -> Settings:
         return parse_settings({key: config.get(key) for key in _CONNECTION_KEYS}, self._environment)
+
+
+def _render_folder(config: Object) -> Path | None:
+    """A replacement within one folder would write each file and then delete it."""
+    folder = config.get("renderYamlToDirectory")
+    return Path(folder).expanduser().resolve() if folder else None
 
 
 async def _identity(cluster: Cluster, operation: Operation) -> str:

@@ -7,7 +7,7 @@ from pulumi_resource_kube.diffing.changes import displayable
 from pulumi_resource_kube.diffing.compare import Edit, edits
 from pulumi_resource_kube.lifecycle.inputs import checked_inputs, known_ref, plain_object
 from pulumi_resource_kube.lifecycle.naming import has_generated_name
-from pulumi_resource_kube.lifecycle.state import FORMAT, PRIVATE_KEY, private_memo
+from pulumi_resource_kube.lifecycle.state import private_memo
 from pulumi_resource_kube.lifecycle.target import Target
 from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.operation import Operation
@@ -15,6 +15,8 @@ from pulumi_resource_kube.model.refs import CONFIG_MAP, CRD, SECRET, Kind, Ref, 
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object, dig, has_secret, reveal
 from pulumi_resource_kube.model.verbs import (
+    PRIVATE_KEY,
+    STATE_FORMAT,
     Action,
     Change,
     ChangeRequest,
@@ -39,6 +41,9 @@ class Rendering:
     async def check(self, request: CheckRequest, operation: Operation) -> Object:
         kind = Target.of(request.urn, request.inputs).kind
         is_namespaced = builtin_scope(kind) is not False and kind.group_kind not in self._cluster_scoped
+        if builtin_scope(kind) is None and request.old_inputs:
+            # Whether its CRD is checked first can differ from run to run.
+            is_namespaced = dig(reveal(request.old_inputs), "metadata", "namespace") is not None
         inputs = checked_inputs(request, namespace=(self._settings.namespace or "default") if is_namespaced else None)
         obj = plain_object(inputs, kind)
         if isinstance(obj["metadata"], dict) and not obj["metadata"].get("name"):
@@ -89,7 +94,7 @@ class Rendering:
         receipt = self._directory.write(self._path(urn, inputs), [_manifest(urn, inputs)])
         if has_secret(inputs):
             operation.report.warn_once(SECRETS_IN_CLEAR)
-        return inputs | {PRIVATE_KEY: {"format": FORMAT, "receipt": receipt}}
+        return inputs | {PRIVATE_KEY: {"format": STATE_FORMAT, "receipt": receipt}}
 
     def _remove(self, urn: Urn, outputs: Object) -> None:
         self._directory.remove(self._path(urn, outputs), private_memo(outputs).get("receipt"))

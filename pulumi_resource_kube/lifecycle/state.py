@@ -1,6 +1,6 @@
 """A resource's outputs: the live object, and under one private key what the provider must remember.
 
-Every later release must open what is written here. Add keys freely; to change one, raise FORMAT and migrate in `load`.
+Every later release must open what is written here. Add keys freely; to change one, raise the format and migrate.
 """
 
 import hashlib
@@ -15,13 +15,12 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.redaction import Redactor
 from pulumi_resource_kube.model.refs import CRD, Kind, Urn
 from pulumi_resource_kube.model.values import Object, Secret, dig, reveal
+from pulumi_resource_kube.model.verbs import PRIVATE_KEY, STATE_FORMAT
 from pulumi_resource_kube.ownership.managers import default_manager
 from pulumi_resource_kube.ownership.tenure import Tenure
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.schema.spelling import for_sdk
 
-FORMAT = 1
-PRIVATE_KEY = "__kube"
 _PREDECESSOR_MANAGER_KEY = "__fieldManager"
 
 
@@ -44,7 +43,7 @@ class State:
     def outputs(self, inputs: Object, shape: Shape, *other_secrets: Object) -> Object:
         tenure = self.tenure
         memo = {
-            "format": FORMAT,
+            "format": STATE_FORMAT,
             "holder": tenure.holder,
             "fieldManager": tenure.manager,
             "lastWrite": tenure.last_write,
@@ -70,7 +69,7 @@ def private_memo(outputs: Object) -> Object:
     memo: Object = outputs.get(PRIVATE_KEY) or {}
     if isinstance(memo, Secret):
         memo = memo.value
-    if memo.get("format", FORMAT) > FORMAT:
+    if memo.get("format", STATE_FORMAT) > STATE_FORMAT:
         raise KubeError(
             f"this resource's state has format {memo['format']}, which a newer pulumi-resource-kube wrote. "
             "Upgrade the plugin."

@@ -10,6 +10,10 @@ from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.refs import Urn
 from pulumi_resource_kube.model.values import Object
 
+# The output that holds what the provider must remember, which the engine stores and never shows.
+PRIVATE_KEY = "__kube"
+STATE_FORMAT = 1
+
 
 @dataclass(frozen=True, slots=True)
 class Autonaming:

@@ -16,7 +16,7 @@ from pulumi_resource_kube.components.helm.templating import Template
 from pulumi_resource_kube.components.helm.values import VALUE_INPUTS, merged_values
 from pulumi_resource_kube.components.manifests import Manifest, read_manifests
 from pulumi_resource_kube.components.programs import ProgramFailed, locate, run_program
-from pulumi_resource_kube.components.secrecy import Secrecy, mark_differences, with_decoys
+from pulumi_resource_kube.components.secrecy import Secrecy, mark_differences, wholly_secret, with_decoys
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.registration import Registered
@@ -42,7 +42,10 @@ async def chart(context: Context) -> list[Registered]:
 
     def mark(manifest: Manifest) -> Object:
         marked = secrecy.mark_object(manifest.body)
-        return mark_differences(marked, decoys[manifest.ref]) if manifest.ref in decoys else marked
+        if manifest.ref in decoys:
+            return mark_differences(marked, decoys[manifest.ref])
+        # With no twin among the decoys its very name depends on a secret, and nothing shows what else does.
+        return wholly_secret(manifest.body) if decoys else marked
 
     plan = await plan_children(objects, mark, context)
     for identity, manifest in zip(plan.children, objects, strict=True):
@@ -99,7 +102,7 @@ async def _renderer(context: Context, stack: contextlib.AsyncExitStack) -> Rende
         await context.default_namespace(),
         inputs.flag("skipCrds"),
         context.operation.report.warn_once,
-        await context.ask_cluster(_capabilities) or (),
+        await context.ask_cluster(_capabilities, decides_objects=True) or (),
     )
     if template.capabilities:
         helm = await stack.enter_async_context(helm.connected(context.cluster))

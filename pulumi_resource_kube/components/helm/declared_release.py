@@ -59,7 +59,7 @@ class DeclaredReleases:
     async def _pinned(self, inputs: Inputs, old: Object, operation: Operation) -> Object:
         """The version that the update will install, and the checksum of a chart that can change under one version."""
         source = ChartSource.of(inputs)
-        lints = inputs.flag("lint") and not has_unknown(inputs.marked["values"])
+        lints = not has_unknown([inputs.marked.get("lint"), inputs.marked["values"]]) and inputs.flag("lint")
         unchanged = all(reveal(old.get(name)) == reveal(inputs.marked.get(name)) for name in SOURCE_INPUTS)
         # An imported release names its chart but not where that is, which matters only once it is to be upgraded.
         is_imported = old.get("checksum") in (None, _PUBLISHED) and old.get("values") == inputs.marked["values"]

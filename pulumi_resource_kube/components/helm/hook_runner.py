@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Conflict, KindNotServed, NotFound
@@ -9,8 +10,10 @@ from pulumi_resource_kube.components.helm.hook_rules import HOOK, deletion_of, h
 from pulumi_resource_kube.components.manifests import Manifest
 from pulumi_resource_kube.model.annotations import Options
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.refs import CRD, JOB, POD, Ref
+from pulumi_resource_kube.model.refs import CRD, JOB, POD, Ref, Urn
 from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.ownership.entries import entries_of
+from pulumi_resource_kube.ownership.managers import default_manager, same_resource
 from pulumi_resource_kube.readiness.policy import wait_policy
 from pulumi_resource_kube.waiting.gone import until_gone
 from pulumi_resource_kube.waiting.ready import until_ready
@@ -23,12 +26,16 @@ _AWAITED = {
 
 
 class HookRunner:
-    """`left` holds the objects that this run and earlier ones may have left in the cluster."""
+    """`left` holds the objects that this run and earlier ones may have left in the cluster.
 
-    def __init__(self, api: Api, manager: str, left: Iterable[Ref]) -> None:
+    `children` is what the URNs of the chart's other objects start with.
+    """
+
+    def __init__(self, api: Api, manager: str, left: Iterable[Ref], *, children: Urn | None = None) -> None:
         self.left = dict.fromkeys(left)
         self._api = api
         self._manager = manager
+        self._children = children
 
     async def run(self, hooks: Sequence[Manifest], event: str) -> None:
         spent: list[Object] = []
@@ -75,7 +82,9 @@ class HookRunner:
         if not hook.body["metadata"].get("name"):
             return await self._api.create(hook.body, manager=self._manager)
         if existing := await self._api.find(hook.ref):
-            if not dig(existing, "metadata", "annotations", HOOK):
+            # Made anew, a former child has another UID, so that child's own Delete will spare it.
+            takes_over = deletion_of(hook).before and self._was_child(existing)
+            if not (takes_over or dig(existing, "metadata", "annotations", HOOK)):
                 raise KubeError("an object of that name exists and is not a hook. Rename or delete one of the two.")
             if deletion_of(hook).before:
                 await self._delete(existing)
@@ -91,6 +100,13 @@ class HookRunner:
             if await self._api.delete(ref, uid=live["metadata"]["uid"]):
                 await until_gone(self._api, live)
         self.left.pop(ref, None)
+
+    def _was_child(self, live: Object) -> bool:
+        if self._children is None:
+            return False
+        urn = replace(self._children, name=self._children.name + Ref.of(live).id)
+        child = default_manager(urn, "0" * 8, patch=False)
+        return any(same_resource(entry.manager, child) for entry in entries_of(live))
 
     def _is_ours(self, live: Object) -> bool:
         return any(entry.get("manager") == self._manager for entry in live["metadata"].get("managedFields", ()))

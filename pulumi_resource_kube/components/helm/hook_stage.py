@@ -5,6 +5,7 @@ The hooks' own objects are not resources, because they come and go, and one may 
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
@@ -14,7 +15,7 @@ from pulumi_resource_kube.components.helm.hook_runner import HookRunner
 from pulumi_resource_kube.components.manifests import Manifest
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.model.refs import Kind, Ref
+from pulumi_resource_kube.model.refs import Kind, Ref, Urn
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, Object, reveal
 from pulumi_resource_kube.model.verbs import (
@@ -33,7 +34,7 @@ HOOKS_TOKEN = "kube:helm.sh/v4:Hooks"
 
 
 class HookStages:
-    """Inputs: `stage` (pre or post), `hooks`, the field `manager`, and `chartOutput`, a fingerprint.
+    """Inputs: `stage` (pre or post), `hooks`, the `release`, the field `manager`, and `chartOutput`, a fingerprint.
 
     `witnesses` are some of the chart's objects, whose presence shows that it is installed. The first stage is deleted
     last, so it is told the second's `laterHooks` to clear up. The second is told the first's `firstEvent`.
@@ -47,7 +48,9 @@ class HookStages:
         return request.inputs
 
     async def diff(self, request: ChangeRequest, operation: Operation) -> Difference:
-        changed = reveal(request.inputs["chartOutput"]) != reveal(request.old_inputs.get("chartOutput"))
+        changed = any(
+            reveal(request.inputs[key]) != reveal(request.old_inputs[key]) for key in ("chartOutput", "release")
+        )
         unfinished = request.old_outputs.get("unfinished")
         return Difference([Change(("chartOutput",), Action.UPDATE)] if changed or unfinished else [])
 
@@ -57,16 +60,28 @@ class HookStages:
             return Created("", {"firstEvent": UNKNOWN})
         api = self._cluster.api(operation)
         event = inputs.get("firstEvent") or ("upgrade" if await _is_installed(api, inputs) else "install")
-        return Created(inputs["stage"], await _run(api, inputs, event, {"firstEvent": event, "objects": []}))
+        return Created(
+            inputs["stage"], await _run(api, request.urn, inputs, event, {"firstEvent": event, "objects": []})
+        )
 
     async def read(self, request: StoredRequest, operation: Operation) -> Found | None:
-        return Found(request.id, request.inputs, request.outputs) if request.outputs else None
+        """A chart whose objects are all gone is installed anew, hooks included."""
+        inputs = reveal(request.inputs)
+        try:
+            if not request.outputs or (
+                inputs["witnesses"] and not await _is_installed(self._cluster.api(operation), inputs)
+            ):
+                return None
+        except (NoCluster, BadKubeconfig, Unreachable):
+            if self._settings.delete_unreachable:
+                return None
+        return Found(request.id, request.inputs, request.outputs)
 
     async def update(self, request: ChangeRequest, operation: Operation) -> Object:
         inputs, state = reveal(request.inputs), reveal(request.old_outputs)
-        event = state.pop("unfinished", "upgrade")
+        event = state.pop("unfinished", "upgrade" if inputs["release"] == request.old_inputs["release"] else "install")
         if not request.preview:
-            return await _run(self._cluster.api(operation), inputs, event, state)
+            return await _run(self._cluster.api(operation), request.urn, inputs, event, state)
         if names := ", ".join(str(hook.ref) for hook in _hooks(inputs, event)):
             operation.report.info(f"The update will run these {inputs['stage']}-{event} hooks: {names}.")
         return request.old_outputs
@@ -97,8 +112,9 @@ async def _is_installed(api: Api, inputs: Object) -> bool:
     return any([await api.find(ref) for ref in _refs(inputs["witnesses"])])
 
 
-async def _run(api: Api, inputs: Object, event: str, state: Object) -> Object:
-    runner = HookRunner(api, inputs["manager"], _refs(state["objects"]))
+async def _run(api: Api, urn: Urn, inputs: Object, event: str, state: Object) -> Object:
+    prefix = urn.name.removesuffix(f"{inputs['stage']}-hooks")
+    runner = HookRunner(api, inputs["manager"], _refs(state["objects"]), children=replace(urn, name=prefix))
     try:
         await runner.run(_hooks(inputs, event), f"{inputs['stage']}-{event}")
     except KubeError as error:

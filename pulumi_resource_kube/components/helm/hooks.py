@@ -11,7 +11,7 @@ from pulumi_resource_kube.components.kinds import learn_kinds
 from pulumi_resource_kube.components.manifests import Manifest
 from pulumi_resource_kube.components.ordering import Identity
 from pulumi_resource_kube.model.annotations import LONGEST_MANAGER_BYTES
-from pulumi_resource_kube.model.refs import CRD, NAMESPACE, SECRET, Kind, Ref, Urn
+from pulumi_resource_kube.model.refs import CRD, JOB, NAMESPACE, SECRET, Kind, Ref, Urn
 from pulumi_resource_kube.model.registration import Child, Registered
 from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, reveal
 from pulumi_resource_kube.schema.builtin import is_builtin
@@ -31,7 +31,9 @@ async def deploy_with_hooks(
         for events in ({"pre-install", "pre-upgrade"}, {"post-install", "post-upgrade"})
     )
     groundwork = {key for key, needs in plan.graph.items() if key[:2] in _GROUNDWORK and not needs}
-    shared = {"chartOutput": output, "manager": _manager(context), "witnesses": _witnesses(plan, groundwork)}
+    release = f"{await context.default_namespace()}/{context.inputs.text('name') or context.request.name}"
+    witnesses = _witnesses(plan, groundwork)
+    shared = {"release": release, "chartOutput": output, "manager": _manager(context), "witnesses": witnesses}
 
     def stage(name: str, own: Sequence[Manifest], **inputs: Any) -> Object:
         return shared | inputs | {"stage": name, "hooks": [_with_secret_data(hook.body) for hook in own]}
@@ -63,11 +65,11 @@ def _manager(context: Context) -> str:
 
 
 def _witnesses(plan: Plan, groundwork: set[Identity]) -> list[Object]:
-    """Objects that exist only while the chart is installed. Built-in kinds can always be read."""
+    """Objects that exist just as long as the chart is installed. Built-in kinds can always be read."""
     refs = [
         Ref(Kind.from_token(child.token), identity.namespace or None, identity.name)
         for identity, child in plan.children.items()
-        if identity not in groundwork and not child.retain_on_delete
+        if identity not in groundwork and not child.retain_on_delete and identity[:2] != JOB.group_kind
     ]
     return stored_refs(sorted(refs, key=lambda ref: not is_builtin(ref.kind))[:_WITNESSES])
 

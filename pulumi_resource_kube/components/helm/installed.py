@@ -40,6 +40,19 @@ class InstalledRelease:
             raise
         return {key: metadata.get(key) for key in _STATUS_FIELDS}
 
+    async def first_deployed(self) -> str | None:
+        """A release has no UID. This survives upgrades and rollbacks, and is new for each install."""
+        namespace = flag("namespace", self.namespace)
+        try:
+            status = json.loads(
+                await self.helm.run("status", namespace, "--output=json", on=[self.name], limited=False)
+            )
+        except ProgramFailed as error:
+            if str(error).endswith(_NOT_FOUND):
+                return None
+            raise
+        return str(status["info"]["first_deployed"])
+
     async def values(self) -> Object:
         return json.loads(await self._get("values", "--output=json")) or {}
 

@@ -17,7 +17,7 @@ from pulumi_resource_kube.model.settings import Settings
 
 OLDEST_VERSION = (3, 13)
 
-_HOW_TO_INSTALL = "Install Helm 4, or 3.13 or later, and put it on PATH: see https://helm.sh/docs/intro/install/"
+_HOW_TO_INSTALL = "Install Helm 3 or 4 and put it on PATH: see https://helm.sh/docs/intro/install/"
 _SETTING_VARIABLES = {
     "driver": "HELM_DRIVER",
     "pluginsPath": "HELM_PLUGINS",

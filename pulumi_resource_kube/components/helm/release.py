@@ -19,6 +19,8 @@ from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, Secret, dig, has_secret, reveal
 from pulumi_resource_kube.model.verbs import (
+    PRIVATE_KEY,
+    STATE_FORMAT,
     ChangeRequest,
     Created,
     CreateRequest,
@@ -54,6 +56,8 @@ class Releases(DeclaredReleases):
         inputs = Inputs(request.inputs)
         try:
             async with self._release(request.id, operation) as release:
+                if await _was_reinstalled(release, request.old_outputs):
+                    raise KubeError(f"{_not_ours(release)} Run `pulumi refresh`, then import or uninstall it.")
                 chart = await fetch_chart(ChartSource.of(inputs), release.helm)
                 return await _outputs_after(release.upgrade(chart, inputs), release, inputs)
         except (NoCluster, BadKubeconfig, Unreachable) as error:
@@ -67,6 +71,9 @@ class Releases(DeclaredReleases):
     async def read(self, request: StoredRequest, operation: Operation) -> Found | None:
         try:
             async with self._release(request.id, operation) as release:
+                if await _was_reinstalled(release, request.outputs):
+                    operation.report.warn(f"{_not_ours(release)} To manage it, import it.")
+                    return None
                 return await _found(release, request)
         except (NoCluster, BadKubeconfig, Unreachable):
             if request.outputs and self._settings.delete_unreachable:
@@ -78,7 +85,10 @@ class Releases(DeclaredReleases):
     async def delete(self, request: StoredRequest, operation: Operation) -> None:
         try:
             async with self._release(request.id, operation) as release:
-                await release.uninstall(Inputs(request.inputs))
+                if await _was_reinstalled(release, request.outputs):
+                    operation.report.warn(f"{_not_ours(release)} It is left in place.")
+                else:
+                    await release.uninstall(Inputs(request.inputs))
         except (NoCluster, BadKubeconfig, Unreachable):
             if not self._settings.delete_unreachable:
                 raise
@@ -106,12 +116,26 @@ async def _outputs_after(change: Awaitable[None], release: InstalledRelease, inp
     outputs = dict(inputs.marked)
     try:
         if status := await release.status():
-            outputs |= {"status": status, "resourceNames": await release.resource_names()}
+            outputs |= await _facts(release, status)
     except KubeError as error:
         raise PartialFailure(release.id, outputs, [str(failure or error)]) from None
     if failure:
         raise PartialFailure(release.id, outputs, [str(failure), *_advice(status)]) if status else failure
     return outputs
+
+
+async def _facts(release: InstalledRelease, status: Object) -> Object:
+    private = {"format": STATE_FORMAT, "firstDeployed": await release.first_deployed()}
+    return {"status": status, "resourceNames": await release.resource_names(), PRIVATE_KEY: private}
+
+
+async def _was_reinstalled(release: InstalledRelease, outputs: Object) -> bool:
+    ours = dig(outputs, PRIVATE_KEY, "firstDeployed")
+    return ours is not None and await release.first_deployed() not in (None, ours)
+
+
+def _not_ours(release: InstalledRelease) -> str:
+    return f"the Helm release {release.id} was uninstalled and installed again outside Pulumi, so it is not this one."
 
 
 def _advice(status: Object) -> list[str]:
@@ -133,7 +157,7 @@ async def _found(release: InstalledRelease, stored: StoredRequest) -> Found | No
     if "checksum" in inputs:
         # Someone else made this revision, from a chart that we cannot see.
         inputs["checksum"] = _CHANGED_OUTSIDE
-    return Found(release.id, inputs, inputs | {"status": status, "resourceNames": await release.resource_names()})
+    return Found(release.id, inputs, inputs | await _facts(release, status))
 
 
 def _marked_like(live: Any, stored: Any) -> Any:
