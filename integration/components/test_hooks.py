@@ -103,6 +103,7 @@ def test_install_hooks_run_for_each_new_installation(stack, cluster, tmp_path):
 
 
 def test_an_object_of_the_chart_can_become_a_hook(stack, cluster, tmp_path):
-    stack.up(program(CHART, chart=write_chart(tmp_path, ACCOUNT, GREETING)))
-    stack.up(program(CHART, chart=write_chart(tmp_path, hook(ACCOUNT, "pre-install,pre-upgrade"), GREETING)))
-    assert "helm.sh/hook" in cluster.get(ACCOUNT)["metadata"]["annotations"]
+    settings = config_map()
+    stack.up(program(CHART, chart=write_chart(tmp_path, settings, GREETING)))
+    stack.up(program(CHART, chart=write_chart(tmp_path, hook(settings, "pre-install,pre-upgrade"), GREETING)))
+    assert "helm.sh/hook" in cluster.get(settings)["metadata"]["annotations"]

@@ -6,6 +6,7 @@ import pytest
 
 from integration.harness import manifests
 from integration.harness.plugin import CheckFailed, PluginError
+from integration.harness.wire import revealed
 from integration.lifecycle.samples import containers, core, env, managers, web, with_labels
 
 
@@ -51,7 +52,7 @@ def test_the_first_value_survives_updates_and_returns_when_the_field_leaves_the_
     patch = provider.create("patch", web_patch(image="example.invalid/app:2"), patch=True)
     patch.up(manifests.annotated(web_patch(image="example.invalid/app:3"), patchFieldManager="renamed"))
     patch.refresh()
-    assert containers(patch.preview(web_patch()).outputs)[0]["image"] == "example.invalid/app:1"
+    assert containers(revealed(patch.preview(web_patch()).outputs))[0]["image"] == "example.invalid/app:1"
     patch.up(web_patch())
     assert image(cluster) == "example.invalid/app:1"
     patch.assert_quiet()

@@ -19,9 +19,12 @@ from pulumi_resource_kube.ownership.tenure import Tenure
 from pulumi_resource_kube.preview.strategy import preview
 from pulumi_resource_kube.readiness.policy import wait_policy
 from pulumi_resource_kube.readiness.status import is_terminating
-from pulumi_resource_kube.schema.builtin import builtin_shape
+from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
 from pulumi_resource_kube.schema.conforming import without_unset
 from pulumi_resource_kube.waiting.ready import NotReady, until_ready
+
+# The server publishes a new CRD's schema a moment after it starts to serve the kind.
+_SCHEMA_LAG_PAUSES = (0.1, 0.2, 0.5, 1.0, 2.0, 4.0)
 
 
 def intent_for(context: Context, target: Target, desired: Object, tenure: Tenure, *, dry_run: bool) -> Intent:
@@ -97,6 +100,10 @@ async def _without_unset_fields(context: Context, intent: Intent) -> Intent:
         return intent
     try:
         shape = await context.api.shape(kind)
+        for pause in () if intent.dry_run else _SCHEMA_LAG_PAUSES:
+            if shape is UNKNOWN_KIND:
+                await context.api.operation.pause(pause)
+                shape = await context.api.shape(kind, fresh=True)
     except ClusterError:
         return intent  # The write meets the same trouble, and reports it better.
     return replace(intent, desired=without_unset(intent.desired, shape), shape=shape)
