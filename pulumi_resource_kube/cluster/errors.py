@@ -36,6 +36,11 @@ class ConnectionLost(Unreachable):
     """A request was sent, and no whole reply came back."""
 
 
+# What `deleteUnreachable` and `skipUpdateUnreachable` answer to. A cluster that is gone often takes its kubeconfig
+# entry with it.
+NO_WAY_TO_CLUSTER = (Unreachable, NoCluster, BadKubeconfig)
+
+
 class KindNotServed(ClusterError):
     def __init__(self, kind: Kind, way_out: str = "") -> None:
         way_out = way_out or "Check its spelling, and that its CustomResourceDefinition is installed first."

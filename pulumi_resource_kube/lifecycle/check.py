@@ -2,7 +2,7 @@
 
 import contextlib
 
-from pulumi_resource_kube.cluster.errors import BadKubeconfig, ClusterError, KindNotServed, NoCluster, Unreachable
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError, KindNotServed
 from pulumi_resource_kube.lifecycle.context import Context
 from pulumi_resource_kube.lifecycle.inputs import checked_inputs, plain_object
 from pulumi_resource_kube.lifecycle.jobs import note_if_unready
@@ -56,7 +56,7 @@ async def _is_namespaced(context: Context, request: CheckRequest, kind: Kind) ->
         return "namespace" in reveal(request.old_outputs["metadata"])
     try:
         return await context.api.is_namespaced(kind)
-    except (KindNotServed, NoCluster, BadKubeconfig, Unreachable):
+    except (KindNotServed, *NO_WAY_TO_CLUSTER):
         # Most kinds are, and a needless namespace is dropped on the way to the server.
         return True
 

@@ -1,7 +1,7 @@
 """The lifecycle of objects on a cluster, and what becomes of it when the cluster cannot be reached."""
 
 from pulumi_resource_kube.cluster.cluster import Cluster
-from pulumi_resource_kube.cluster.errors import BadKubeconfig, NoCluster, Unreachable
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER
 from pulumi_resource_kube.lifecycle.check import check
 from pulumi_resource_kube.lifecycle.context import Context
 from pulumi_resource_kube.lifecycle.create import create
@@ -25,8 +25,6 @@ from pulumi_resource_kube.model.verbs import (
     StoredRequest,
 )
 
-# A cluster that is gone usually takes its kubeconfig entry with it. Refused credentials are not among these.
-_NO_WAY_TO_CLUSTER = (Unreachable, NoCluster, BadKubeconfig)
 _DROP_ADVICE = (
     "If the cluster is gone for good, set PULUMI_K8S_DELETE_UNREACHABLE=true to drop its resources from state."
 )
@@ -45,7 +43,7 @@ class Objects:
             try:
                 await context.api.server_version()
                 self._has_answered = True
-            except _NO_WAY_TO_CLUSTER as error:
+            except NO_WAY_TO_CLUSTER as error:
                 operation.report.warn_once(f"existing resources are left as they are (skipUpdateUnreachable): {error}")
                 return request.old_inputs
         return await check(context, request)
@@ -62,7 +60,7 @@ class Objects:
     async def read(self, request: StoredRequest, operation: Operation) -> Found | None:
         try:
             return await read(self._context(operation, None, request.inputs, request.outputs), request)
-        except _NO_WAY_TO_CLUSTER as error:
+        except NO_WAY_TO_CLUSTER as error:
             if not request.outputs:
                 raise
             if self._settings.skip_update_unreachable and not self._settings.delete_unreachable:
@@ -74,7 +72,7 @@ class Objects:
     async def delete(self, request: StoredRequest, operation: Operation) -> None:
         try:
             await delete(self._context(operation, request.inputs), request)
-        except _NO_WAY_TO_CLUSTER as error:
+        except NO_WAY_TO_CLUSTER as error:
             self._drop_or_fail(error, operation)
 
     def _drop_or_fail(self, error: KubeError, operation: Operation) -> None:

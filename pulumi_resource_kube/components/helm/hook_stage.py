@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
-from pulumi_resource_kube.cluster.errors import BadKubeconfig, NoCluster, Unreachable
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER
 from pulumi_resource_kube.components.helm.hook_rules import in_running_order
 from pulumi_resource_kube.components.helm.hook_runner import HookRunner
 from pulumi_resource_kube.components.manifests import Manifest
@@ -72,7 +72,7 @@ class HookStages:
                 inputs["witnesses"] and not await _is_installed(self._cluster.api(operation), inputs)
             ):
                 return None
-        except (NoCluster, BadKubeconfig, Unreachable):
+        except NO_WAY_TO_CLUSTER:
             if self._settings.delete_unreachable:
                 return None
         return Found(request.id, request.inputs, request.outputs)
@@ -91,7 +91,7 @@ class HookStages:
         left = _refs([*reveal(request.outputs)["objects"], *inputs.get("laterHooks", ())])
         try:
             await HookRunner(api, inputs["manager"], left).clear(chart_is_gone=not await _is_installed(api, inputs))
-        except (NoCluster, BadKubeconfig, Unreachable):
+        except NO_WAY_TO_CLUSTER:
             if not self._settings.delete_unreachable:
                 raise
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable
 from dataclasses import replace
 from typing import Any
 
-from pulumi_resource_kube.cluster.errors import BadKubeconfig, NoCluster, Unreachable
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER
 from pulumi_resource_kube.components.helm.declared_release import UNKNOWN_OUTPUTS, DeclaredReleases
 from pulumi_resource_kube.components.helm.fetching import ChartSource, fetch_chart
 from pulumi_resource_kube.components.helm.installed import InstalledRelease
@@ -60,7 +60,7 @@ class Releases(DeclaredReleases):
                     raise KubeError(f"{_not_ours(release)} Run `pulumi refresh`, then import or uninstall it.")
                 chart = await fetch_chart(ChartSource.of(inputs), release.helm)
                 return await _outputs_after(release.upgrade(chart, inputs), release, inputs)
-        except (NoCluster, BadKubeconfig, Unreachable) as error:
+        except NO_WAY_TO_CLUSTER as error:
             if not self._settings.skip_update_unreachable:
                 raise
             operation.report.warn(f"The release is left as it is, because skipUpdateUnreachable is set: {error}")
@@ -75,7 +75,7 @@ class Releases(DeclaredReleases):
                     operation.report.warn(f"{_not_ours(release)} To manage it, import it.")
                     return None
                 return await _found(release, request)
-        except (NoCluster, BadKubeconfig, Unreachable):
+        except NO_WAY_TO_CLUSTER:
             if request.outputs and self._settings.delete_unreachable:
                 return None
             if request.outputs and self._settings.skip_update_unreachable:
@@ -89,7 +89,7 @@ class Releases(DeclaredReleases):
                     operation.report.warn(f"{_not_ours(release)} It is left in place.")
                 else:
                     await release.uninstall(Inputs(request.inputs))
-        except (NoCluster, BadKubeconfig, Unreachable):
+        except NO_WAY_TO_CLUSTER:
             if not self._settings.delete_unreachable:
                 raise
 
