@@ -136,10 +136,33 @@ def test_a_stack_switches_from_pulumi_kubernetes(plane, make_stack, mode):
     assert ("pulumi-kubernetes" in managers(deployment)) != server_side
 
 
-@pytest.mark.parametrize("saved", sorted(SAVED_STATES.glob("*")), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("saved", sorted(SAVED_STATES.glob("format-?")), ids=lambda folder: folder.name)
 def test_state_of_a_released_format_still_opens(plane, make_stack, saved):
     """Never edit or regenerate a saved state. A new format gets a new folder."""
     stack = stack_on(plane, make_stack)
     objects = restore(saved, plane, stack)
     assert_carries_on(plane, stack, (saved / "program.yaml").read_text(), objects)
     assert plane.get(ref("v1", "Namespace", "default"))["metadata"]["annotations"] == {"owner": "them"}
+
+
+@pytest.mark.parametrize("saved", sorted(SAVED_STATES.glob("format-?-helm")), ids=lambda folder: folder.name)
+def test_releases_hooks_and_files_of_a_released_format_still_open(plane, make_stack, saved):
+    stack = stack_on(plane, make_stack)
+    objects = restore(saved, plane, stack)
+    stack.load(saved / "project")
+    assert not stack.preview().changes
+    stack.assert_quiet()
+
+    program, files = stack.project / "Pulumi.yaml", list(stack.project.glob("rendered/*/*.yaml"))
+    program.write_text(program.read_text().replace("hello", "goodbye"))
+    assert set(stack.up().changes) == {"update"}
+    greetings = [plane.get(obj)["data"]["greeting"] for obj in objects if "greeting" in obj.get("data", {})]
+    assert greetings == ["goodbye"] * 4
+    assert ["goodbye" in file.read_text() for file in files] == [True, True]
+    remade = [obj["metadata"]["name"] for obj in objects if uid(plane.get(obj)) != uid(obj)]
+    assert [name.rpartition("-")[2] for name in remade] == ["announcement"] * 2
+
+    stack.destroy()
+    left = [obj["metadata"]["name"] for obj in objects if plane.find(obj)]
+    assert [name.split("-")[::2] for name in left] == [["release", "announcement"], ["release", "seed"]]  # Helm's way
+    assert not any(file.exists() for file in files)
