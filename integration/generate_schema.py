@@ -22,7 +22,7 @@ def table_text():
 
 
 def schema_text():
-    from pulumi_resource_kube.schema.kube_package import kube_package  # reads the table, so only once it is written
+    from pulumi_resource_kube.package.kube import kube_package  # reads the table, so only once it is written
 
     return _member_per_line(kube_package())
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from yarl import URL
 
-from pulumi_resource_kube.cluster.urls import Resource
+from pulumi_resource_kube.cluster.messages import Resource
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import format_path, is_expressible, parse_pattern
 from pulumi_resource_kube.model.refs import CONFIG_MAP, Ref

@@ -11,7 +11,7 @@ from integration.harness import manifests
 from integration.harness.launching import isolated_environment
 from integration.harness.plugin import PluginError
 from integration.harness.tools import tool
-from pulumi_resource_kube.components.manifests import read_manifests
+from pulumi_resource_kube.manifests.objects import read_manifests
 
 AWKWARD = """\
 apiVersion: example.com/v1

@@ -10,7 +10,7 @@ from integration.harness.plugin import Plugin
 from integration.harness.tools import GO_MODULES, ROOT, tool
 from integration.languages.builds import NODE_PACKAGES, pin_go_module, python_sdk
 from integration.languages.sdks import generate_sdk, run
-from pulumi_resource_kube.schema.package import package_schema
+from pulumi_resource_kube.rpc.parameterize import package_schema
 
 OUTPUT = ROOT / "sdks"
 IMPORT_EVERYTHING = """

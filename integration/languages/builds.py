@@ -14,7 +14,7 @@ from pathlib import Path
 
 from integration.harness.tools import CACHE, GO_MODULES, PULUMI_VERSION, ROOT, tool
 from integration.languages.sdks import generate_sdk, run
-from pulumi_resource_kube.schema.package import package_schema
+from pulumi_resource_kube.rpc.parameterize import package_schema
 
 EXAMPLES = ROOT / "examples"
 DRIVERS = Path(__file__).with_name("drivers")

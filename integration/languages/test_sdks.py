@@ -5,7 +5,7 @@ import json
 import pytest
 
 from integration.languages.sdks import generate_sdk
-from pulumi_resource_kube.schema.package import package_schema
+from pulumi_resource_kube.rpc.parameterize import package_schema
 
 
 @pytest.mark.parametrize(

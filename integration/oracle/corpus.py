@@ -2,7 +2,7 @@
 
 from integration.harness import manifests
 from integration.harness.client import ref
-from pulumi_resource_kube.components.manifests import read_manifests
+from pulumi_resource_kube.manifests.objects import read_manifests
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.schema.builtin import builtin_scope
 

@@ -1,8 +1,7 @@
 """Where the provider departs from the server on purpose."""
 
-from pulumi_resource_kube.diffing.equivalence import MISSING
 from pulumi_resource_kube.model.paths import format_path
-from pulumi_resource_kube.model.values import dig
+from pulumi_resource_kube.model.values import MISSING, dig
 
 
 def is_kept_by_import(path):

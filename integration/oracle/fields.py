@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from integration.harness.client import ApiError
 from integration.oracle.guesses import guesses
-from pulumi_resource_kube.diffing.equivalence import MISSING, member
 from pulumi_resource_kube.model.paths import children, format_path, value_at
 from pulumi_resource_kube.model.refs import Kind
-from pulumi_resource_kube.schema.openapi import shape_from_openapi
+from pulumi_resource_kube.model.values import MISSING, member
+from pulumi_resource_kube.schema.builtin import shape_from_openapi
 
 _MOST_GUESSES = 24
 # Identity, and what Check removes or folds before Diff sees it.

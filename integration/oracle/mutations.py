@@ -7,9 +7,9 @@ from kubernetes.utils.quantity import parse_quantity
 
 from integration.oracle.fields import with_value
 from integration.oracle.guesses import guesses
-from pulumi_resource_kube.diffing.equivalence import MISSING
-from pulumi_resource_kube.diffing.pairing import order_matters
+from pulumi_resource_kube.diffing.compare import order_matters
 from pulumi_resource_kube.model.paths import children, format_path, value_at
+from pulumi_resource_kube.model.values import MISSING
 
 _EMPTY = {"string": "", "integer": 0, "boolean": False, "list": [], "map": {}, "object": {}}
 _LEFT_ALONE = {("apiVersion",), ("kind",), ("status",), ("metadata", "name"), ("metadata", "namespace")}

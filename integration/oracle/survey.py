@@ -11,12 +11,12 @@ from integration.oracle.exceptions import deliberate_verdict, has_no_fixed_defau
 from integration.oracle.fields import Walk, created_in_a_dry_run
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.defaults import with_defaults
-from pulumi_resource_kube.diffing.equivalence import MISSING
 from pulumi_resource_kube.diffing.immutable import forces_replacement
 from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.model.paths import format_path, value_at
 from pulumi_resource_kube.model.refs import Kind
-from pulumi_resource_kube.ownership.authorship import authored_fields
+from pulumi_resource_kube.model.values import MISSING
+from pulumi_resource_kube.ownership.managers import authored_fields
 from pulumi_resource_kube.schema.builtin import builtin_shape
 
 # What a dry-run create lets through and an apply does not: items without keys, or a port that the dry run made up.

@@ -9,9 +9,9 @@ from integration.harness.wire import revealed
 from integration.oracle.corpus import CRD, identity, plain_manifests
 from integration.oracle.exceptions import is_kept_by_import
 from pulumi_resource_kube.diffing.compare import edits
-from pulumi_resource_kube.diffing.equivalence import MISSING
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Ref
+from pulumi_resource_kube.model.values import MISSING
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
 from pulumi_resource_kube.schema.spelling import for_server
 

@@ -24,9 +24,9 @@ from integration.oracle.fields import served_shape, with_value
 from integration.oracle.guesses import guesses
 from integration.oracle.mutations import mutate, sites
 from pulumi_resource_kube.diffing.compare import edits
-from pulumi_resource_kube.diffing.equivalence import MISSING
 from pulumi_resource_kube.model.paths import value_at
 from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.values import MISSING
 from pulumi_resource_kube.schema.shape import Shape
 
 EDITS = int(os.environ.get("KUBE_TEST_EDITS", "400"))

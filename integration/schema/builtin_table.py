@@ -2,7 +2,7 @@
 
 from integration.harness.control_plane import ControlPlane
 from integration.schema.go_fields import pointer_fields
-from pulumi_resource_kube.schema.reader import OMITS_EMPTY, referenced_name
+from pulumi_resource_kube.schema.shape import OMITS_EMPTY, referenced_name
 
 EVERY_API = ["--runtime-config=api/all=true", "--feature-gates=AllAlpha=true,AllBeta=true"]
 STORED = {"create", "get", "patch", "delete"}

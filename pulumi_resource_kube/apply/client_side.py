@@ -5,7 +5,7 @@ A strategic patch would pair ports by number alone, and so confuse TCP 53 with U
 """
 
 from pulumi_resource_kube.apply.autoscaling import REPLICAS, drops_replicas, should_keep_replicas
-from pulumi_resource_kube.apply.intent import Intent, Written, guarded, with_metadata
+from pulumi_resource_kube.apply.intent import Intent, Written, guarded
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.diffing.blanks import without_filled_blanks
 from pulumi_resource_kube.diffing.ignoring import keeping_live
@@ -13,12 +13,13 @@ from pulumi_resource_kube.diffing.merge import merge_patch, three_way
 from pulumi_resource_kube.diffing.stale_defaults import stale_defaults
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.paths import Pattern
+from pulumi_resource_kube.model.refs import with_metadata
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.fieldset import field_path, graft
 
 
 def can_write_blind(intent: Intent) -> bool:
-    return intent.tenure.last_write is not None and intent.desired["apiVersion"] == intent.stored["apiVersion"]
+    return intent.ownership.last_write is not None and intent.desired["apiVersion"] == intent.stored["apiVersion"]
 
 
 async def write_blind(api: Api, intent: Intent) -> Written:

@@ -3,13 +3,14 @@
 import contextlib
 from collections.abc import Sequence
 
-from pulumi_resource_kube.apply.intent import Intent, Method, guarded, identity_of, with_metadata
+from pulumi_resource_kube.apply.intent import Intent, Method, guarded
 from pulumi_resource_kube.apply.rehearsal import equivalent_patch, rehearse
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Conflict
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.ignoring import keeping_owned
 from pulumi_resource_kube.model.paths import value_at
+from pulumi_resource_kube.model.refs import identity_of, with_metadata
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.conflicts import FieldConflict, OwnershipConflict, listed
 from pulumi_resource_kube.ownership.entries import Entry, fields_of, owned_tree
@@ -62,7 +63,7 @@ def must_patch(intent: Intent) -> bool:
 
 def _loosely_guarded(body: Object, intent: Intent, live: Object) -> Object:
     """A busy object's version never holds still, so it is a condition only when the body depends on it."""
-    depends_on_live = intent.ignored or intent.tenure.displaced
+    depends_on_live = intent.ignored or intent.ownership.displaced
     return guarded(body, live) if depends_on_live else with_metadata(body, uid=live["metadata"]["uid"])
 
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from pulumi_resource_kube.apply.errors import AlreadyExists
-from pulumi_resource_kube.apply.intent import Intent, Method, Written, with_metadata
+from pulumi_resource_kube.apply.intent import Intent, Method, Written
 from pulumi_resource_kube.apply.staleness import until_not_stale
 from pulumi_resource_kube.apply.updating import adopt
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ClusterError, Conflict
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
-from pulumi_resource_kube.model.refs import NAMESPACE
+from pulumi_resource_kube.model.refs import NAMESPACE, with_metadata
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.entries import entries_of
 
@@ -57,10 +57,10 @@ async def create(api: Api, intent: Intent) -> Written:
                 named = _with_generated_name(intent)
                 raise
         if "deletionTimestamp" in live["metadata"]:
-            raise StillTerminating(live, intent.tenure.holder)
+            raise StillTerminating(live, intent.ownership.holder)
         if intent.upsert:
             return await adopt(api, intent, live)
-        raise AlreadyExists(live, intent.tenure.holder)
+        raise AlreadyExists(live, intent.ownership.holder)
 
     try:
         return await until_not_stale(api, attempt)
@@ -106,7 +106,7 @@ def _with_generated_name(intent: Intent) -> Intent:
 
 def _is_our_first_attempt(live: Object, intent: Intent, started: float) -> bool:
     managers = {entry.manager for entry in entries_of(live)}
-    if intent.tenure.holder in managers:
+    if intent.ownership.holder in managers:
         return True
     # A manager that the user named is not unique, and an object with nothing but a name has no entry at all.
     is_bare = intent.desired.keys() == {"apiVersion", "kind", "metadata"} and not managers

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
+from pulumi_resource_kube.manifests.yaml_writer import to_yaml
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import CRD, Ref
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.model.yaml_writer import to_yaml
 
 LONGEST_STEM = 240
 SECRETS_IN_CLEAR = "renderYamlToDirectory writes secret values in clear. Keep that folder out of version control."

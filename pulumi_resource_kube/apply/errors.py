@@ -5,8 +5,8 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.entries import entries_of
+from pulumi_resource_kube.ownership.holders import rivals
 from pulumi_resource_kube.ownership.managers import describe_manager, same_resource
-from pulumi_resource_kube.ownership.tenure import rivals
 
 
 class AlreadyExists(KubeError):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pulumi_resource_kube.model.paths import Pattern
-from pulumi_resource_kube.model.refs import Ref
+from pulumi_resource_kube.model.refs import Ref, with_metadata
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.ownership.tenure import Tenure
+from pulumi_resource_kube.ownership.holders import Ownership
 from pulumi_resource_kube.schema.shape import Shape
 
 
@@ -22,7 +22,7 @@ class Method(enum.Enum):
 @dataclass(frozen=True, slots=True)
 class Written:
     live: Object
-    tenure: Tenure
+    ownership: Ownership
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,7 +34,7 @@ class Intent:
     stored: Object = field(default_factory=dict)
     shape: Shape
     method: Method
-    tenure: Tenure
+    ownership: Ownership
     manager: str
     force: bool = False
     upsert: bool = False
@@ -46,19 +46,10 @@ class Intent:
         return Ref.of(self.desired)
 
     def written(self, live: Object, how: Literal["apply", "update"]) -> Written:
-        migrated = self.tenure.migrated or how == "apply"
-        return Written(live, replace(self.tenure, manager=self.manager, last_write=how, migrated=migrated))
-
-
-def with_metadata(obj: Object, **fields: object) -> Object:
-    return obj | {"metadata": obj.get("metadata", {}) | fields}
+        migrated = self.ownership.migrated or how == "apply"
+        return Written(live, replace(self.ownership, manager=self.manager, last_write=how, migrated=migrated))
 
 
 def guarded(body: Object, seen: Object) -> Object:
     """The body, to be refused with 409 unless the object is still exactly as it was seen."""
     return with_metadata(body, uid=seen["metadata"]["uid"], resourceVersion=seen["metadata"]["resourceVersion"])
-
-
-def identity_of(obj: Object) -> Object:
-    names = {key: value for key, value in obj["metadata"].items() if key in ("name", "namespace")}
-    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": names}

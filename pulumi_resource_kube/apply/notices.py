@@ -2,12 +2,11 @@
 
 from pulumi_resource_kube.apply.intent import Intent
 from pulumi_resource_kube.diffing.compare import edits
-from pulumi_resource_kube.diffing.equivalence import MISSING
 from pulumi_resource_kube.diffing.merge import three_way
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.operation import Reporter
 from pulumi_resource_kube.model.paths import Path, covers, format_path
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import MISSING, Object
 from pulumi_resource_kube.ownership.entries import authors_at, entries_of
 
 _MOST_LISTED = 10

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from pulumi_resource_kube.apply.contested import apply_over, must_patch
 from pulumi_resource_kube.apply.errors import TargetMissing, Unfinished
-from pulumi_resource_kube.apply.intent import Intent, Written, identity_of
+from pulumi_resource_kube.apply.intent import Intent, Written
 from pulumi_resource_kube.apply.staleness import until_not_stale
 from pulumi_resource_kube.apply.updating import current
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.annotations import without_options
 from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.refs import identity_of
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.displacement import (
     displaced_by,
@@ -33,13 +34,13 @@ async def write_patch(api: Api, intent: Intent) -> Written:
     before = await (current(api, intent) if intent.stored else _target(api, intent))
     # Each Patch has its own options, and on the object they would conflict.
     intent = replace(intent, desired=without_options(intent.desired), stored=before)
-    records = still_held(intent.tenure.displaced, before, intent.tenure.manager)
+    records = still_held(intent.ownership.displaced, before, intent.ownership.manager)
     leaving = [record for record in records if not is_declared(record, intent.desired)]
     after = await _apply(api, intent, leaving)
 
     kept = [record for record in still_held(records, after, intent.manager) if record not in leaving]
-    kept += displaced_by(intent.manager, before, after, formerly=intent.tenure.manager)
-    written = replace(intent, tenure=replace(intent.tenure, displaced=kept)).written(after, "apply")
+    kept += displaced_by(intent.manager, before, after, formerly=intent.ownership.manager)
+    written = replace(intent, ownership=replace(intent.ownership, displaced=kept)).written(after, "apply")
     if intent.dry_run or not (leaving or must_patch(intent)):
         return written
     try:
@@ -57,7 +58,7 @@ async def _apply(api: Api, intent: Intent, leaving: list[Object]) -> Object:
 
     async def attempt() -> Object:
         live = unread.pop() if unread else await current(api, intent)
-        managers = (intent.tenure.manager, intent.manager)
+        managers = (intent.ownership.manager, intent.manager)
         entries = entries_of(live)
         ours = [e for e in entries if e.manager in managers and e.operation == APPLY and not e.subresource]
         restored = [record for record in still_held(leaving, live, *managers) if not is_shared(record, live, *managers)]
@@ -72,7 +73,7 @@ async def _hand_back(api: Api, intent: Intent, leaving: list[Object]) -> Object:
 
     One that another manager also sets keeps its value. With its first owner back, it outlives that manager too.
     """
-    shared = [record for record in leaving if is_shared(record, intent.stored, intent.tenure.manager)]
+    shared = [record for record in leaving if is_shared(record, intent.stored, intent.ownership.manager)]
     for record in shared:
         field = describe(tuple(record["path"]))
         api.operation.report.warn(

@@ -8,10 +8,11 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pulumi_resource_kube.apply.intent import Intent, guarded, with_metadata
+from pulumi_resource_kube.apply.intent import Intent, guarded
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.diffing.merge import merge_patch, three_way
 from pulumi_resource_kube.model.paths import value_at
+from pulumi_resource_kube.model.refs import with_metadata
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.conflicts import FieldConflict, conflicts_between
 from pulumi_resource_kube.ownership.entries import Entry, entries_of, fields_of

@@ -4,25 +4,26 @@ import contextlib
 
 from pulumi_resource_kube.apply.autoscaling import REPLICAS, drops_replicas, should_keep_replicas
 from pulumi_resource_kube.apply.contested import apply_over, must_patch
-from pulumi_resource_kube.apply.intent import Intent, Written, guarded, identity_of
+from pulumi_resource_kube.apply.intent import Intent, Written, guarded
 from pulumi_resource_kube.apply.notices import report_undeclared_removals
 from pulumi_resource_kube.apply.unattributed import sparing_allocations
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Invalid
 from pulumi_resource_kube.diffing.blanks import without_filled_blanks
 from pulumi_resource_kube.diffing.stale_defaults import stale_defaults
+from pulumi_resource_kube.model.refs import identity_of
 from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.ownership.conflicts import hand_edits_near
 from pulumi_resource_kube.ownership.entries import Entry, entries_of, fields_of
 from pulumi_resource_kube.ownership.fieldset import field_path, under
-from pulumi_resource_kube.ownership.hand_edits import suspects
 from pulumi_resource_kube.ownership.migration import applier, disown, migrated_entries, transfer
 
 
 def can_write_blind(intent: Intent) -> bool:
     """Whether state says all we need, so that the update is one request if nobody has touched the object."""
     return (
-        intent.tenure.last_write == "apply"
-        and intent.tenure.manager == intent.manager
+        intent.ownership.last_write == "apply"
+        and intent.ownership.manager == intent.manager
         and intent.desired["apiVersion"] == intent.previous["apiVersion"] == intent.stored["apiVersion"]
         and not intent.ignored
         and not drops_replicas(intent)
@@ -37,14 +38,14 @@ async def write_blind(api: Api, intent: Intent) -> Written:
 
 
 async def write(api: Api, intent: Intent, live: Object) -> Written:
-    if not intent.tenure.migrated and not entries_of(live):
+    if not intent.ownership.migrated and not entries_of(live):
         # The server tracks an object from its first apply, and credits what it finds then to `before-first-apply`.
         live = await api.apply(guarded(identity_of(live), live), manager=intent.manager, dry_run=intent.dry_run)
     entries = await _planned_entries(api, intent, live)
     body = without_filled_blanks(intent.desired, intent.previous, live, intent.shape)
     try:
         result = await apply_over(api, intent, body, live, entries)
-        took_fields = not intent.tenure.migrated
+        took_fields = not intent.ownership.migrated
     except Invalid as error:
         result = await _apply_over_hand_edits(api, intent, body, live, entries, error)
         took_fields = True
@@ -55,8 +56,8 @@ async def write(api: Api, intent: Intent, live: Object) -> Written:
 
 async def _planned_entries(api: Api, intent: Intent, live: Object) -> list[Entry]:
     """An apply removes what its manager owned and no longer declares, so ownership decides what goes and stays."""
-    entries = migrated_entries(live, intent.tenure, intent.manager)
-    if not intent.tenure.migrated:
+    entries = migrated_entries(live, intent.ownership, intent.manager)
+    if not intent.ownership.migrated:
         entries = sparing_allocations(entries, live, intent.manager)
     if drops_replicas(intent) and await should_keep_replicas(api, intent, live):
         entries = disown(entries, frozenset({field_path(*REPLICAS)}), manager=intent.manager)
@@ -70,7 +71,7 @@ async def _apply_over_hand_edits(
     api: Api, intent: Intent, body: Object, live: Object, entries: list[Entry], error: Invalid
 ) -> Object:
     ours = applier(intent.manager, live["apiVersion"])
-    for fields in suspects((cause.field for cause in error.causes), entries, body):
+    for fields in hand_edits_near((cause.field for cause in error.causes), entries, body):
         with contextlib.suppress(Invalid):
             return await apply_over(api, intent, body, live, transfer(entries, fields, to=ours))
     raise error

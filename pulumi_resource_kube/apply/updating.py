@@ -12,8 +12,8 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Conflict, Invalid, NotFound
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.ownership.holders import adopter, holders_after_adoption, holders_annotation, rivals
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER
-from pulumi_resource_kube.ownership.tenure import adopter, holders_after_adoption, holders_annotation, rivals
 
 
 class _Strategy(Protocol):
@@ -33,16 +33,16 @@ _STRATEGIES: dict[Method, _Strategy] = {
 
 async def update(api: Api, intent: Intent) -> Written:
     strategy = _STRATEGIES[intent.method]
-    if strategy.can_write_blind(intent) and not adopter(intent.stored, intent.tenure.holder):
+    if strategy.can_write_blind(intent) and not adopter(intent.stored, intent.ownership.holder):
         # State has no managers in it, and each of these may need them to explain or cure.
         with contextlib.suppress(Conflict, Invalid, NotFound):
             return await strategy.write_blind(api, intent)
 
     async def attempt() -> Written:
         live = await current(api, intent)
-        if intent.tenure.last_write is None and rivals(live, intent.tenure.holder):
+        if intent.ownership.last_write is None and rivals(live, intent.ownership.holder):
             return await adopt(api, intent, live)
-        if taker := adopter(live, intent.tenure.holder):
+        if taker := adopter(live, intent.ownership.holder):
             raise Adopted(intent.ref, taker)
         return await strategy.write(api, intent, live)
 
@@ -67,7 +67,7 @@ async def adopt(api: Api, intent: Intent, live: Object) -> Written:
     rehearsed = await strategy.write(api, replace(intent, dry_run=True), live)
     if intent.dry_run:
         return rehearsed
-    listing = {"metadata": {"annotations": holders_annotation(holders_after_adoption(live, intent.tenure.holder))}}
+    listing = {"metadata": {"annotations": holders_annotation(holders_after_adoption(live, intent.ownership.holder))}}
     live = await api.merge_patch(intent.ref, guarded(listing, live), manager=BOOKKEEPER)
 
     async def attempt() -> Written:
@@ -76,4 +76,4 @@ async def adopt(api: Api, intent: Intent, live: Object) -> Written:
     try:
         return await until_not_stale(api, attempt)
     except KubeError as error:
-        raise Unfinished(error, Written(live, intent.tenure)) from error
+        raise Unfinished(error, Written(live, intent.ownership)) from error

@@ -9,9 +9,18 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden, KindNotServed, NoSuchPath, NotFound
-from pulumi_resource_kube.cluster.messages import APPLY_PATCH, JSON, JSON_PATCH, MERGE_PATCH, Reply, Request, encode
+from pulumi_resource_kube.cluster.messages import (
+    APPLY_PATCH,
+    JSON,
+    JSON_PATCH,
+    MERGE_PATCH,
+    Reply,
+    Request,
+    Resource,
+    encode,
+    query,
+)
 from pulumi_resource_kube.cluster.retry import backoff
-from pulumi_resource_kube.cluster.urls import Resource, query
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import NAMESPACE, Kind, Ref
 from pulumi_resource_kube.model.values import Object

@@ -10,10 +10,8 @@ from typing import Any, TypeVar
 from pulumi_resource_kube.cluster.credentials import Credentials, Identity
 from pulumi_resource_kube.cluster.errors import ClusterError, CredentialsFailed, Unauthorized, Unreachable
 from pulumi_resource_kube.cluster.kubeconfig import Target
-from pulumi_resource_kube.cluster.messages import Reply, Request
-from pulumi_resource_kube.cluster.retry import Attempts
-from pulumi_resource_kube.cluster.statuses import error_from_reply
-from pulumi_resource_kube.cluster.throttle import Throttle
+from pulumi_resource_kube.cluster.messages import Reply, Request, error_from_reply
+from pulumi_resource_kube.cluster.retry import Attempts, Throttle
 from pulumi_resource_kube.cluster.transport import Transport
 from pulumi_resource_kube.model.errors import Cancelled
 from pulumi_resource_kube.model.operation import Operation

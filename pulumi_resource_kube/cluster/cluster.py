@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.discovery import Discovery
+from pulumi_resource_kube.cluster.discovery import Discovery, Shapes
 from pulumi_resource_kube.cluster.errors import NoCluster
-from pulumi_resource_kube.cluster.shapes import Shapes
 from pulumi_resource_kube.cluster.watch import Watches
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind

@@ -1,17 +1,19 @@
-"""Which kinds the cluster serves, and where. Asked once, and again only for a kind that was not in the answer."""
+"""Which kinds the cluster serves, where, and in what shape. Asked once, and again only for a kind that was missing."""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
-from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, KindNotServed, NoSuchPath
-from pulumi_resource_kube.cluster.messages import JSON, Reply, Request
-from pulumi_resource_kube.cluster.shared import Shared
-from pulumi_resource_kube.cluster.urls import Resource, builtin_plural, group_version_path
+from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, KindNotServed, NoSuchPath, Unauthorized
+from pulumi_resource_kube.cluster.messages import JSON, Reply, Request, Resource, builtin_plural, group_version_path
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.schema.builtin import builtin_scope
+from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_scope, builtin_shape, shape_from_openapi
+from pulumi_resource_kube.schema.shape import Shape
+
+T = TypeVar("T")
 
 Call = Callable[[Request], Awaitable[Reply]]
 GroupVersion = tuple[str, str]
@@ -23,6 +25,27 @@ BROKEN_GROUP_SECONDS = 5.0
 _AGGREGATED = ",".join(
     [f"{JSON};g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")] + [JSON]
 )
+
+
+class Shared(Generic[T]):
+    """A value that is fetched once for all who want it."""
+
+    def __init__(self) -> None:
+        self.value: T | None = None
+        self._lock = asyncio.Lock()
+        self._begun = 0  # How many fetches have begun.
+        self._origin = 0  # Which of them gave the value.
+
+    async def get(self, fetch: Callable[[], Awaitable[T]], *, fresh: bool = False) -> T:
+        """With `fresh`, one from a fetch begun after this call, since an earlier one may have missed a change."""
+        needed = self._begun + 1 if fresh else 1
+        if self.value is None or self._origin < needed:
+            async with self._lock:
+                if self.value is None or self._origin < needed:
+                    self._begun += 1
+                    self.value = await fetch()
+                    self._origin = self._begun
+        return self.value
 
 
 class BrokenGroup(ClusterError):
@@ -166,3 +189,35 @@ async def _fetch_resources(group: str, version: str, call: Call, patience: float
         for item in reply.object().get("resources") or ()
         if "/" not in item["name"]
     }
+
+
+class Shapes:
+    """The shapes of custom kinds, from the OpenAPI documents that the cluster publishes."""
+
+    def __init__(self) -> None:
+        self._custom: dict[Kind, Shape] = {}
+        self._documents = defaultdict[str, Shared[Object]](Shared)
+
+    def known(self, kind: Kind) -> Shape:
+        return builtin_shape(kind) or self._custom.get(kind) or UNKNOWN_KIND
+
+    async def load(self, kind: Kind, call: Call, *, fresh: bool) -> Shape:
+        if shape := builtin_shape(kind) or (None if fresh else self._custom.get(kind)):
+            return shape
+        document = self._documents[kind.api_version]
+        # A document from before the kind's CRD was installed lacks it.
+        outdated = fresh or (document.value is not None and not shape_from_openapi(document.value, kind))
+        if shape := shape_from_openapi(await document.get(lambda: _fetch_openapi(kind, call), fresh=outdated), kind):
+            self._custom[kind] = shape
+        return self.known(kind)
+
+
+async def _fetch_openapi(kind: Kind, call: Call) -> Object:
+    path = "/openapi/v3" + group_version_path(kind.group, kind.version)
+    try:
+        reply = await call(Request("GET", path, patience=BROKEN_GROUP_SECONDS))
+    except Unauthorized:
+        raise
+    except ApiError:
+        return {"components": {"schemas": {}}}  # A shape only refines a diff, so we can do without one.
+    return {"components": reply.object().get("components") or {"schemas": {}}}

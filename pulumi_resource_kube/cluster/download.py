@@ -6,13 +6,18 @@ from pulumi_resource_kube.model.errors import KubeError
 
 MAX_BYTES = 64 * 2**20
 TIMEOUT_SECONDS = 120
+_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|[?#].*")
 
 
 async def fetch(url: str, *, max_bytes: int = MAX_BYTES) -> bytes:
     import aiohttp
 
-    from pulumi_resource_kube.cluster.proxies import proxy_from_environment
-    from pulumi_resource_kube.cluster.transport import CONNECT_SECONDS, USER_AGENT, describe_fault
+    from pulumi_resource_kube.cluster.transport import (
+        CONNECT_SECONDS,
+        USER_AGENT,
+        describe_fault,
+        proxy_from_environment,
+    )
 
     timeout = aiohttp.ClientTimeout(total=TIMEOUT_SECONDS, connect=CONNECT_SECONDS)
     try:
@@ -39,5 +44,9 @@ async def fetch(url: str, *, max_bytes: int = MAX_BYTES) -> bytes:
 
 
 def _failed(url: str, cause: str) -> KubeError:
-    """A URL's password and query are left out, since either may be a credential."""
-    return KubeError(f"cannot download {re.sub(r'(?<=//)[^/]*@|[?#].*', '', url)}: {cause}.")
+    return KubeError(f"cannot download {displayed(url)}: {cause}.")
+
+
+def displayed(location: str) -> str:
+    """A URL's user, password, query and fragment may be credentials."""
+    return _CREDENTIALS.sub("", location) if "://" in location else location

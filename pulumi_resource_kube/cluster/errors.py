@@ -1,10 +1,16 @@
-"""What can go wrong between us and the API server."""
+"""What can go wrong between us and the API server, and what each error reply means."""
 
+import re
 from dataclasses import dataclass
 
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import Object
+
+_ADVICE = {401: "The cluster refused the credentials: log in again, or renew those in the kubeconfig."}
+
+# A patch that does not decode is quoted with the whole patched object: long, and full of others' secrets.
+_QUOTED_OBJECT = re.compile(r'^ *"" is invalid: patch: Invalid value: "(?:[^"\\]|\\.)*+": ')
 
 
 class ClusterError(KubeError):
@@ -109,3 +115,23 @@ class ServerError(ApiError):
 
 class NoSuchPath(ApiError):
     """A 404 that names no object: an API that is not served, or a page from something in front of the server."""
+
+
+_BY_CODE: dict[int, type[ApiError]] = {
+    400: BadRequest,
+    401: Unauthorized,
+    403: Forbidden,
+    409: Conflict,
+    410: Gone,
+    422: Invalid,
+}
+
+
+def error_from_status(status: Object) -> ApiError:
+    code, details = status.get("code", 500), status.get("details") or {}
+    if code == 404:
+        error_type: type[ApiError] = NotFound if details.get("name") else NoSuchPath
+    else:
+        error_type = ServerError if code >= 500 else _BY_CODE.get(code, ApiError)
+    message = _QUOTED_OBJECT.sub("", status.get("message") or f"HTTP {code}")
+    return error_type(code, status.get("reason", ""), message, details, _ADVICE.get(code, ""))

@@ -1,17 +1,150 @@
-"""Finding and merging kubeconfigs by kubectl's rules, down to the one cluster and user that a provider means."""
+"""Reading and merging kubeconfigs by kubectl's rules, down to the one cluster and user that a provider means.
 
+A kubeconfig holds credentials, so no error quotes any of its values.
+"""
+
+import contextlib
+import errno
+import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 from urllib.parse import urlsplit
 
+import yaml
+
 from pulumi_resource_kube.cluster.errors import BadKubeconfig, NoCluster
-from pulumi_resource_kube.cluster.kubeconfig_file import Entry, Kubeconfig, parse_kubeconfig, read_kubeconfig
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object
 
+MAX_BYTES = 16 * 2**20
+
+_PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_EXPECTED = {str: "text (put it in quotes)", bool: "true or false", dict: "a mapping", list: "a list"}
+
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _LONGEST_QUOTED_PATH = 300  # Anything longer is more likely a kubeconfig in base64, credentials and all.
+
+
+def _texts(*names: str) -> Object:
+    return dict.fromkeys(names, str)
+
+
+_CLUSTER = {
+    **_texts("server", "certificate-authority", "certificate-authority-data", "tls-server-name", "proxy-url"),
+    "insecure-skip-tls-verify": bool,
+}
+
+_USER = {
+    **_texts("client-certificate", "client-certificate-data", "client-key", "client-key-data"),
+    **_texts("token", "tokenFile", "username", "password", "as", "as-uid"),
+    "as-groups": [str],
+    "as-user-extra": {"*": [str]},
+    "auth-provider": {"name": str, "config": {"*": str}},
+    "exec": {**_texts("apiVersion", "command", "installHint"), "args": [str], "env": [_texts("name", "value")]},
+}
+
+_LAYOUT = {
+    "current-context": str,
+    "clusters": [{"name": str, "cluster": _CLUSTER}],
+    "users": [{"name": str, "user": _USER}],
+    "contexts": [{"name": str, "context": _texts("cluster", "user", "namespace")}],
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A named cluster, user or context, and the file that it came from."""
+
+    name: str
+    fields: Object = field(repr=False)
+    file: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Kubeconfig:
+    current_context: str | None
+    clusters: dict[str, Entry]
+    users: dict[str, Entry]
+    contexts: dict[str, Entry]
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self]) -> Self:
+        """The first file to set anything wins, the current context included."""
+        return cls(
+            next((part.current_context for part in parts if part.current_context), None),
+            {name: entry for part in reversed(parts) for name, entry in part.clusters.items()},
+            {name: entry for part in reversed(parts) for name, entry in part.users.items()},
+            {name: entry for part in reversed(parts) for name, entry in part.contexts.items()},
+        )
+
+
+def read_kubeconfig(path: str) -> Kubeconfig | None:
+    """None if there is no such file."""
+    file = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENAMETOOLONG):
+            return None
+        raise BadKubeconfig(f"cannot read the kubeconfig {file}: {error.strerror}.") from None
+    return parse_kubeconfig(content, file)
+
+
+def parse_kubeconfig(content: str | bytes, file: Path | None = None) -> Kubeconfig:
+    source = f"the kubeconfig {file}" if file else "the kubeconfig"
+    if len(content) > MAX_BYTES:
+        raise BadKubeconfig(f"{source} is larger than {MAX_BYTES // 2**20} MiB. Is it the right file?")
+    try:
+        document = _load(content) or {}
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" (line {mark.line + 1}, column {mark.column + 1})" if mark else ""
+        raise BadKubeconfig(f"{source} is not valid YAML{place}.") from None
+    _check(document, _LAYOUT, source, "")
+
+    def entries(section: str) -> dict[str, Entry]:
+        found = [
+            Entry(item.get("name") or "", _settled(item.get(section) or {}, file.parent if file else Path.cwd()), file)
+            for item in document.get(f"{section}s") or ()
+            if item
+        ]
+        return {entry.name: entry for entry in reversed(found)}
+
+    return Kubeconfig(document.get("current-context"), entries("cluster"), entries("user"), entries("context"))
+
+
+def _load(content: str | bytes) -> Any:
+    with contextlib.suppress(ValueError):
+        return json.loads(content)  # JSON may be indented with tabs, which YAML forbids.
+    return yaml.safe_load(content)
+
+
+def _check(value: Any, layout: Any, source: str, path: str) -> None:
+    expected = layout if isinstance(layout, type) else type(layout)
+    if value is None:
+        return
+    if not isinstance(value, expected):
+        raise BadKubeconfig(f"in {source}, {path.lstrip('.') or 'the document'} must be {_EXPECTED[expected]}.")
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            _check(item, layout[0], source, f"{path}[{index}]")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if inner := layout.get(key) or layout.get("*"):
+                _check(item, inner, source, f"{path}.{key}")
+
+
+def _settled(fields: Object, folder: Path) -> Object:
+    """Without empty fields, and with paths relative to the kubeconfig's own folder made absolute."""
+    fields = {key: str(folder / value) if key in _PATHS else value for key, value in fields.items() if value}
+    plugin = fields.get("exec")
+    if isinstance(plugin, dict) and os.sep in str(plugin.get("command")):
+        fields["exec"] = {**plugin, "command": str(folder / plugin["command"])}
+    return fields
 
 
 @dataclass(frozen=True, slots=True, repr=False)

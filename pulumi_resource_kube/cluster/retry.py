@@ -1,18 +1,36 @@
-"""When to try a failed request again, and how long to wait first. No I/O."""
+"""When to send a request: the rate limit, which failures will pass, and how long to wait before trying again."""
 
 import math
 import random
+import re
+import time
 from dataclasses import dataclass
 
-from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, ConnectionLost, Forbidden, NotFound, Unreachable
+from pulumi_resource_kube.cluster.errors import (
+    ApiError,
+    ClusterError,
+    Conflict,
+    ConnectionLost,
+    Forbidden,
+    NotFound,
+    ServerError,
+    Unreachable,
+)
 from pulumi_resource_kube.cluster.messages import Request
-from pulumi_resource_kube.cluster.statuses import is_webhook_outage, may_have_committed, will_pass
 
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 5.0
 DRY_RUN_WEBHOOK_SECONDS = 2.0  # The webhook may be part of the very update that is being previewed.
 RESTART_SECONDS = 10.0  # An API server that has just restarted says 403 until it has loaded its roles.
 ATTEMPTS_TO_REACH = 4
+
+TOO_MANY_REQUESTS = 429
+_WEBHOOK_DOWN = re.compile(r"failed calling webhook|conversion webhook for .* failed")
+# The server answers 500 to these, although the fault is in the request or in the stored object.
+_INCURABLE = re.compile(
+    r"failed to create (typed|manager)|failed to (convert|prune|merge|update ManagedFields)|denied the request"
+    r"|request is too large|larger than max"
+)
 
 
 def backoff(failures: int) -> float:
@@ -55,3 +73,36 @@ class Attempts:
 
 def _never_connected(error: ClusterError) -> bool:
     return isinstance(error, Unreachable) and not isinstance(error, ConnectionLost)
+
+
+def is_webhook_outage(error: ClusterError) -> bool:
+    return isinstance(error, ServerError) and bool(_WEBHOOK_DOWN.search(error.message))
+
+
+def will_pass(error: ClusterError) -> bool:
+    if isinstance(error, ServerError):
+        return is_webhook_outage(error) or not (error.code in (501, 505) or _INCURABLE.search(error.message))
+    return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.code == TOO_MANY_REQUESTS)
+
+
+def may_have_committed(error: ClusterError) -> bool:
+    if isinstance(error, ServerError):
+        return will_pass(error) and "failed calling webhook" not in error.message
+    return isinstance(error, ConnectionLost)
+
+
+class Throttle:
+    """The limit of `kubeClientSettings`: a token bucket that goes into debt, so that callers are served in order."""
+
+    def __init__(self, qps: float, burst: int | None) -> None:
+        self._qps = qps
+        self._burst = burst or math.ceil(qps)
+        self._tokens = float(self._burst)
+        self._counted_at = -math.inf
+
+    def reserve(self, now: float | None = None) -> float:
+        """Take a turn, and say how many seconds away it is."""
+        now = time.monotonic() if now is None else now
+        self._tokens = min(self._burst, self._tokens + (now - self._counted_at) * self._qps) - 1
+        self._counted_at = now
+        return max(0.0, -self._tokens / self._qps)

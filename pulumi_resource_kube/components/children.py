@@ -5,18 +5,34 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import Forbidden, KindNotServed
 from pulumi_resource_kube.components.context import Context
-from pulumi_resource_kube.components.inputs import opened
-from pulumi_resource_kube.components.kinds import KindFacts, learn_kinds
-from pulumi_resource_kube.components.manifests import Manifest
-from pulumi_resource_kube.components.ordering import Graph, Identity, by_identity, prerequisites, starting_rank
+from pulumi_resource_kube.manifests.objects import Manifest
+from pulumi_resource_kube.manifests.ordering import (
+    Graph,
+    Identity,
+    by_identity,
+    defined_kind,
+    prerequisites,
+    starting_rank,
+)
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
 from pulumi_resource_kube.model.paths import Path, children, format_path
-from pulumi_resource_kube.model.refs import CRD
-from pulumi_resource_kube.model.registration import Child, Registered
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.refs import CRD, Kind
+from pulumi_resource_kube.model.values import Object, dig, maps_in, opened
+from pulumi_resource_kube.model.verbs import Child, Registered
+from pulumi_resource_kube.schema.builtin import builtin_scope
+from pulumi_resource_kube.schema.package import USUAL_VERSIONS, kinds_alias_tokens
 
 Mark = Callable[[Manifest], Object]
+
+
+@dataclass(frozen=True, slots=True)
+class KindFacts:
+    namespaced: bool
+    earlier_tokens: Sequence[str]
+    custom: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,3 +115,28 @@ async def register_children(plan: Plan, context: Context) -> dict[Identity, Regi
 
 async def deploy(manifests: Sequence[Manifest], mark: Mark, context: Context) -> list[Registered]:
     return list((await register_children(await plan_children(manifests, mark, context), context)).values())
+
+
+async def learn_kinds(manifests: Sequence[Manifest], context: Context) -> dict[Kind, KindFacts]:
+    definitions = {defined_kind(each.body): each.body for each in manifests if each.kind.group_kind == CRD.group_kind}
+    kinds = dict.fromkeys(manifest.kind for manifest in manifests)
+    return {kind: await _facts(kind, definitions.get(kind.group_kind), context) for kind in kinds}
+
+
+async def _facts(kind: Kind, definition: Object | None, context: Context) -> KindFacts:
+    if (known := builtin_scope(kind)) is not None:
+        return KindFacts(known, kinds_alias_tokens(kind), custom=False)
+    discovered = await context.ask_cluster(lambda api: _discover(api, kind))
+    namespaced, served = discovered or (True, [])
+    if definition:
+        namespaced = dig(definition, "spec", "scope") != "Cluster"
+    defined = [str(version.get("name")) for version in maps_in(dig(definition, "spec", "versions"))]
+    return KindFacts(namespaced, kinds_alias_tokens(kind, versions=[*served, *defined, *USUAL_VERSIONS]), custom=True)
+
+
+async def _discover(api: Api, kind: Kind) -> tuple[bool, list[str]] | None:
+    try:
+        served = await api.served_versions(kind)
+        return (await api.is_namespaced(served[0]), [each.version for each in served]) if served else None
+    except (KindNotServed, Forbidden):
+        return None

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Sequence
 
+from pulumi_resource_kube.cluster.download import displayed
 from pulumi_resource_kube.components.children import deploy
 from pulumi_resource_kube.components.context import Context
-from pulumi_resource_kube.components.manifests import Manifest, manifests_in, read_manifests
-from pulumi_resource_kube.components.secrecy import Secrecy, wholly_secret
-from pulumi_resource_kube.components.sources import displayed, expand, is_url, local_path, read_location
-from pulumi_resource_kube.model.registration import Registered
+from pulumi_resource_kube.manifests.objects import Manifest, manifests_in, read_manifests
+from pulumi_resource_kube.manifests.sources import expand, is_url, local_path, read_location
 from pulumi_resource_kube.model.values import Object, has_secret
+from pulumi_resource_kube.model.verbs import Registered
+from pulumi_resource_kube.secrets.templates import Secrecy, wholly_secret
 
 _TEXT_SOURCE = "the input yaml"
 

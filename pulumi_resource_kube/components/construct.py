@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.components.chart import CHART_INPUTS, chart
 from pulumi_resource_kube.components.config import config_file, config_group
 from pulumi_resource_kube.components.context import Context
 from pulumi_resource_kube.components.custom_resource import construct_custom_resource
-from pulumi_resource_kube.components.helm.chart import CHART_INPUTS, chart
 from pulumi_resource_kube.components.kustomize import directory
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.model.registration import Constructed, ConstructRequest, Registered, Registrar
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
+from pulumi_resource_kube.model.verbs import Constructed, ConstructRequest, Registered, Registrar
 
 
 @dataclass(frozen=True, slots=True)

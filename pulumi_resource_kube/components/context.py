@@ -7,10 +7,10 @@ from typing import TypeVar
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
-from pulumi_resource_kube.components.inputs import Inputs
+from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.model.registration import ConstructRequest, Registrar
 from pulumi_resource_kube.model.settings import Settings
+from pulumi_resource_kube.model.verbs import ConstructRequest, Registrar
 
 T = TypeVar("T")
 

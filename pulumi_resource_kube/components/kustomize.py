@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pulumi_resource_kube.cluster.download import displayed
 from pulumi_resource_kube.components.children import deploy
 from pulumi_resource_kube.components.context import Context
-from pulumi_resource_kube.components.manifests import Manifest, read_manifests
-from pulumi_resource_kube.components.programs import locate, run_program
-from pulumi_resource_kube.components.sources import displayed, local_path, read_file
-from pulumi_resource_kube.components.yaml_reader import read_documents
-from pulumi_resource_kube.components.yaml_scalars import FALSE_WORDS, TRUE_WORDS
+from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
+from pulumi_resource_kube.manifests.programs import find_program, run_program
+from pulumi_resource_kube.manifests.sources import local_path, read_file
+from pulumi_resource_kube.manifests.yaml_reader import FALSE_WORDS, TRUE_WORDS, read_documents
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import children
-from pulumi_resource_kube.model.registration import Registered
+from pulumi_resource_kube.model.verbs import Registered
 from pulumi_resource_kube.schema.shape import Shape
 
 _FLAGS = ("--load-restrictor=LoadRestrictionsNone", "--enable-helm", "--enable-alpha-plugins")
@@ -49,7 +49,7 @@ async def directory(context: Context) -> list[Registered]:
 def _build_command() -> list[str]:
     if not shutil.which("kustomize") and (kubectl := shutil.which("kubectl")):
         return [kubectl, "kustomize"]
-    return [locate("kustomize", _HOW_TO_INSTALL), "build"]
+    return [find_program("kustomize", _HOW_TO_INSTALL), "build"]
 
 
 def _as_written(value: Any, shape: Shape, dates: set[str]) -> Any:

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from pulumi_resource_kube.diffing.equivalence import MISSING, member
-from pulumi_resource_kube.diffing.pairing import partners
+from pulumi_resource_kube.diffing.compare import partners
 from pulumi_resource_kube.model.paths import Path
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import MISSING, Object, member
 from pulumi_resource_kube.schema.shape import Shape
 
 # Here empty is a decision, to grant nothing or to pass nothing, and filling it in is drift.

@@ -1,12 +1,15 @@
-"""The edits between two versions of an object, by meaning."""
+"""The edits between two versions of an object, by meaning: how lists pair, and which spellings are the same."""
 
-from collections.abc import Iterator
+import json
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
-from pulumi_resource_kube.diffing.equivalence import MISSING, is_absent, member, same_scalar
-from pulumi_resource_kube.diffing.pairing import order_matters, partners
 from pulumi_resource_kube.model.paths import Path
+from pulumi_resource_kube.model.values import MISSING, UNKNOWN, has_unknown, member
 from pulumi_resource_kube.model.verbs import Action
 from pulumi_resource_kube.schema.shape import Shape
 
@@ -83,3 +86,81 @@ def _list_edits(old: list[Any], new: list[Any], shape: Shape, live: Any, path: P
         live_index_of = partners(old, live, shape)
         for index in removed:
             yield Edit((*path, index), item_shape, old[index], MISSING, member(live, live_index_of[index]))
+
+
+def partners(items: Sequence[Any], others: Any, shape: Shape) -> list[int | None]:
+    """For each item, the index of its partner in `others`: by key in a keyed list or a set, else by position."""
+    if not isinstance(others, list):
+        return [None] * len(items)
+    identities, other_identities = _identities(items, shape), _identities(others, shape)
+    if identities is None or other_identities is None:
+        return [index if index < len(others) else None for index in range(len(items))]
+    index_of = {identity: index for index, identity in enumerate(other_identities)}
+    return [index_of.get(identity) for identity in identities]
+
+
+def order_matters(field: str | int, items: Sequence[Any]) -> bool:
+    """Keyed lists are unordered, but init containers and webhooks run in order, and a variable sees earlier ones."""
+    if field == "env":
+        return any(isinstance(item, dict) and "$(" in str(item.get("value", "")) for item in items)
+    return field in ("initContainers", "webhooks")
+
+
+def _identities(items: Sequence[Any], shape: Shape) -> list[Hashable] | None:
+    if shape.list_type == "map" and all(isinstance(item, dict) for item in items):
+        item_shape = shape.child(0)
+        keys = [[item.get(name) or item_shape.child(name).default for name in shape.list_keys] for item in items]
+    elif shape.list_type == "set" and UNKNOWN not in items:
+        keys = list(items)
+    else:
+        return None
+    if has_unknown(keys):
+        return None
+    # The server has long let duplicates in (two variables of one name), so repeats pair in order.
+    seen: Counter[str] = Counter()
+    identities: list[Hashable] = []
+    for key in keys:
+        text = json.dumps(key, sort_keys=True)
+        identities.append((text, seen[text]))
+        seen[text] += 1
+    return identities
+
+
+def is_absent(value: Any, shape: Shape) -> bool:
+    """Whether the server stores the same object with this field as without it."""
+    if value is MISSING:
+        return True
+    if value is None:
+        return not (shape.nullable or shape.type == "any")
+    if not shape.omits_empty:
+        return False
+    if isinstance(value, dict) and shape.type == "object":
+        return all(key in shape.fields and is_absent(item, shape.child(key)) for key, item in value.items())
+    return not value
+
+
+def same_scalar(left: Any, right: Any, shape: Shape) -> bool:
+    if left is UNKNOWN or right is UNKNOWN or isinstance(left, bool) != isinstance(right, bool):
+        return False
+    if left == right:
+        return True
+    if not isinstance(left, str | int | float) or not isinstance(right, str | int | float):
+        return False
+    try:
+        if shape.type == "quantity":
+            return _quantity(left) == _quantity(right)
+        if shape.format == "date-time":
+            return datetime.fromisoformat(str(left)) == datetime.fromisoformat(str(right))
+    except (ValueError, ArithmeticError):
+        return False
+    return shape.format == "byte" and _unwrapped(left) == _unwrapped(right)
+
+
+def _quantity(value: str | int | float) -> Decimal:
+    from kubernetes.utils.quantity import parse_quantity  # slow to import, and needed only when spellings differ
+
+    return Decimal(parse_quantity(str(value)))
+
+
+def _unwrapped(base64_text: object) -> str:
+    return str(base64_text).replace("\r", "").replace("\n", "")

@@ -4,10 +4,9 @@ import functools
 from collections.abc import Container
 from typing import Any
 
-from pulumi_resource_kube.diffing.compare import same
+from pulumi_resource_kube.diffing.compare import is_absent, same
 from pulumi_resource_kube.diffing.default_table import DEFAULTS, KIND_DEFAULTS
-from pulumi_resource_kube.diffing.equivalence import MISSING, is_absent
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import MISSING, Object
 from pulumi_resource_kube.schema.shape import Shape
 
 

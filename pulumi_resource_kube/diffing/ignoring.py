@@ -3,15 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pulumi_resource_kube.diffing.equivalence import MISSING, member
+from pulumi_resource_kube.diffing.compare import partners
 from pulumi_resource_kube.diffing.merge import extract
-from pulumi_resource_kube.diffing.pairing import partners
-from pulumi_resource_kube.model.paths import ANY, Pattern, parse_pattern
-from pulumi_resource_kube.model.refs import SECRET, Kind
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.paths import ANY, OwnedTree, Pattern, parse_pattern
+from pulumi_resource_kube.model.refs import SECRET, Kind, with_identity
+from pulumi_resource_kube.model.values import MISSING, Object, member
 from pulumi_resource_kube.schema.shape import Shape
-
-Owned = dict[str | int, Any] | None
 
 
 def ignored_patterns(kind: Kind, texts: Iterable[str]) -> list[Pattern]:
@@ -27,15 +24,17 @@ def keeping_live(desired: Object, live: Object, patterns: Sequence[Pattern], sha
     return dict(_keep(desired, live, patterns, shape, owned=None, whole=True))
 
 
-def keeping_owned(desired: Object, live: Object, patterns: Sequence[Pattern], shape: Shape, owned: Owned) -> Object:
+def keeping_owned(
+    desired: Object, live: Object, patterns: Sequence[Pattern], shape: Shape, owned: OwnedTree | None
+) -> Object:
     """For an apply: at each ignored path the live value of what we own, and nothing of what others do."""
     kept = dict(_keep(desired, live, patterns, shape, owned, whole=False))
-    identity = {key: value for key, value in desired["metadata"].items() if key in ("name", "namespace")}
-    metadata = kept.get("metadata", {}) | identity
-    return kept | {"apiVersion": desired["apiVersion"], "kind": desired["kind"], "metadata": metadata}
+    return with_identity(kept, of=desired)
 
 
-def _keep(desired: Any, live: Any, patterns: Sequence[Pattern], shape: Shape, owned: Owned, whole: bool) -> Any:
+def _keep(
+    desired: Any, live: Any, patterns: Sequence[Pattern], shape: Shape, owned: OwnedTree | None, whole: bool
+) -> Any:
     if not patterns:
         return desired
     if () in patterns:
@@ -58,7 +57,7 @@ def _keep(desired: Any, live: Any, patterns: Sequence[Pattern], shape: Shape, ow
 
 
 def _keep_items(
-    desired: list[Any], live: Any, patterns: Sequence[Pattern], shape: Shape, owned: Owned, whole: bool
+    desired: list[Any], live: Any, patterns: Sequence[Pattern], shape: Shape, owned: OwnedTree | None, whole: bool
 ) -> Any:
     if (ANY,) in patterns:
         return _keep(desired, live, [()], shape, owned, whole)

@@ -1,12 +1,18 @@
-"""Which edits the API server refuses to make in place."""
+"""Which edits the API server refuses to make in place, once it has merged them and filled in defaults."""
 
-from pulumi_resource_kube.diffing.compare import Edit
-from pulumi_resource_kube.diffing.effects import effects, parts
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any
+
+from pulumi_resource_kube.diffing.compare import Edit, edits, is_absent
+from pulumi_resource_kube.diffing.defaults import defaults_of, with_defaults
 from pulumi_resource_kube.diffing.immutable_table import RULES, Rule
-from pulumi_resource_kube.model.paths import covers, overlaps
+from pulumi_resource_kube.diffing.merge import three_way
+from pulumi_resource_kube.model.paths import covers, overlaps, value_at
 from pulumi_resource_kube.model.refs import Kind
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import MISSING, Object
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
+from pulumi_resource_kube.schema.shape import Shape
 
 
 def forces_replacement(kind: Kind, edit: Edit, live: Object, desired: Object) -> bool:
@@ -18,13 +24,37 @@ def forces_replacement(kind: Kind, edit: Edit, live: Object, desired: Object) ->
     if not rules:
         return False
     root = builtin_shape(kind) or UNKNOWN_KIND
-    return any(_is_refused(effect, rules, live, desired) for effect in effects(edit, desired, root, kind.name))
+    return any(_is_refused(effect, rules, live, desired) for effect in _effects(edit, desired, root, kind.name))
 
 
 def _is_refused(effect: Edit, rules: list[Rule], live: Object, desired: Object) -> bool:
     """The most specific rule decides, so that a row can make an exception to the row above it."""
     below = any(len(rule.field) > len(effect.path) and overlaps(rule.field, effect.path) for rule in rules)
-    if below and (inner := list(parts(effect))):
+    if below and (inner := list(_parts(effect))):
         return any(_is_refused(part, rules, live, desired) for part in inner)
     covering = [rule for rule in rules if covers(rule.field, effect.path)]
     return bool(covering) and max(covering, key=lambda rule: len(rule.field)).refuses(effect, live, desired)
+
+
+def _effects(edit: Edit, desired: Object, root: Shape, kind: str) -> Iterator[Edit]:
+    """Edits from the live value to the one that will be stored. There are none if the edit only restates it."""
+    before, after = edit.live, three_way(edit.old, edit.new, edit.live, edit.shape)
+    if after is MISSING and edit.shape.type == "object" and edit.shape.omits_empty:
+        after = {}  # The server cannot be without this struct, so it still fills it in.
+    *above, field = edit.path
+    if isinstance(field, str) and isinstance(parent := value_at(desired, tuple(above)), dict):
+        default = defaults_of(parent, reduce(Shape.child, above, root), kind).get(field, MISSING)
+        if default is not MISSING:
+            before, after = (default if is_absent(value, edit.shape) else value for value in (before, after))
+    if not (is_absent(before, edit.shape) and is_absent(after, edit.shape)):
+        before, after = (with_defaults(value, edit.shape, kind) for value in (before, after))
+        yield from edits(before, after, edit.shape, before, edit.path)
+
+
+def _parts(effect: Edit) -> Iterator[Edit]:
+    """Adding or removing a collection, as adding or removing each thing in it."""
+    old, new = effect.old, effect.new
+    whole: Any = old if new in (MISSING, None) else new
+    if isinstance(whole, dict | list) and (old in (MISSING, None) or new in (MISSING, None)):
+        old, new = (value if value is whole else type(whole)() for value in (old, new))
+        yield from edits(old, new, effect.shape, old, effect.path)

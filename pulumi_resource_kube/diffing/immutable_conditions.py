@@ -9,9 +9,8 @@ from typing import Any
 
 from pulumi_resource_kube.diffing.assigned import DEFAULT_TOLERATIONS
 from pulumi_resource_kube.diffing.compare import Edit
-from pulumi_resource_kube.diffing.equivalence import MISSING
 from pulumi_resource_kube.model.paths import value_at
-from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
+from pulumi_resource_kube.model.values import MISSING, UNKNOWN, Object, dig
 
 Condition = Callable[[Edit, Object, Object], bool]
 

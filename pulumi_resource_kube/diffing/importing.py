@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from pulumi_resource_kube.diffing.assigned import allocations, bookkeeping
+from pulumi_resource_kube.diffing.compare import is_absent, partners
 from pulumi_resource_kube.diffing.defaults import needless_fields
-from pulumi_resource_kube.diffing.equivalence import MISSING, is_absent, member
-from pulumi_resource_kube.diffing.pairing import partners
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
-from pulumi_resource_kube.model.paths import Path, children
-from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.model.paths import OwnedTree, Path, children
+from pulumi_resource_kube.model.refs import with_identity
+from pulumi_resource_kube.model.values import MISSING, Object, dig, member
 from pulumi_resource_kube.schema.shape import Shape
-
-Owned = dict[str | int, Any] | None
 
 # Defaults that a manifest would be misleading without.
 _CUSTOMARY = {"core/v1:Volume": ("emptyDir",), "core/v1:ResourceRequirements": ("requests",)}
 
 
-def authored_inputs(live: Object, authored: Owned, shape: Shape, *, applied: Owned = None) -> Object:
+def authored_inputs(
+    live: Object, authored: OwnedTree | None, shape: Shape, *, applied: OwnedTree | None = None
+) -> Object:
     """`authored` leads to the fields that people are credited with, or is None if that is not known.
 
     A default stays only where someone is known to have spelled it out: in a server-side apply (`applied`), or in the
@@ -27,9 +27,7 @@ def authored_inputs(live: Object, authored: Owned, shape: Shape, *, applied: Own
     """
     writer = _Writer(live["kind"], set(bookkeeping(live)), set(allocations(live) if authored is None else ()))
     inputs = writer.value(_Place(live, shape, authored, applied, _last_applied(live)))
-    identity = {key: value for key, value in live["metadata"].items() if key in ("name", "namespace")}
-    metadata = identity | inputs.pop("metadata", {})
-    return dict(inputs, apiVersion=live["apiVersion"], kind=live["kind"], metadata=metadata)
+    return with_identity(inputs, of=live)
 
 
 def _last_applied(live: Object) -> Any:
@@ -45,8 +43,8 @@ class _Place:
 
     live: Any
     shape: Shape
-    authored: Owned
-    applied: Owned
+    authored: OwnedTree | None
+    applied: OwnedTree | None
     last_applied: Any
     path: Path = ()
 
@@ -60,7 +58,7 @@ class _Place:
             (*self.path, step),
         )
 
-    def _authored_under(self, step: str | int) -> Owned:
+    def _authored_under(self, step: str | int) -> OwnedTree | None:
         if self.authored is None or step not in self.authored:
             return None
         value, shape = self.live[step], self.shape.child(step)

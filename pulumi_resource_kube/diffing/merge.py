@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pulumi_resource_kube.diffing.equivalence import MISSING, identical, member
-from pulumi_resource_kube.diffing.pairing import partners
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.diffing.compare import partners
+from pulumi_resource_kube.model.paths import OwnedTree
+from pulumi_resource_kube.model.values import MISSING, Object, identical, member
 from pulumi_resource_kube.schema.shape import Shape
 
 
@@ -63,7 +63,7 @@ def merge_patch(live: Object, target: Object) -> Object:
     return patch
 
 
-def extract(live: Any, owned: dict[str | int, Any] | None, shape: Shape) -> Any:
+def extract(live: Any, owned: OwnedTree | None, shape: Shape) -> Any:
     """The part of a live value that a tree of owned keys and indexes leads to."""
     if owned is None or live is MISSING:
         return MISSING

@@ -4,18 +4,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pulumi_resource_kube.diffing.blanks import is_blank
-from pulumi_resource_kube.diffing.compare import same
-from pulumi_resource_kube.diffing.equivalence import MISSING, identical, is_absent, member
+from pulumi_resource_kube.diffing.compare import is_absent, order_matters, partners, same
 from pulumi_resource_kube.diffing.merge import extract
-from pulumi_resource_kube.diffing.pairing import order_matters, partners
 from pulumi_resource_kube.model import annotations
-from pulumi_resource_kube.model.paths import Path
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.paths import OwnedTree, Path
+from pulumi_resource_kube.model.values import MISSING, Object, identical, member
 from pulumi_resource_kube.schema.shape import Shape
 
 _ANNOTATIONS = ("metadata", "annotations")
-
-Owned = dict[str | int, Any] | None
 
 
 @dataclass(slots=True)
@@ -36,7 +32,7 @@ class _Place:
 
     live: Any
     seen: Any
-    owned: Owned
+    owned: OwnedTree | None
     shape: Shape
     path: Path = ()
     in_atomic: bool = False
@@ -67,7 +63,7 @@ class _Place:
         return self.owned is not None and self.is_as_seen
 
 
-def project(declared: Object, live: Object, seen: Object, owned: Owned, shape: Shape) -> Projection:
+def project(declared: Object, live: Object, seen: Object, owned: OwnedTree | None, shape: Shape) -> Projection:
     """`seen` is the object in state, and `owned` leads to the live fields that are ours."""
     projector = _Projector(declared)
     identity = {"apiVersion": declared["apiVersion"], "kind": declared["kind"]}

@@ -7,7 +7,7 @@ from pulumi_resource_kube.lifecycle.context import Context
 from pulumi_resource_kube.lifecycle.inputs import checked_inputs, plain_object
 from pulumi_resource_kube.lifecycle.jobs import note_if_unready
 from pulumi_resource_kube.lifecycle.replacement import clear_replacement
-from pulumi_resource_kube.lifecycle.state import stored_tenure
+from pulumi_resource_kube.lifecycle.state import stored_ownership
 from pulumi_resource_kube.lifecycle.target import Target
 from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.refs import CRD, Kind
@@ -70,7 +70,7 @@ def _note_scope(context: Context, spec: Object | None) -> None:
 async def _prepare_diff(context: Context, request: CheckRequest, target: Target, inputs: Object) -> None:
     uid = dig(reveal(request.old_outputs.get("metadata")), "uid")
     if isinstance(uid, str) and not target.is_patch:
-        context.run.declare(uid, request.urn, stored_tenure(request.old_outputs, request.urn, target), inputs)
+        context.run.declare(uid, request.urn, stored_ownership(request.old_outputs, request.urn, target), inputs)
     if builtin_shape(target.kind) is None and inputs != request.old_inputs:
         # Diff asks the cluster nothing. Without the schema it compares literally, which errs towards a change.
         with contextlib.suppress(ClusterError):

@@ -15,8 +15,8 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Ref, Urn
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.verbs import Created, CreateRequest
+from pulumi_resource_kube.ownership.holders import Ownership
 from pulumi_resource_kube.ownership.managers import default_manager
-from pulumi_resource_kube.ownership.tenure import Tenure
 from pulumi_resource_kube.preview import inputs_only
 from pulumi_resource_kube.waiting.gone import until_gone
 
@@ -25,7 +25,7 @@ async def create(context: Context, request: CreateRequest) -> Created:
     target = Target.of(request.urn, request.inputs)
     holder = default_manager(request.urn, secrets.token_hex(), patch=target.is_patch)
     desired = plain_object(request.inputs, target.kind)
-    intent = intent_for(context, target, desired, Tenure(holder=holder, manager=holder), dry_run=request.preview)
+    intent = intent_for(context, target, desired, Ownership(holder=holder, manager=holder), dry_run=request.preview)
     if intent.method is Method.PUT and not context.settings.server_side_apply:
         intent = replace(intent, method=Method.CLIENT_SIDE)
     if request.preview:
@@ -33,7 +33,7 @@ async def create(context: Context, request: CreateRequest) -> Created:
         return Created("", public_outputs(predicted, request.inputs, intent.shape, *context.secrets_about(predicted)))
     result = await _write(context, intent, request.inputs)
     if not target.is_patch:
-        context.run.declare(result.live["metadata"]["uid"], request.urn, result.tenure, request.inputs)
+        context.run.declare(result.live["metadata"]["uid"], request.urn, result.ownership, request.inputs)
     return Created(Ref.of(result.live).id, await settled(context, intent, result, request.inputs))
 
 

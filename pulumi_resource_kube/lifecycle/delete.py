@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import replace
 
 from pulumi_resource_kube.apply.errors import ObjectGone, Recreated
-from pulumi_resource_kube.apply.intent import guarded, with_metadata
+from pulumi_resource_kube.apply.intent import guarded
 from pulumi_resource_kube.apply.patching import withdraw_patch
 from pulumi_resource_kube.apply.staleness import until_not_stale
 from pulumi_resource_kube.cluster.errors import Conflict, Invalid, KindNotServed, NotFound
@@ -18,13 +18,13 @@ from pulumi_resource_kube.lifecycle.target import Target
 from pulumi_resource_kube.lifecycle.writes import intent_for
 from pulumi_resource_kube.model.annotations import Options, options_of
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.refs import CRD, Kind, Ref
+from pulumi_resource_kube.model.refs import CRD, Kind, Ref, with_metadata
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.verbs import StoredRequest
 from pulumi_resource_kube.ownership.entries import entries_of
+from pulumi_resource_kube.ownership.holders import holders_annotation, listed_holders
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER, describe_manager
 from pulumi_resource_kube.ownership.migration import fold, serialized
-from pulumi_resource_kube.ownership.tenure import holders_annotation, listed_holders
 from pulumi_resource_kube.schema.builtin import is_builtin
 from pulumi_resource_kube.waiting.gone import until_gone
 
@@ -51,7 +51,7 @@ async def delete(context: Context, request: StoredRequest) -> None:
 
 
 async def _delete(context: Context, ref: Ref, state: State, declared: Object, options: Options) -> Object | None:
-    api, holder = context.api, state.tenure.holder
+    api, holder = context.api, state.ownership.holder
     guards_data = ref.kind.group_kind == CRD.group_kind and not (
         allows_data_loss(context, declared) or state.uid in context.run.cleared_for_loss
     )
@@ -91,15 +91,15 @@ def _usual_propagation(kind: Kind) -> str:
 
 async def _leave_to_other_holder(context: Context, live: Object, state: State) -> bool:
     """If another resource stands for the object too, pass it what we own and delete nothing."""
-    tenure, listed = state.tenure, listed_holders(live)
-    others = [holder for holder in listed if holder != tenure.holder]
-    claimant = context.run.other_claimant(state.uid, tenure.holder)
+    ownership, listed = state.ownership, listed_holders(live)
+    others = [holder for holder in listed if holder != ownership.holder]
+    claimant = context.run.other_claimant(state.uid, ownership.holder)
     if claimant is None and not others:
         return False
     heir = claimant.manager if claimant else others[-1]
     entries = entries_of(live)
-    ours = [entry for entry in entries if entry.manager == tenure.holder and not entry.subresource]
-    if ours or tenure.holder in listed:
+    ours = [entry for entry in entries if entry.manager == ownership.holder and not entry.subresource]
+    if ours or ownership.holder in listed:
         inherited = serialized(fold(entries, ours, into=heir, api_version=live["apiVersion"]))
         patch = with_metadata(guarded({}, live), annotations=holders_annotation(others), managedFields=inherited)
         await context.api.merge_patch(Ref.of(live), patch, manager=BOOKKEEPER)
@@ -111,10 +111,10 @@ async def _withdraw(context: Context, ref: Ref, target: Target, state: State) ->
     live = await find_at_any_version(context.api, ref)
     if live is None or "deletionTimestamp" in live["metadata"]:
         return
-    intent = intent_for(context, target, live, state.tenure, dry_run=False)
+    intent = intent_for(context, target, live, state.ownership, dry_run=False)
     try:
         with contextlib.suppress(ObjectGone, Recreated):
-            await withdraw_patch(context.api, replace(intent, stored=state.object, manager=state.tenure.manager))
+            await withdraw_patch(context.api, replace(intent, stored=state.object, manager=state.ownership.manager))
     except Invalid as error:
         raise KubeError(
             f"{ref} is not valid without this Patch's fields: {error}\n"

@@ -1,6 +1,5 @@
 """Diff: compare inputs with inputs. It asks the cluster nothing and refuses nothing, since a refresh calls it too."""
 
-from pulumi_resource_kube.diffing.changes import displayable
 from pulumi_resource_kube.diffing.compare import Edit, edits
 from pulumi_resource_kube.diffing.ignoring import ignored_patterns
 from pulumi_resource_kube.diffing.immutable import forces_replacement
@@ -14,6 +13,7 @@ from pulumi_resource_kube.model.paths import covers
 from pulumi_resource_kube.model.refs import CONFIG_MAP, SECRET, Kind
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, secret_scalars
 from pulumi_resource_kube.model.verbs import Action, Change, ChangeRequest, Difference
+from pulumi_resource_kube.secrets.marking import displayable
 
 # The same stored object was once served under these groups too.
 _SHARED_GROUPS = ("extensions", "events.k8s.io")

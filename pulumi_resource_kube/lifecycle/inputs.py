@@ -3,7 +3,6 @@
 import base64
 from typing import Any
 
-from pulumi_resource_kube.diffing.secrecy import conceal
 from pulumi_resource_kube.lifecycle.naming import name_object
 from pulumi_resource_kube.lifecycle.target import Target
 from pulumi_resource_kube.model.annotations import LAST_APPLIED, validate_annotations
@@ -14,6 +13,7 @@ from pulumi_resource_kube.model.verbs import CheckRequest
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape, is_builtin
 from pulumi_resource_kube.schema.conforming import conformed
 from pulumi_resource_kube.schema.spelling import for_server
+from pulumi_resource_kube.secrets.marking import conceal
 
 READ_ONLY_METADATA = (
     "creationTimestamp",

@@ -3,30 +3,34 @@
 from dataclasses import replace
 
 from pulumi_resource_kube.cluster.errors import NotFound
-from pulumi_resource_kube.diffing.equivalence import identical
 from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.diffing.projection import Projection, project
-from pulumi_resource_kube.diffing.secrecy import conceal
 from pulumi_resource_kube.lifecycle.context import Context
 from pulumi_resource_kube.lifecycle.inputs import plain_object
 from pulumi_resource_kube.lifecycle.jobs import removes_itself
 from pulumi_resource_kube.lifecycle.lookup import find_at_any_version
-from pulumi_resource_kube.lifecycle.state import State, stored_tenure
+from pulumi_resource_kube.lifecycle.state import State, stored_ownership
 from pulumi_resource_kube.lifecycle.target import Target
 from pulumi_resource_kube.lifecycle.writes import warn_if_terminating
 from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.errors import InputError, KubeError, PartialFailure
 from pulumi_resource_kube.model.paths import Path, format_path, value_at
 from pulumi_resource_kube.model.refs import CRD, Kind, Ref
-from pulumi_resource_kube.model.values import Object, dig, reveal
+from pulumi_resource_kube.model.values import Object, dig, identical, reveal
 from pulumi_resource_kube.model.verbs import Found, StoredRequest
-from pulumi_resource_kube.ownership.authorship import applied_fields, authored_fields
 from pulumi_resource_kube.ownership.entries import authors_at, entries_of, fields_of, owned_tree
-from pulumi_resource_kube.ownership.managers import PREDECESSOR_CLIENT_SIDE, describe_manager, same_stack
-from pulumi_resource_kube.ownership.tenure import Tenure, rivals
+from pulumi_resource_kube.ownership.holders import Ownership, rivals
+from pulumi_resource_kube.ownership.managers import (
+    PREDECESSOR_CLIENT_SIDE,
+    applied_fields,
+    authored_fields,
+    describe_manager,
+    same_stack,
+)
 from pulumi_resource_kube.readiness.policy import wait_policy
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.schema.spelling import for_sdk
+from pulumi_resource_kube.secrets.marking import conceal
 from pulumi_resource_kube.waiting.ready import unready_reasons
 
 _MOST_MENTIONED = 10
@@ -52,8 +56,10 @@ async def _import(context: Context, request: StoredRequest, target: Target, ref:
     inputs = authored_inputs(live, authored_fields(live), shape, applied=applied_fields(live))
     secrets = context.secrets_about(live)
     inputs = conceal(for_sdk(inputs) if ref.kind == CRD else inputs, {}, shape, *secrets)
-    state = State(live, stored_tenure(live, request.urn, target))
-    if siblings := [rival for rival in rivals(live, state.tenure.holder) if same_stack(rival, state.tenure.holder)]:
+    state = State(live, stored_ownership(live, request.urn, target))
+    if siblings := [
+        rival for rival in rivals(live, state.ownership.holder) if same_stack(rival, state.ownership.holder)
+    ]:
         context.report.warn(
             f"{ref} was made by {describe_manager(siblings[0])}. If you are moving it from that resource, use an "
             "alias, or deploy retainOnDelete there first: deleting that resource can delete the object."
@@ -67,7 +73,7 @@ async def _refresh(context: Context, request: StoredRequest, target: Target, ref
     if live is None:
         has_finished = removes_itself(state.object) and not state.unready and not target.is_patch
         return Found(request.id, request.inputs, request.outputs) if has_finished else None
-    if live["metadata"]["uid"] != state.uid and not _was_restored(live, state.tenure):
+    if live["metadata"]["uid"] != state.uid and not _was_restored(live, state.ownership):
         context.report.warn(f"{ref} was deleted, and another object has its name. To manage that one, import it.")
         return None
 
@@ -91,14 +97,14 @@ async def _refresh(context: Context, request: StoredRequest, target: Target, ref
     return Found(request.id, inputs, outputs)
 
 
-def _was_restored(live: Object, tenure: Tenure) -> bool:
+def _was_restored(live: Object, ownership: Ownership) -> bool:
     """A restore from backup gives a new UID, but keeps the managers."""
-    return any(entry.manager == tenure.manager for entry in entries_of(live))
+    return any(entry.manager == ownership.manager for entry in entries_of(live))
 
 
 async def _projection(context: Context, declared: Object, live: Object, state: State) -> tuple[Projection, Shape]:
-    tenure, kind = state.tenure, Kind.of(live)
-    managers = {tenure.manager, *(() if tenure.migrated else PREDECESSOR_CLIENT_SIDE)}
+    ownership, kind = state.ownership, Kind.of(live)
+    managers = {ownership.manager, *(() if ownership.migrated else PREDECESSOR_CLIENT_SIDE)}
     owned = owned_tree(fields_of(entries_of(live, only=managers)), live)
     shape = context.api.cluster.known_shape(kind)
     projection = project(declared, live, state.object, owned, shape)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from pulumi_resource_kube.apply.directory import SECRETS_IN_CLEAR, ManifestDirectory
-from pulumi_resource_kube.diffing.changes import displayable
 from pulumi_resource_kube.diffing.compare import Edit, edits
 from pulumi_resource_kube.lifecycle.inputs import checked_inputs, known_ref, plain_object
 from pulumi_resource_kube.lifecycle.naming import has_generated_name
@@ -29,6 +28,7 @@ from pulumi_resource_kube.model.verbs import (
 )
 from pulumi_resource_kube.schema.builtin import builtin_scope
 from pulumi_resource_kube.schema.shape import FREE_FORM
+from pulumi_resource_kube.secrets.marking import displayable
 
 
 class Rendering:

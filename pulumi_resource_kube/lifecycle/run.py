@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pulumi_resource_kube.model.refs import Ref, Urn
 from pulumi_resource_kube.model.values import Object, has_secret
-from pulumi_resource_kube.ownership.tenure import Tenure
+from pulumi_resource_kube.ownership.holders import Ownership
 
 GroupKind = tuple[str, str]
 
@@ -14,7 +14,7 @@ GroupKind = tuple[str, str]
 @dataclass(slots=True)
 class Run:
     # By UID: the resources of the program that stand for that object. Deletes come last, so by then all are here.
-    declared: dict[str, dict[Urn, Tenure]] = field(default_factory=dict)
+    declared: dict[str, dict[Urn, Ownership]] = field(default_factory=dict)
     # By UID: inputs with secrets in them, which a Patch or `get` of the same object must hide too.
     secret_inputs: dict[str, Object] = field(default_factory=dict)
     # The stored object of each resource that Diff found changed. If a Check with no past follows, it is being replaced.
@@ -32,13 +32,15 @@ class Run:
     changing_kinds: set[GroupKind] = field(default_factory=set)
     previewed: dict[tuple[GroupKind, str], Urn] = field(default_factory=dict)
 
-    def declare(self, uid: str, urn: Urn, tenure: Tenure, inputs: Object) -> None:
-        self.declared.setdefault(uid, {})[urn] = tenure
+    def declare(self, uid: str, urn: Urn, ownership: Ownership, inputs: Object) -> None:
+        self.declared.setdefault(uid, {})[urn] = ownership
         if has_secret(inputs):
             self.secret_inputs[uid] = inputs
 
-    def other_claimant(self, uid: str, holder: str) -> Tenure | None:
-        return next((tenure for tenure in self.declared.get(uid, {}).values() if tenure.holder != holder), None)
+    def other_claimant(self, uid: str, holder: str) -> Ownership | None:
+        return next(
+            (ownership for ownership in self.declared.get(uid, {}).values() if ownership.holder != holder), None
+        )
 
     def is_replacing_namespace(self, name: str | None) -> bool:
         return any(ref.kind.name == "Namespace" and ref.name == name for ref in self.replacing.values())

@@ -7,19 +7,19 @@ import hashlib
 from dataclasses import dataclass
 from typing import Self
 
-from pulumi_resource_kube.diffing.secrecy import conceal
 from pulumi_resource_kube.lifecycle.inputs import plain_object
 from pulumi_resource_kube.lifecycle.target import Target
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.redaction import Redactor
 from pulumi_resource_kube.model.refs import CRD, Kind, Urn
 from pulumi_resource_kube.model.values import Object, Secret, dig, reveal
 from pulumi_resource_kube.model.verbs import PRIVATE_KEY, STATE_FORMAT
+from pulumi_resource_kube.ownership.holders import Ownership
 from pulumi_resource_kube.ownership.managers import default_manager
-from pulumi_resource_kube.ownership.tenure import Tenure
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.schema.spelling import for_sdk
+from pulumi_resource_kube.secrets.marking import conceal
+from pulumi_resource_kube.secrets.redaction import Redactor
 
 _PREDECESSOR_MANAGER_KEY = "__fieldManager"
 
@@ -27,7 +27,7 @@ _PREDECESSOR_MANAGER_KEY = "__fieldManager"
 @dataclass(frozen=True, slots=True)
 class State:
     object: Object
-    tenure: Tenure
+    ownership: Ownership
     # The last wait failed, so the next run must resume it.
     unready: bool = False
     # What a failed Update wrote. The engine keeps the inputs from before it, which no longer describe the object.
@@ -37,18 +37,18 @@ class State:
     def load(cls, outputs: Object, urn: Urn, target: Target) -> Self:
         """Ours, or what pulumi-kubernetes wrote."""
         memo = private_memo(outputs)
-        tenure = stored_tenure(outputs, urn, target)
-        return cls(plain_object(outputs, target.kind), tenure, memo.get("unready", False), memo.get("inputs"))
+        ownership = stored_ownership(outputs, urn, target)
+        return cls(plain_object(outputs, target.kind), ownership, memo.get("unready", False), memo.get("inputs"))
 
     def outputs(self, inputs: Object, shape: Shape, *other_secrets: Object) -> Object:
-        tenure = self.tenure
+        ownership = self.ownership
         memo = {
             "format": STATE_FORMAT,
-            "holder": tenure.holder,
-            "fieldManager": tenure.manager,
-            "lastWrite": tenure.last_write,
-            "migrated": tenure.migrated,
-            "displaced": [_concealed(record, inputs) for record in tenure.displaced],
+            "holder": ownership.holder,
+            "fieldManager": ownership.manager,
+            "lastWrite": ownership.last_write,
+            "migrated": ownership.migrated,
+            "displaced": [_concealed(record, inputs) for record in ownership.displaced],
             "unready": self.unready,
             "inputs": self.unrecorded_inputs,
         }
@@ -77,9 +77,9 @@ def private_memo(outputs: Object) -> Object:
     return memo
 
 
-def stored_tenure(outputs: Object, urn: Urn, target: Target) -> Tenure:
+def stored_ownership(outputs: Object, urn: Urn, target: Target) -> Ownership:
     if memo := private_memo(outputs):
-        return Tenure(
+        return Ownership(
             holder=memo["holder"],
             manager=memo["fieldManager"],
             last_write=memo.get("lastWrite"),
@@ -90,7 +90,7 @@ def stored_tenure(outputs: Object, urn: Urn, target: Target) -> Tenure:
     # Not random: an update that fails half way must come back under the same name.
     entropy = hashlib.sha256(f"{dig(reveal(outputs.get('metadata')), 'uid')}{inherited}".encode()).hexdigest()
     holder = default_manager(urn, entropy, patch=target.is_patch)
-    return Tenure(holder=holder, manager=inherited or holder)
+    return Ownership(holder=holder, manager=inherited or holder)
 
 
 def without_bookkeeping(live: Object) -> Object:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pulumi_resource_kube.apply.errors import ObjectGone
-from pulumi_resource_kube.apply.intent import Intent, Method, Written, with_metadata
+from pulumi_resource_kube.apply.intent import Intent, Method, Written
 from pulumi_resource_kube.cluster.errors import ClusterError, Invalid
 from pulumi_resource_kube.diffing.ignoring import ignored_patterns
 from pulumi_resource_kube.lifecycle.context import Context
@@ -14,7 +14,7 @@ from pulumi_resource_kube.lifecycle.state import State, public_outputs
 from pulumi_resource_kube.lifecycle.target import Target
 from pulumi_resource_kube.lifecycle.writes import intent_for, previewed, settled, written
 from pulumi_resource_kube.model.errors import PartialFailure
-from pulumi_resource_kube.model.refs import CRD, Ref
+from pulumi_resource_kube.model.refs import CRD, Ref, with_metadata
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.verbs import ChangeRequest
 from pulumi_resource_kube.preview import inputs_only
@@ -54,7 +54,7 @@ def _intent(context: Context, request: ChangeRequest, target: Target) -> Intent:
         return with_metadata(obj, name=ref.name, **({"namespace": ref.namespace} if ref.namespace else {}))
 
     return replace(
-        intent_for(context, target, named(request.inputs), state.tenure, dry_run=request.preview),
+        intent_for(context, target, named(request.inputs), state.ownership, dry_run=request.preview),
         previous=named(state.unrecorded_inputs or request.old_inputs),
         stored=state.object,
         ignored=ignored_patterns(target.kind, request.ignore_changes),

@@ -15,7 +15,7 @@ from pulumi_resource_kube.model.errors import PartialFailure
 from pulumi_resource_kube.model.refs import CRD, Kind, Ref
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object, dig, has_null
-from pulumi_resource_kube.ownership.tenure import Tenure
+from pulumi_resource_kube.ownership.holders import Ownership
 from pulumi_resource_kube.preview.strategy import preview
 from pulumi_resource_kube.readiness.policy import wait_policy
 from pulumi_resource_kube.readiness.status import is_terminating
@@ -27,14 +27,14 @@ from pulumi_resource_kube.waiting.ready import NotReady, until_ready
 _SCHEMA_LAG_PAUSES = (0.1, 0.2, 0.5, 1.0, 2.0, 4.0)
 
 
-def intent_for(context: Context, target: Target, desired: Object, tenure: Tenure, *, dry_run: bool) -> Intent:
+def intent_for(context: Context, target: Target, desired: Object, ownership: Ownership, *, dry_run: bool) -> Intent:
     settings, options = context.settings, options_of(desired)
     return Intent(
         desired=desired,
         shape=context.api.cluster.known_shape(target.kind),
         method=_method(settings, options, target),
-        tenure=tenure,
-        manager=options.field_manager or tenure.holder,
+        ownership=ownership,
+        manager=options.field_manager or ownership.holder,
         force=settings.patch_force if options.patch_force is None else options.patch_force,
         upsert=settings.upsert,
         dry_run=dry_run,
@@ -64,13 +64,13 @@ async def written(context: Context, intent: Intent, inputs: Object) -> Written:
         return await write(context.api, await _without_unset_fields(context, intent))
     except Unfinished as error:
         raise _partial(
-            context, State(error.written.live, error.written.tenure), intent, inputs, [str(error)]
+            context, State(error.written.live, error.written.ownership), intent, inputs, [str(error)]
         ) from error
 
 
 async def settled(context: Context, intent: Intent, result: Written, inputs: Object) -> Object:
     """The outputs once the object is ready. Whatever goes wrong now, the object must reach state."""
-    state = State(result.live, result.tenure, unrecorded_inputs=inputs if intent.stored else None)
+    state = State(result.live, result.ownership, unrecorded_inputs=inputs if intent.stored else None)
     try:
         policy = wait_policy(options_of(intent.desired), await_all=context.settings.await_all)
         ready = await until_ready(context.api, result.live, policy)
@@ -80,7 +80,7 @@ async def settled(context: Context, intent: Intent, result: Written, inputs: Obj
         reason = f"{Ref.of(result.live)} was written, but the wait for it broke: {error!r}"
         raise _partial(context, state, intent, inputs, [reason]) from error
     warn_if_terminating(context, ready)
-    return State(ready, result.tenure).outputs(inputs, intent.shape, *context.secrets_about(ready))
+    return State(ready, result.ownership).outputs(inputs, intent.shape, *context.secrets_about(ready))
 
 
 def warn_if_terminating(context: Context, live: Object) -> None:

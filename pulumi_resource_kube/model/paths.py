@@ -7,6 +7,14 @@ from typing import Any, Final
 
 from pulumi_resource_kube.model.errors import KubeError
 
+Path = tuple[str | int, ...]
+
+_PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_STEP = re.compile(r'\.?\["(?P<quoted>(?:\\"|[^"])*+)"\]|\.?\[(?P<index>[0-9]{1,9}|\*)\]|(?:^|\.)(?P<key>[^.\[]+)')
+
+# The keys and indexes that lead to what someone owns in one object. An empty tree is a value owned whole.
+OwnedTree = dict[str | int, Any]
+
 
 class Wildcard(enum.Enum):
     ANY = "*"
@@ -14,11 +22,7 @@ class Wildcard(enum.Enum):
 
 ANY: Final = Wildcard.ANY
 
-Path = tuple[str | int, ...]
 Pattern = tuple[str | int | Wildcard, ...]
-
-_PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_STEP = re.compile(r'\.?\["(?P<quoted>(?:\\"|[^"])*+)"\]|\.?\[(?P<index>[0-9]{1,9}|\*)\]|(?:^|\.)(?P<key>[^.\[]+)')
 
 
 def format_path(path: Path) -> str:

@@ -53,11 +53,23 @@ class Kind:
 
 
 CRD = Kind("apiextensions.k8s.io", "v1", "CustomResourceDefinition")
+
+
 NAMESPACE = Kind("", "v1", "Namespace")
+
+
 SECRET = Kind("", "v1", "Secret")
+
+
 CONFIG_MAP = Kind("", "v1", "ConfigMap")
+
+
 POD = Kind("", "v1", "Pod")
+
+
 CLAIM = Kind("", "v1", "PersistentVolumeClaim")
+
+
 JOB = Kind("batch", "v1", "Job")
 
 
@@ -109,3 +121,17 @@ class Urn:
 
     def __str__(self) -> str:
         return self.text
+
+
+def with_metadata(obj: Object, **fields: object) -> Object:
+    return obj | {"metadata": obj.get("metadata", {}) | fields}
+
+
+def identity_of(obj: Object) -> Object:
+    """The least of an object that names it."""
+    return with_identity({}, of=obj)
+
+
+def with_identity(fields: Object, *, of: Object) -> Object:
+    names = {key: value for key, value in of["metadata"].items() if key in ("name", "namespace")}
+    return with_metadata(fields, **names) | {"apiVersion": of["apiVersion"], "kind": of["kind"]}

@@ -85,3 +85,48 @@ def dig(value: Any, *keys: str, default: Any = None) -> Any:
             return default
         value = value.get(key)
     return default if value is None else value
+
+
+class Missing(enum.Enum):
+    MISSING = "missing"
+
+
+# Unlike None, which a custom resource can store.
+MISSING: Final = Missing.MISSING
+
+
+def member(container: Any, step: str | int | None) -> Any:
+    """A field or an item, or MISSING."""
+    if isinstance(container, dict):
+        return container.get(step, MISSING)
+    if isinstance(container, list) and isinstance(step, int) and step < len(container):
+        return container[step]
+    return MISSING
+
+
+def identical(left: Any, right: Any) -> bool:
+    """Like `==`, except that 1 is not True."""
+    if left != right:
+        return False
+    if isinstance(left, dict):
+        return all(identical(item, right[key]) for key, item in left.items())
+    if isinstance(left, list):
+        return all(map(identical, left, right))
+    return isinstance(left, bool) == isinstance(right, bool)
+
+
+def opened(value: Any) -> Any:
+    """A secret map or list as a plain one whose members are secret."""
+    if not isinstance(value, Secret):
+        return value
+    plain = reveal(value)
+    if isinstance(plain, dict):
+        return {key: Secret(item) for key, item in plain.items()}
+    if isinstance(plain, list):
+        return [Secret(item) for item in plain]
+    return None if plain is None else Secret(plain)
+
+
+def maps_in(value: Any) -> list[Object]:
+    """The maps in what should be a list of them. The server judges anything else."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -1,15 +1,20 @@
 """Fields that a write would take from other managers, and what to say about them."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pulumi_resource_kube.model.annotations import PATCH_FORCE
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Ref
+from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.entries import UPDATE, Entry, fields_of
-from pulumi_resource_kube.ownership.fieldset import FieldPath, describe
+from pulumi_resource_kube.ownership.fieldset import FieldPath, FieldSet, describe, field_path, locate, under
+from pulumi_resource_kube.ownership.managers import is_by_hand
 
 _MOST_LISTED = 20
+
+_MOST_TRIED_ALONE = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,3 +53,26 @@ def listed(conflicts: Sequence[FieldConflict]) -> str:
     if len(conflicts) > _MOST_LISTED:
         lines.append(f"  - and {len(conflicts) - _MOST_LISTED} more")
     return "\n".join(lines)
+
+
+def hand_edits_near(blamed: Iterable[str], entries: Sequence[Entry], body: Object) -> list[FieldSet]:
+    """What people added with kubectl beside the fields that the server blames: each by itself, then all together.
+
+    Such additions normally stay, but not where they make the declared object invalid. `kubectl set env` puts `value`
+    where `valueFrom` was, and editing a port's number makes a second port of the same name.
+    """
+    by_hand = fields_of(entry for entry in entries if is_by_hand(entry.manager) and not entry.subresource)
+    by_hand -= fields_of(entry for entry in entries if not is_by_hand(entry.manager))
+    scopes = {field_path(*re.sub(r"\[[^]]*\]", "", field).split(".")[:-1]) for field in blamed} - {()}
+    nearby = [path for path in by_hand if any(_names(path)[: len(scope)] == scope for scope in scopes)]
+    roots = sorted({root for path in nearby if (root := _undeclared_root(path, body))})
+    additions = [under(root, by_hand) for root in roots]
+    return additions[:_MOST_TRIED_ALONE] + ([frozenset().union(*additions)] if len(additions) > 1 else [])
+
+
+def _names(path: FieldPath) -> FieldPath:
+    return tuple(step for step in path if step.startswith("f:"))
+
+
+def _undeclared_root(path: FieldPath, body: Object) -> FieldPath | None:
+    return next((path[:end] for end in range(1, len(path) + 1) if locate(path[:end], body) is None), None)

@@ -4,16 +4,13 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from pulumi_resource_kube.model.paths import Path, value_at
+from pulumi_resource_kube.model.paths import OwnedTree, Path, value_at
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership import fieldset
 from pulumi_resource_kube.ownership.fieldset import FieldSet
 
 APPLY = "Apply"
 UPDATE = "Update"
-
-# The keys and indexes that lead to what someone owns in one object. An empty tree is a value owned whole.
-OwnedTree = dict[str | int, Any]
 
 
 @dataclass(frozen=True, slots=True)

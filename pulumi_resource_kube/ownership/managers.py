@@ -1,12 +1,15 @@
-"""The names of field managers: ours, and those we know."""
+"""Field managers: the names of ours, and which of the others speak for a person."""
 
 import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
 from pulumi_resource_kube.model.annotations import LONGEST_MANAGER_BYTES
+from pulumi_resource_kube.model.paths import OwnedTree
 from pulumi_resource_kube.model.refs import Urn
-from pulumi_resource_kube.ownership.entries import APPLY, UPDATE, Entry
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.ownership.entries import APPLY, UPDATE, Entry, entries_of, fields_of, owned_tree
+from pulumi_resource_kube.ownership.fieldset import FieldSet, field_path, under
 
 # Writes the provider's own annotation, so that no resource's apply has to carry it.
 BOOKKEEPER = "pulumi-kube"
@@ -24,6 +27,12 @@ _CONTROL_PLANE = frozenset(
 _PATCH_MARK = "patch"
 _SUFFIX_LENGTH = 8
 _RESOURCE_MANAGER = re.compile(rf"{BOOKKEEPER}/(?P<place>.*)-[0-9a-f]{{{_SUFFIX_LENGTH}}}")
+
+_METADATA = field_path("metadata")
+_RESTART_STAMP = field_path("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+# Flux and Argo CD have such names too, but they apply what a person wrote.
+_UPDATING_CONTROLLER = re.compile(r"manager|kubelet|kube-apiserver|.*(controller|operator|certgen).*")
+_CERTIFICATE_INJECTOR = re.compile(r".*cainjector")
 
 
 def default_manager(urn: Urn, entropy: str, *, patch: bool) -> str:
@@ -76,3 +85,32 @@ def earlier_writers(entries: Sequence[Entry]) -> list[Entry]:
         if _SOMETIMES_THE_AUTHOR.fullmatch(author.manager):
             writers.append(author)
     return writers
+
+
+def authored_fields(live: Object) -> OwnedTree | None:
+    """None where the record cannot tell: there is none, a controller made the object, or it is of another version."""
+    entries = entries_of(live)
+    writes = [entry for entry in entries if not entry.subresource]
+    if not writes or any(entry.manager == BEFORE_FIRST_APPLY for entry in writes):
+        return None
+    people = [entry for entry in entries if _speaks_for_a_person(entry)]
+    creator = max(writes, key=lambda entry: (len(_content(entry)), entry in people))
+    if _content(creator) and (creator not in people or creator.api_version != live["apiVersion"]):
+        return None
+    restarts = fields_of(entry for entry in people if entry.manager == "kubectl-rollout") & {_RESTART_STAMP}
+    return owned_tree(fields_of(people) - restarts, live) or {}
+
+
+def applied_fields(live: Object) -> OwnedTree | None:
+    """An apply is credited with just what it sent, where any other write is credited with the defaults too."""
+    return owned_tree(fields_of(entry for entry in entries_of(live) if entry.operation == APPLY), live)
+
+
+def _speaks_for_a_person(entry: Entry) -> bool:
+    if not is_person_or_tool(entry) or _CERTIFICATE_INJECTOR.fullmatch(entry.manager):
+        return False
+    return entry.operation == APPLY or not _UPDATING_CONTROLLER.fullmatch(entry.manager)
+
+
+def _content(entry: Entry) -> FieldSet:
+    return entry.fields - under(_METADATA, entry.fields)

@@ -7,24 +7,24 @@ from pulumi_resource_kube.model.annotations import HELD_BY, LAST_APPLIED
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.entries import APPLY, UPDATE, Entry, entries_of, fields_of
 from pulumi_resource_kube.ownership.fieldset import FieldSet, field_path
+from pulumi_resource_kube.ownership.holders import Ownership
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER, earlier_writers
-from pulumi_resource_kube.ownership.tenure import Tenure
 
 _LAST_APPLIED_FIELD = frozenset({field_path("metadata", "annotations", LAST_APPLIED)})
 _HELD_BY_FIELD = frozenset({field_path("metadata", "annotations", HELD_BY)})
 
 
-def migrated_entries(live: Object, tenure: Tenure, manager: str) -> list[Entry]:
+def migrated_entries(live: Object, ownership: Ownership, manager: str) -> list[Entry]:
     """The object's entries, with all that the resource answers for in one Apply entry at the object's version.
 
     The next apply then removes what the program no longer declares.
     """
     entries = entries_of(live)
-    ours = [entry for entry in entries if _is_ours(entry, tenure, manager)]
-    if not tenure.migrated:
+    ours = [entry for entry in entries if _is_ours(entry, ownership, manager)]
+    if not ownership.migrated:
         ours += earlier_writers(entries)
     entries = fold(entries, ours, into=manager, api_version=live["apiVersion"])
-    if not tenure.migrated and dig(live, "metadata", "annotations", LAST_APPLIED) is not None:
+    if not ownership.migrated and dig(live, "metadata", "annotations", LAST_APPLIED) is not None:
         entries = transfer(entries, _LAST_APPLIED_FIELD, to=applier(manager, live["apiVersion"]))
     if fields_of(ours) >= _HELD_BY_FIELD:
         # On an object that had no entries it is credited to `before-first-apply`, and our apply would remove it.
@@ -32,11 +32,11 @@ def migrated_entries(live: Object, tenure: Tenure, manager: str) -> list[Entry]:
     return entries
 
 
-def _is_ours(entry: Entry, tenure: Tenure, manager: str) -> bool:
-    if entry.subresource or entry.manager not in (manager, tenure.manager, tenure.holder):
+def _is_ours(entry: Entry, ownership: Ownership, manager: str) -> bool:
+    if entry.subresource or entry.manager not in (manager, ownership.manager, ownership.holder):
         return False
     # Under a name that the user chose, an Update entry may be another tool's.
-    return entry.operation == APPLY or entry.manager == tenure.holder or tenure.last_write == "update"
+    return entry.operation == APPLY or entry.manager == ownership.holder or ownership.last_write == "update"
 
 
 def applier(manager: str, api_version: str) -> Entry:

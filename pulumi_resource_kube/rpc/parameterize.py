@@ -4,16 +4,16 @@ import json
 import os
 from typing import TYPE_CHECKING
 
+from pulumi_resource_kube import __version__, bundled
 from pulumi_resource_kube.cluster.errors import ClusterError
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import PACKAGE, Urn
 from pulumi_resource_kube.rpc.configured import Configured
 from pulumi_resource_kube.rpc.protocol import provider
-from pulumi_resource_kube.schema.package import package_schema
 
 if TYPE_CHECKING:
-    from pulumi_resource_kube.schema.crd_package import CrdPackage
+    from pulumi_resource_kube.package.crds import CrdPackage
 
 
 class Packages:
@@ -27,11 +27,11 @@ class Packages:
     ) -> provider.ParameterizeResponse:
         # Imported late: most stacks have no such package, and only `package add` reads YAML.
         if request.HasField("value"):
-            from pulumi_resource_kube.schema.crd_package import CrdPackage
+            from pulumi_resource_kube.package.crds import CrdPackage
 
             package = CrdPackage.from_parameter(request.value.name, request.value.version, request.value.value)
         else:
-            from pulumi_resource_kube.components.typed_crds import package_from_arguments
+            from pulumi_resource_kube.package.crd_sources import package_from_arguments
 
             package = await package_from_arguments(list(request.args.args), os.environ, operation)
         self._added[package.name] = package
@@ -58,3 +58,8 @@ class Packages:
             f"The package {name} uses the cluster at {server}. It takes its settings from {name}:kubeconfig, "
             f"{name}:context and so on, not from {PACKAGE}: ones."
         )
+
+
+def package_schema() -> str:
+    """The text of schema.json with the version put in, which the file leaves out so that it is kept in one place."""
+    return bundled("schema.json").read_text(encoding="utf-8").replace("{", f'{{"version":{json.dumps(__version__)},', 1)

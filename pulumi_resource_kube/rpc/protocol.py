@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from google._upb._message import SetAllowOversizeProtos
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-from pulumi_resource_kube.model.bundled import bundled
+from pulumi_resource_kube import bundled
 
 __all__ = ["PROVIDER_SERVICE", "alias", "empty", "engine", "plugin", "provider", "resource", "status", "struct"]
 

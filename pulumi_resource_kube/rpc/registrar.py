@@ -7,8 +7,8 @@ import grpc
 
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE
-from pulumi_resource_kube.model.registration import Child, Registered
 from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.verbs import Child, Registered
 from pulumi_resource_kube.rpc.protocol import provider, resource
 from pulumi_resource_kube.rpc.transport import call, dial
 from pulumi_resource_kube.rpc.wire import decode, encode

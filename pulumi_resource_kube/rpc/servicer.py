@@ -10,20 +10,26 @@ from pulumi_resource_kube.lifecycle.configure import ConfigComparer, check_confi
 from pulumi_resource_kube.lifecycle.listing import list_objects
 from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.model.redaction import Redactor
 from pulumi_resource_kube.model.refs import Urn
-from pulumi_resource_kube.model.registration import ConstructRequest
 from pulumi_resource_kube.model.settings import parse_settings
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.model.verbs import Autonaming, ChangeRequest, CheckRequest, CreateRequest, StoredRequest
+from pulumi_resource_kube.model.verbs import (
+    Autonaming,
+    ChangeRequest,
+    CheckRequest,
+    ConstructRequest,
+    CreateRequest,
+    StoredRequest,
+)
 from pulumi_resource_kube.rpc import replies
 from pulumi_resource_kube.rpc.configured import Configured
 from pulumi_resource_kube.rpc.engine import Engine, ResourceLog
-from pulumi_resource_kube.rpc.failures import Failure
 from pulumi_resource_kube.rpc.parameterize import Packages
 from pulumi_resource_kube.rpc.protocol import empty, plugin, provider
 from pulumi_resource_kube.rpc.registrar import MonitorRegistrar
+from pulumi_resource_kube.rpc.routing import Failure
 from pulumi_resource_kube.rpc.wire import RecentlyDecoded, decode, encode
+from pulumi_resource_kube.secrets.redaction import Redactor
 
 
 class Servicer:

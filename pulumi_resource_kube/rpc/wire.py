@@ -1,4 +1,4 @@
-"""Between protobuf's Struct and plain values with their markers."""
+"""Between protobuf's messages and plain values with their markers."""
 
 import math
 from collections import deque
@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.registration import Registered
 from pulumi_resource_kube.model.values import UNKNOWN, Asset, Object, Secret
+from pulumi_resource_kube.model.verbs import Registered
 from pulumi_resource_kube.rpc.protocol import struct
 
 DEEPEST_NESTING = 200

@@ -1,1 +1,1 @@
-"""What kinds look like, and the package schema that describes them to Pulumi."""
+"""The shapes of kinds: what the API server knows about each field."""

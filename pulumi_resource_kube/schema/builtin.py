@@ -1,12 +1,12 @@
-"""The kinds that Kubernetes itself serves, from the table that `make schema` writes."""
+"""The shapes of kinds: the built-in ones from the table that `make schema` writes, and custom ones from OpenAPI."""
 
 import functools
 import json
 from pathlib import Path
 
 from pulumi_resource_kube.model.refs import PACKAGE, Kind
-from pulumi_resource_kube.schema.reader import ShapeReader
-from pulumi_resource_kube.schema.shape import Shape
+from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.schema.shape import Shape, ShapeReader
 
 _TABLE = json.loads(Path(__file__).with_name("builtin.json").read_bytes())
 _KINDS = {Kind.from_token(f"{PACKAGE}:{name}"): facts for name, facts in _TABLE["kinds"].items()}
@@ -45,3 +45,18 @@ def _unknown_kind() -> Shape:
 
 # What is known of every object, whatever its kind.
 UNKNOWN_KIND = _unknown_kind()
+
+
+def shape_from_openapi(document: Object, kind: Kind) -> Shape | None:
+    """The kind as its group-version's document describes it, with the built-in shape for its metadata."""
+    definitions = dig(document, "components", "schemas", default={})
+    wanted = {"group": kind.group, "version": kind.version, "kind": kind.name}
+    for schema in definitions.values():
+        if wanted in schema.get("x-kubernetes-group-version-kind", ()):
+            return ShapeReader(definitions, UNKNOWN_KIND.fields).resource(schema)
+    return None
+
+
+def shape_from_crd_schema(schema: Object) -> Shape:
+    """The kind that one version's `openAPIV3Schema` describes."""
+    return ShapeReader({}, UNKNOWN_KIND.fields).resource(schema)

@@ -1,10 +1,7 @@
 """The `kube` package as the engine sees it at run time: its schema, and the tokens that its kinds had before."""
 
-import json
 from collections.abc import Iterable
 
-from pulumi_resource_kube import __version__
-from pulumi_resource_kube.model.bundled import bundled
 from pulumi_resource_kube.model.refs import PACKAGE, PATCH_SUFFIX, PREDECESSOR_PACKAGE, Kind
 from pulumi_resource_kube.schema.builtin import builtin_kinds
 
@@ -34,11 +31,6 @@ _RETIRED_VERSIONS = {
     ("storage.k8s.io", "CSIDriver"): ("v1beta1",),
     ("storage.k8s.io", "StorageClass"): ("v1beta1",),
 }
-
-
-def package_schema() -> str:
-    """The text of schema.json with the version put in, which the file leaves out so that it is kept in one place."""
-    return bundled("schema.json").read_text(encoding="utf-8").replace("{", f'{{"version":{json.dumps(__version__)},', 1)
 
 
 def kinds_alias_tokens(

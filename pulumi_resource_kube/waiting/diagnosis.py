@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from pulumi_resource_kube.cluster.api import MAX_LOG_BYTES, Api
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.redaction import Redactor
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.readiness.troubles import IMPERSONAL_REASONS, Trouble, group_by_trouble
 from pulumi_resource_kube.readiness.verdict import Unready
+from pulumi_resource_kube.secrets.redaction import Redactor
 from pulumi_resource_kube.waiting.pod_secrets import redactor_for
 from pulumi_resource_kube.waiting.progress import names_of, quoted, recent, warnings_near
 from pulumi_resource_kube.waiting.surroundings import Surroundings

@@ -6,9 +6,9 @@ from typing import Any
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.redaction import SHORTEST_EMBEDDED, Redactor
 from pulumi_resource_kube.model.refs import SECRET, Ref
 from pulumi_resource_kube.model.values import Object, Secret, dig
+from pulumi_resource_kube.secrets.redaction import SHORTEST_EMBEDDED, Redactor
 
 
 async def redactor_for(api: Api, pod: Object) -> Redactor | None:

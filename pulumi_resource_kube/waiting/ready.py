@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.followed import Followed
+from pulumi_resource_kube.cluster.watch import Followed
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT, TIMEOUT_SECONDS
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.refs import Kind, Ref

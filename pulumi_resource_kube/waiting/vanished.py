@@ -1,7 +1,7 @@
 """How an object ended that was deleted during its wait, as a Job with a TTL of zero is the moment it finishes."""
 
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.followed import Followed
+from pulumi_resource_kube.cluster.watch import Followed
 from pulumi_resource_kube.model.refs import JOB
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.readiness.query import Query

@@ -2,12 +2,10 @@ import os
 
 import pytest
 
-from pulumi_resource_kube.cluster.errors import ClusterError, ConnectionLost, Unreachable
+from pulumi_resource_kube.cluster.errors import ClusterError, ConnectionLost, Unreachable, error_from_status
 from pulumi_resource_kube.cluster.messages import Request, encode
-from pulumi_resource_kube.cluster.proxies import proxy_from_environment
-from pulumi_resource_kube.cluster.retry import ATTEMPTS_TO_REACH, LONGEST_PAUSE_SECONDS, Attempts, backoff
-from pulumi_resource_kube.cluster.statuses import error_from_status
-from pulumi_resource_kube.cluster.throttle import Throttle
+from pulumi_resource_kube.cluster.retry import ATTEMPTS_TO_REACH, LONGEST_PAUSE_SECONDS, Attempts, Throttle, backoff
+from pulumi_resource_kube.cluster.transport import proxy_from_environment
 
 WRITE = Request("PATCH", "/")
 

@@ -3,7 +3,7 @@ import pytest
 from pulumi_resource_kube.components.construct import COMPONENTS
 from pulumi_resource_kube.components.helm.release import RELEASE_TOKEN
 from pulumi_resource_kube.components.helm.release_inputs import RELEASE_INPUTS
-from pulumi_resource_kube.schema.components import RESOURCES
+from pulumi_resource_kube.package.components import RESOURCES
 
 
 @pytest.mark.parametrize("token", COMPONENTS)

@@ -2,16 +2,16 @@ import hashlib
 
 import pytest
 
-from pulumi_resource_kube.components.helm.fingerprint import fingerprint
-from pulumi_resource_kube.components.helm.hook_rules import Deletion, deletion_of, in_running_order
 from pulumi_resource_kube.components.helm.release_inputs import release_difference
-from pulumi_resource_kube.components.helm.values import merged_values
-from pulumi_resource_kube.components.inputs import Inputs
-from pulumi_resource_kube.components.manifests import Manifest
-from pulumi_resource_kube.components.secrecy import Secrecy, mark_differences, with_decoys
+from pulumi_resource_kube.helm.charts import merged_values
+from pulumi_resource_kube.helm.hooks import Deletion, deletion_of, in_running_order
+from pulumi_resource_kube.helm.templating import fingerprint
+from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.values import UNKNOWN, Asset, Secret, reveal
+from pulumi_resource_kube.secrets.templates import Secrecy, mark_differences, with_decoys
 
 
 def hook(kind, name, events="pre-install", weight="", policy=""):

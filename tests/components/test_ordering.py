@@ -1,7 +1,7 @@
 import pytest
 
-from pulumi_resource_kube.components.manifests import Manifest
-from pulumi_resource_kube.components.ordering import APPLY_TIME_MUTATION, DEPENDS_ON, by_identity, prerequisites
+from pulumi_resource_kube.manifests.objects import Manifest
+from pulumi_resource_kube.manifests.ordering import APPLY_TIME_MUTATION, DEPENDS_ON, by_identity, prerequisites
 from pulumi_resource_kube.model.errors import KubeError
 
 RBAC = "rbac.authorization.k8s.io/v1"

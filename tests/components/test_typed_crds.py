@@ -10,10 +10,10 @@ import yaml
 
 from integration.harness import manifests
 from integration.harness.tools import ROOT
-from pulumi_resource_kube.components.typed_crds import package_from_arguments
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.schema.crd_package import CrdPackage
+from pulumi_resource_kube.package.crd_sources import package_from_arguments
+from pulumi_resource_kube.package.crds import CrdPackage
 
 AWKWARD = ROOT / "integration" / "schema" / "awkward_crd.yaml"
 MODULE = "odd:odd-things.example.com"

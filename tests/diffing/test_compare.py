@@ -1,6 +1,5 @@
 import pytest
 
-from pulumi_resource_kube.diffing.changes import displayable
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.merge import merge_patch, three_way
 from pulumi_resource_kube.model.paths import format_path
@@ -8,6 +7,7 @@ from pulumi_resource_kube.model.refs import POD
 from pulumi_resource_kube.model.values import UNKNOWN, Secret
 from pulumi_resource_kube.model.verbs import Action, Change
 from pulumi_resource_kube.schema.builtin import builtin_shape
+from pulumi_resource_kube.secrets.marking import displayable
 
 POD_SPEC = builtin_shape(POD).child("spec")
 CONTAINER = POD_SPEC.child("containers").child(0)

@@ -7,9 +7,8 @@ import pytest
 from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.refs import Kind
-from pulumi_resource_kube.ownership.authorship import applied_fields, authored_fields
-from pulumi_resource_kube.schema.builtin import builtin_shape
-from pulumi_resource_kube.schema.openapi import shape_from_crd_schema
+from pulumi_resource_kube.ownership.managers import applied_fields, authored_fields
+from pulumi_resource_kube.schema.builtin import builtin_shape, shape_from_crd_schema
 
 
 def imported(live, shape=None):

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from pulumi_resource_kube.model.redaction import Redactor
 from pulumi_resource_kube.model.values import Secret
+from pulumi_resource_kube.secrets.redaction import Redactor
 
 PASSWORD = 'hunter2 "é" \\ horse'
 

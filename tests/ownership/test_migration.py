@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from pulumi_resource_kube.model.annotations import HELD_BY, LAST_APPLIED
 from pulumi_resource_kube.ownership.entries import Entry, entries_of, fields_of
 from pulumi_resource_kube.ownership.fieldset import field_path
+from pulumi_resource_kube.ownership.holders import Ownership
 from pulumi_resource_kube.ownership.migration import entries_patch, migrated_entries
-from pulumi_resource_kube.ownership.tenure import Tenure
 
 US = "pulumi-kube/project/stack/web-0a1b2c3d"
-NEW = Tenure(holder=US, manager=US)
+NEW = Ownership(holder=US, manager=US)
 KNOWN = ["kubectl-client-side-apply", "before-first-apply", "pulumi-kubernetes", "pulumi-kubernetes.exe"]
 OTHERS = ["helm", "kubectl-edit", "kubectl-client-side-apply2", "pulumi-kubernetes-operator", f"{US[:-8]}patch0a1b2c3d"]
 
@@ -37,8 +37,8 @@ def entry(manager, operation, *names):
     return Entry(manager, operation, "apps/v1", frozenset(field_path(name) for name in names))
 
 
-def migrate(live, tenure=NEW):
-    return jsonpatch.apply_patch(live, entries_patch(live, migrated_entries(live, tenure, US)))
+def migrate(live, ownership=NEW):
+    return jsonpatch.apply_patch(live, entries_patch(live, migrated_entries(live, ownership, US)))
 
 
 def our_fields(live):
@@ -69,7 +69,7 @@ def test_the_patch_is_guarded_by_the_version_it_was_planned_from():
 
 def test_a_migrated_object_keeps_later_writers():
     live = live_with(entry(US, "Apply", "a"), entry("kubectl-client-side-apply", "Update", "b"))
-    assert migrate(live, Tenure(holder=US, manager=US, last_write="apply", migrated=True)) == live
+    assert migrate(live, Ownership(holder=US, manager=US, last_write="apply", migrated=True)) == live
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,7 @@ from pulumi.runtime.proto import provider_pb2
 from integration.harness.launching import PLUGIN
 from integration.harness.plugin import Plugin, PluginError, State
 from proto.generate import descriptor_set
-from pulumi_resource_kube import __version__
-from pulumi_resource_kube.model.bundled import bundled
+from pulumi_resource_kube import __version__, bundled
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import UNKNOWN, Secret
 from pulumi_resource_kube.rpc.protocol import struct

@@ -1,8 +1,15 @@
 import pytest
 
 from pulumi_resource_kube.model.refs import Kind
-from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_kinds, builtin_scope, builtin_shape, is_builtin
-from pulumi_resource_kube.schema.openapi import shape_from_crd_schema, shape_from_openapi
+from pulumi_resource_kube.schema.builtin import (
+    UNKNOWN_KIND,
+    builtin_kinds,
+    builtin_scope,
+    builtin_shape,
+    is_builtin,
+    shape_from_crd_schema,
+    shape_from_openapi,
+)
 from pulumi_resource_kube.schema.shape import FREE_FORM
 
 WIDGET = Kind("example.com", "v1", "Widget")

@@ -1,24 +1,29 @@
 """A Release's Check and Diff, which need the chart but no cluster."""
 
 from pulumi_resource_kube.cluster.cluster import Cluster
-from pulumi_resource_kube.components.helm.archive import inspect_chart
-from pulumi_resource_kube.components.helm.fetching import SOURCE_INPUTS, ChartSource, fetch_chart
-from pulumi_resource_kube.components.helm.program import helm_program
 from pulumi_resource_kube.components.helm.release_inputs import release_difference, release_name, validate
-from pulumi_resource_kube.components.helm.values import VALUE_INPUTS, merged_values
-from pulumi_resource_kube.components.inputs import Inputs, opened
-from pulumi_resource_kube.components.programs import ProgramFailed
-from pulumi_resource_kube.components.sources import local_path
+from pulumi_resource_kube.helm.charts import (
+    SOURCE_INPUTS,
+    VALUE_INPUTS,
+    ChartSource,
+    fetch_chart,
+    inspect_chart,
+    merged_values,
+)
+from pulumi_resource_kube.helm.program import helm_program
+from pulumi_resource_kube.manifests.programs import ProgramFailed
+from pulumi_resource_kube.manifests.sources import local_path
+from pulumi_resource_kube.manifests.yaml_writer import to_yaml
 from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
-from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, dig, has_unknown, reveal
+from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, dig, has_unknown, opened, reveal
 from pulumi_resource_kube.model.verbs import (
     ChangeRequest,
     CheckRequest,
     Difference,
 )
-from pulumi_resource_kube.model.yaml_writer import to_yaml
 
 UNKNOWN_OUTPUTS = {"status": UNKNOWN, "resourceNames": UNKNOWN}
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Conflict, KindNotServed, NotFound
-from pulumi_resource_kube.components.helm.hook_rules import HOOK, deletion_of, holds_data, is_kept, runs_to_completion
-from pulumi_resource_kube.components.manifests import Manifest
+from pulumi_resource_kube.helm.hooks import HOOK, deletion_of, holds_data, is_kept, runs_to_completion
+from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.annotations import Options
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import CRD, JOB, POD, Ref, Urn

@@ -4,18 +4,17 @@ The engine's verb tells the event: Create installs, and Update, which a change o
 The hooks' own objects are not resources, because they come and go, and one may be made anew in both stages.
 """
 
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER
-from pulumi_resource_kube.components.helm.hook_rules import in_running_order
 from pulumi_resource_kube.components.helm.hook_runner import HookRunner
-from pulumi_resource_kube.components.manifests import Manifest
+from pulumi_resource_kube.helm.hooks import in_running_order, refs_from, stored_refs
+from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.model.refs import Kind, Ref, Urn
+from pulumi_resource_kube.model.refs import Urn
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, Object, reveal
 from pulumi_resource_kube.model.verbs import (
@@ -29,8 +28,6 @@ from pulumi_resource_kube.model.verbs import (
     Found,
     StoredRequest,
 )
-
-HOOKS_TOKEN = "kube:helm.sh/v4:Hooks"
 
 
 class HookStages:
@@ -88,7 +85,7 @@ class HookStages:
 
     async def delete(self, request: StoredRequest, operation: Operation) -> None:
         api, inputs = self._cluster.api(operation), reveal(request.inputs)
-        left = _refs([*reveal(request.outputs)["objects"], *inputs.get("laterHooks", ())])
+        left = refs_from([*reveal(request.outputs)["objects"], *inputs.get("laterHooks", ())])
         try:
             await HookRunner(api, inputs["manager"], left).clear(chart_is_gone=not await _is_installed(api, inputs))
         except NO_WAY_TO_CLUSTER:
@@ -96,25 +93,17 @@ class HookStages:
                 raise
 
 
-def stored_refs(refs: Iterable[Ref]) -> list[Object]:
-    return [{"apiVersion": ref.kind.api_version, "kind": ref.kind.name, "id": ref.id} for ref in refs]
-
-
-def _refs(stored: Sequence[Object]) -> list[Ref]:
-    return [Ref.from_id(Kind.of(entry), entry["id"]) for entry in stored]
-
-
 def _hooks(inputs: Object, event: str) -> list[Manifest]:
     return in_running_order((Manifest(body, "") for body in inputs["hooks"]), f"{inputs['stage']}-{event}")
 
 
 async def _is_installed(api: Api, inputs: Object) -> bool:
-    return any([await api.find(ref) for ref in _refs(inputs["witnesses"])])
+    return any([await api.find(ref) for ref in refs_from(inputs["witnesses"])])
 
 
 async def _run(api: Api, urn: Urn, inputs: Object, event: str, state: Object) -> Object:
     prefix = urn.name.removesuffix(f"{inputs['stage']}-hooks")
-    runner = HookRunner(api, inputs["manager"], _refs(state["objects"]), children=replace(urn, name=prefix))
+    runner = HookRunner(api, inputs["manager"], refs_from(state["objects"]), children=replace(urn, name=prefix))
     try:
         await runner.run(_hooks(inputs, event), f"{inputs['stage']}-{event}")
     except KubeError as error:

@@ -9,12 +9,11 @@ from typing import Any
 
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER
 from pulumi_resource_kube.components.helm.declared_release import UNKNOWN_OUTPUTS, DeclaredReleases
-from pulumi_resource_kube.components.helm.fetching import ChartSource, fetch_chart
-from pulumi_resource_kube.components.helm.installed import InstalledRelease
-from pulumi_resource_kube.components.helm.program import helm_program
-from pulumi_resource_kube.components.inputs import Inputs
-from pulumi_resource_kube.components.secrecy import Secrecy
+from pulumi_resource_kube.helm.charts import ChartSource, fetch_chart
+from pulumi_resource_kube.helm.program import helm_program
+from pulumi_resource_kube.helm.releases import InstalledRelease
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
+from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, Secret, dig, has_secret, reveal
@@ -27,6 +26,7 @@ from pulumi_resource_kube.model.verbs import (
     Found,
     StoredRequest,
 )
+from pulumi_resource_kube.secrets.templates import Secrecy
 
 RELEASE_TOKEN = "kube:helm.sh/v3:Release"
 

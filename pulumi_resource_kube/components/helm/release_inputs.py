@@ -5,14 +5,13 @@ import os
 import re
 from typing import Any
 
-from pulumi_resource_kube.components.helm.fetching import SOURCE_INPUTS
-from pulumi_resource_kube.components.helm.values import VALUE_INPUTS
-from pulumi_resource_kube.components.inputs import Inputs
-from pulumi_resource_kube.diffing.changes import displayable
+from pulumi_resource_kube.helm.charts import SOURCE_INPUTS, VALUE_INPUTS
 from pulumi_resource_kube.model.errors import InputError
+from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
 from pulumi_resource_kube.model.verbs import Action, Change, CheckRequest, Difference
+from pulumi_resource_kube.secrets.marking import displayable
 
 LONGEST_NAME = 53
 

@@ -4,14 +4,14 @@ from functools import cached_property
 
 from pulumi_resource_kube.apply.directory import SECRETS_IN_CLEAR, ManifestDirectory
 from pulumi_resource_kube.components.helm.declared_release import UNKNOWN_OUTPUTS, DeclaredReleases
-from pulumi_resource_kube.components.helm.fetching import ChartSource, fetch_chart
-from pulumi_resource_kube.components.helm.hook_rules import events_of, is_test
-from pulumi_resource_kube.components.helm.installed import post_rendering, resource_names
-from pulumi_resource_kube.components.helm.program import helm_program
-from pulumi_resource_kube.components.helm.templating import Template
-from pulumi_resource_kube.components.inputs import Inputs
-from pulumi_resource_kube.components.manifests import Manifest
+from pulumi_resource_kube.helm.charts import ChartSource, fetch_chart
+from pulumi_resource_kube.helm.hooks import events_of, is_test
+from pulumi_resource_kube.helm.program import helm_program
+from pulumi_resource_kube.helm.releases import post_rendering, resource_names
+from pulumi_resource_kube.helm.templating import Template
+from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, dig, has_secret, reveal

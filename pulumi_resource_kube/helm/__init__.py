@@ -1,0 +1,1 @@
+"""Running Helm: fetching and rendering charts, and managing releases."""

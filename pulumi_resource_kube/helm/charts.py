@@ -1,0 +1,226 @@
+"""Getting a chart onto the disk, with its values, and telling one chart from another.
+
+Credentials go to Helm in its private folder, never on its command line.
+"""
+
+import asyncio
+import base64
+import hashlib
+import io
+import json
+import tarfile
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from pulumi_resource_kube.cluster.download import displayed
+from pulumi_resource_kube.helm.program import Helm, flag
+from pulumi_resource_kube.manifests.programs import ProgramFailed
+from pulumi_resource_kube.manifests.sources import is_url, local_path, read_asset
+from pulumi_resource_kube.manifests.yaml_reader import Warn, as_text, read_documents
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.inputs import Inputs
+from pulumi_resource_kube.model.values import Asset, Object, Secret, opened, reveal
+
+SOURCE_INPUTS = ("chart", "version", "devel", "repositoryOpts", "dependencyUpdate", "verify", "keyring")
+
+_TLS_FLAGS = {"caFile": "ca-file", "certFile": "cert-file", "keyFile": "key-file"}
+_REPOSITORY = "source"
+_dependency_locks: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+VALUE_INPUTS = ("values", "valueYamlFiles")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ChartSource:
+    chart: str = field(repr=False)
+    repository: str = field(repr=False)
+    username: str = field(repr=False)
+    password: str = field(repr=False)
+    tls_files: dict[str, Asset]
+    version: str
+    devel: bool
+    plain_http: bool
+    dependency_update: bool
+    verify: bool
+    keyring: Asset | None
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> Self:
+        options = inputs.group("repositoryOpts", ("repo", "username", "password", *_TLS_FLAGS))
+        chart, repository = inputs.required("chart", "a chart's folder, archive, URL or name"), options.text("repo")
+        if "://" in chart:
+            repository = ""
+        elif repository.startswith("oci://"):
+            chart, repository = f"{repository.rstrip('/')}/{chart}", ""
+        return cls(
+            chart=chart,
+            repository=repository,
+            username=options.text("username"),
+            password=options.text("password"),
+            tls_files={name: file for name in _TLS_FLAGS if (file := _file(options, name))},
+            version=inputs.text("version"),
+            devel=inputs.flag("devel"),
+            plain_http=inputs.flag("plainHttp"),
+            dependency_update=inputs.flag("dependencyUpdate"),
+            verify=inputs.flag("verify"),
+            keyring=_file(inputs, "keyring"),
+        )
+
+    @property
+    def is_local(self) -> bool:
+        if self.repository or ("://" in self.chart and not self.chart.startswith("file://")):
+            return False
+        # Only REPOSITORY/NAME can be anything else.
+        return self.chart.startswith((".", "/", "~")) or self.chart.count("/") != 1 or local_path(self.chart).exists()
+
+
+async def fetch_chart(source: ChartSource, helm: Helm) -> Path:
+    """The chart's folder or archive, with its dependencies in it."""
+    keyring = flag("keyring", source.keyring and helm.file("keyring", await read_asset(source.keyring)))
+    if not source.is_local:
+        return await _pull(source, helm, keyring)
+    path = local_path(source.chart).absolute()
+    if not (path.is_file() or (path / "Chart.yaml").is_file()):
+        raise KubeError(
+            f"there is no chart at {path}: expected an archive, or a folder with a Chart.yaml. "
+            "For a chart in a repository, set repositoryOpts.repo."
+        )
+    if source.verify:
+        await helm.run("verify", keyring, on=[str(path)])
+    if path.is_dir():
+        async with _dependency_locks[path]:
+            await _complete_dependencies(path, source, helm)
+    return path
+
+
+def _file(inputs: Inputs, name: str) -> Asset | None:
+    """A Chart takes an asset where a Release takes a path."""
+    if isinstance(reveal(inputs.marked.get(name)), str):
+        return Asset(path=path) if (path := inputs.text(name)) else None
+    return inputs.get(name, Asset)
+
+
+async def _complete_dependencies(folder: Path, source: ChartSource, helm: Helm) -> None:
+    table = await helm.run("dependency list", on=[str(folder)])
+    if not any(row.rstrip().endswith(("missing", "wrong version")) for row in table.splitlines()):
+        return
+    is_locked = (folder / "Chart.lock").exists() or (folder / "requirements.lock").exists()
+    if not (source.dependency_update or is_locked):
+        raise KubeError(f"the chart {folder} lacks dependencies. Set dependencyUpdate to fetch them.\n{table.strip()}")
+    verb = "dependency update" if source.dependency_update else "dependency build"
+    await helm.run(verb, flag("plain-http", source.plain_http), on=[str(folder)])
+
+
+async def _pull(source: ChartSource, helm: Helm, keyring: str) -> Path:
+    tls = {name: str(helm.file(name, await read_asset(asset))) for name, asset in source.tls_files.items()}
+    reference, version = source.chart, source.version
+    if source.repository:
+        helm, reference = _with_repository(helm, source, source.repository, tls), f"{_REPOSITORY}/{source.chart}"
+        await _fetch_index(helm, source.repository)
+    elif is_url(source.chart):
+        # As the only entry of an index, the URL gets the credentials and stays off the command line too.
+        helm, reference, version = _with_repository(helm, source, source.chart, tls), f"{_REPOSITORY}/chart", ""
+        entry = {"apiVersion": "v2", "name": "chart", "version": "1.0.0", "urls": [source.chart]}
+        helm.file(f"cache/{_REPOSITORY}-index.yaml", json.dumps({"apiVersion": "v1", "entries": {"chart": [entry]}}))
+    elif source.chart.startswith("oci://") and (source.username or source.password):
+        login = {"auth": base64.b64encode(f"{source.username}:{source.password}".encode()).decode()}
+        logins = json.dumps({"auths": {_registry_key(source.chart): login}})
+        helm = helm.with_environment(HELM_REGISTRY_CONFIG=helm.file("registries.json", logins))
+    (destination := helm.folder / "pulled").mkdir()
+    flags = [flag("version", version), flag("devel", source.devel), flag("plain-http", source.plain_http)]
+    flags += [flag("verify", source.verify), keyring, *(flag(_TLS_FLAGS[name], path) for name, path in tls.items())]
+    try:
+        await helm.run("pull", flag("destination", destination), *flags, on=[reference])
+    except ProgramFailed as error:
+        place = f" from {displayed(source.repository)}" if source.repository else ""
+        raise KubeError(f"cannot fetch the chart {displayed(source.chart)}{place}: {error}") from None
+    return next(file for file in destination.iterdir() if file.suffix != ".prov")
+
+
+def _registry_key(reference: str) -> str:
+    host = urlsplit(reference).netloc
+    return "https://index.docker.io/v1/" if host in ("docker.io", "registry-1.docker.io") else host
+
+
+def _with_repository(helm: Helm, source: ChartSource, url: str, tls: dict[str, str]) -> Helm:
+    entry = {"name": _REPOSITORY, "url": url, "username": source.username, "password": source.password, **tls}
+    repositories = helm.file("repositories.yaml", json.dumps({"repositories": [entry]}, ensure_ascii=False))
+    return helm.with_environment(HELM_REPOSITORY_CONFIG=repositories, HELM_REPOSITORY_CACHE=helm.folder / "cache")
+
+
+async def _fetch_index(helm: Helm, repository: str) -> None:
+    """Helm gives the cause of a failure among its ordinary output, and Helm 3 then exits with success."""
+    try:
+        output = await helm.run("repo update")
+    except ProgramFailed as error:
+        output = error.output or str(error)
+    if not (helm.folder / "cache" / f"{_REPOSITORY}-index.yaml").exists():
+        cause = " ".join(line.strip() for line in output.splitlines() if line.startswith("\t")) or output
+        raise KubeError(f"cannot read the chart repository {displayed(repository)}: {cause}. Check repositoryOpts.")
+
+
+@dataclass(frozen=True, slots=True)
+class ChartFacts:
+    version: str
+    checksum: str
+
+
+async def inspect_chart(chart: Path, helm: Helm) -> ChartFacts:
+    """Helm loads it first, which validates it, bounds its size, and leaves out what .helmignore lists."""
+    [description] = read_documents(await helm.run("show chart", on=[str(chart)]), f"{chart.name}/Chart.yaml")
+    if chart.is_dir():
+        await helm.run("package", flag("destination", helm.folder / "packaged"), on=[str(chart)])
+        chart = next((helm.folder / "packaged").iterdir())
+    try:
+        files = sorted(_file_digests(chart.read_bytes()))
+    except (tarfile.TarError, OSError, EOFError) as error:
+        raise KubeError(f"cannot read the chart archive {chart.name}: {error}.") from None
+    return ChartFacts(str(description.value["version"]), hashlib.sha256(repr(files).encode()).hexdigest())
+
+
+def _file_digests(archive: bytes) -> Iterator[tuple[str, str]]:
+    """Times, which an archive and a lock file hold, are no part of a chart."""
+    with tarfile.open(fileobj=io.BytesIO(archive)) as members:
+        for member in members:
+            if (file := members.extractfile(member) if member.isfile() else None) is None:
+                continue
+            path = Path(member.name)
+            if path.suffix == ".tgz" and path.parent.name == "charts":
+                yield from _file_digests(file.read())
+            elif path.name not in ("Chart.lock", "requirements.lock"):
+                yield member.name, hashlib.sha256(file.read()).hexdigest()
+
+
+async def merged_values(inputs: Inputs, warn: Warn) -> Object:
+    """A null is kept, since it tells Helm to drop the chart's default."""
+    values: Object = {}
+    marked_files = opened(inputs.marked.get("valueYamlFiles"))
+    for index, asset in enumerate(inputs.items("valueYamlFiles", Asset)):
+        source = displayed(asset.path or asset.uri or f"valueYamlFiles[{index}]")
+        for document in read_documents(await read_asset(asset), source, warn):
+            if not isinstance(document.value, dict):
+                raise KubeError(f"{source}, line {document.line}: values must be a map, as in `replicaCount: 2`.")
+            is_secret = isinstance(marked_files[index], Secret)
+            values = _merged(values, await _leaves(Secret(document.value) if is_secret else document.value))
+    return _merged(values, await _leaves(inputs.marked["values"])) if inputs.get("values", dict) else values
+
+
+def _merged(under: Object, over: Object) -> Object:
+    both = (key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict))
+    return under | over | {key: _merged(under[key], over[key]) for key in both}
+
+
+async def _leaves(value: Any) -> Any:
+    """Each asset becomes its text."""
+    value = opened(value)
+    if isinstance(value, dict):
+        return {key: await _leaves(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [await _leaves(item) for item in value]
+    if isinstance(value, Secret):
+        return Secret(await _leaves(value.value))
+    return as_text(await read_asset(value), value.path or "an asset") if isinstance(value, Asset) else value

@@ -1,0 +1,81 @@
+"""What Helm's annotations say about a hook."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pulumi_resource_kube.manifests.objects import Manifest
+from pulumi_resource_kube.manifests.ordering import Identity, starting_rank
+from pulumi_resource_kube.model.refs import CLAIM, CRD, JOB, NAMESPACE, POD, Kind, Ref
+from pulumi_resource_kube.model.values import Object
+
+HOOK = "helm.sh/hook"
+EVENTS_RUN = frozenset(["pre-install", "pre-upgrade", "post-install", "post-upgrade"])
+
+_HOLD_DATA = (CRD.group_kind, NAMESPACE.group_kind, CLAIM.group_kind, ("", "PersistentVolume"))
+
+HOOKS_TOKEN = "kube:helm.sh/v4:Hooks"
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    before: bool = False
+    on_success: bool = False
+    on_failure: bool = False
+
+
+def events_of(manifest: Manifest) -> set[str]:
+    """Empty for an ordinary object."""
+    return _words(manifest, HOOK)
+
+
+def is_test(hook: Manifest) -> bool:
+    return all(event.startswith("test") for event in events_of(hook))
+
+
+def is_kept(manifest: Manifest) -> bool:
+    return "keep" in _words(manifest, "helm.sh/resource-policy")
+
+
+def runs_to_completion(kind: Kind) -> bool:
+    return kind.group_kind in (JOB.group_kind, POD.group_kind)
+
+
+def holds_data(kind: Kind) -> bool:
+    return kind.group_kind in _HOLD_DATA
+
+
+def deletion_of(hook: Manifest) -> Deletion:
+    """As in Helm, but stored data is never deleted, and an earlier run never stands in the way of the next."""
+    if holds_data(hook.kind):
+        return Deletion()
+    policies = _words(hook, "helm.sh/hook-delete-policy") or {"before-hook-creation"}
+    before = "before-hook-creation" in policies or runs_to_completion(hook.kind)
+    return Deletion(before, "hook-succeeded" in policies, "hook-failed" in policies)
+
+
+def in_running_order(hooks: Iterable[Manifest], event: str) -> list[Manifest]:
+    """By weight, then name. Of those with one name, an account or a role goes before what uses it."""
+
+    def place(hook: Manifest) -> tuple[int, str, int, bool]:
+        return _weight(hook), hook.ref.name, starting_rank(Identity.of(hook)), "roleRef" in hook.body
+
+    return sorted((hook for hook in hooks if event in events_of(hook)), key=place)
+
+
+def _weight(hook: Manifest) -> int:
+    with contextlib.suppress(ValueError):
+        return int(hook.annotation("helm.sh/hook-weight"))
+    return 0
+
+
+def _words(manifest: Manifest, annotation: str) -> set[str]:
+    return {word.strip().lower() for word in manifest.annotation(annotation).split(",")} - {""}
+
+
+def stored_refs(refs: Iterable[Ref]) -> list[Object]:
+    return [{"apiVersion": ref.kind.api_version, "kind": ref.kind.name, "id": ref.id} for ref in refs]
+
+
+def refs_from(stored: Sequence[Object]) -> list[Ref]:
+    return [Ref.from_id(Kind.of(entry), entry["id"]) for entry in stored]

@@ -1,0 +1,100 @@
+"""The real `helm`, version 3 or 4, with a private folder that lasts as long as one operation."""
+
+import contextlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.manifests.programs import find_program, run_program
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.settings import Settings
+
+OLDEST_VERSION = (3, 13)
+
+_HOW_TO_INSTALL = "Install Helm 3 or 4 and put it on PATH: see https://helm.sh/docs/intro/install/"
+_SETTING_VARIABLES = {
+    "driver": "HELM_DRIVER",
+    "pluginsPath": "HELM_PLUGINS",
+    "registryConfigPath": "HELM_REGISTRY_CONFIG",
+    "repositoryConfigPath": "HELM_REPOSITORY_CONFIG",
+    "repositoryCache": "HELM_REPOSITORY_CACHE",
+}
+_major_versions: dict[str, int] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class Helm:
+    """It knows of no cluster until it is `connected`."""
+
+    executable: str
+    major: int
+    folder: Path
+    environment: Mapping[str, str]
+    operation: Operation
+    extra_flags: Sequence[str] = ()
+
+    async def run(self, verb: str, *flags: str, on: Sequence[str] = (), stdin: str = "", limited: bool = True) -> str:
+        """`on` holds the positional arguments, which stay so even if they start with a dash."""
+        command = [self.executable, *verb.split(), *filter(None, flags), *self.extra_flags, "--", *on]
+        output = await run_program(
+            f"helm {verb}", command, self.operation, stdin=stdin, environment=self.environment, limited=limited
+        )
+        return output.decode(errors="replace")
+
+    def file(self, name: str, content: str | bytes) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def with_environment(self, **variables: object) -> "Helm":
+        return replace(self, environment={**self.environment, **{key: str(value) for key, value in variables.items()}})
+
+    def with_post_renderer(self, command: str, *arguments: str) -> "Helm":
+        if self.major < 4:
+            flags = [f"--post-renderer={command}", *(f"--post-renderer-args={argument}" for argument in arguments)]
+            return replace(self, extra_flags=flags)
+        # Helm 4 runs only post-renderers that are plugins.
+        plugin = {"apiVersion": "v1", "type": "postrenderer/v1", "name": "pulumi", "version": "1.0.0"}
+        runtime = {"platformCommand": [{"command": command, "args": arguments}]}
+        self.file(
+            "plugins/pulumi/plugin.yaml", json.dumps(plugin | {"runtime": "subprocess", "runtimeConfig": runtime})
+        )
+        with_plugin = self.with_environment(HELM_PLUGINS=self.folder / "plugins")
+        return replace(with_plugin, extra_flags=["--post-renderer=pulumi"])
+
+    @contextlib.asynccontextmanager
+    async def connected(self, cluster: Cluster) -> AsyncIterator["Helm"]:
+        async with cluster.kubeconfig_for_tools() as kubeconfig:
+            yield self.with_environment(KUBECONFIG=kubeconfig)
+
+
+@contextlib.asynccontextmanager
+async def helm_program(settings: Settings, operation: Operation) -> AsyncIterator[Helm]:
+    executable = find_program("helm", _HOW_TO_INSTALL)
+    # HELM_KUBECONTEXT and its like would send Helm to another cluster than the provider's.
+    environment = {name: "" for name in os.environ if name.startswith("HELM_KUBE")} | {"KUBECONFIG": os.devnull}
+    environment |= {_SETTING_VARIABLES[key]: value for key, value in settings.helm.items()}
+    if executable not in _major_versions:
+        _major_versions[executable] = await _major_version(executable, environment, operation)
+    with tempfile.TemporaryDirectory(prefix="pulumi-kube-") as folder:
+        yield Helm(executable, _major_versions[executable], Path(folder), environment, operation)
+
+
+def flag(name: str, value: object) -> str:
+    """Empty, and so left out, for a value that is."""
+    return "" if not value else f"--{name}" if value is True else f"--{name}={value}"
+
+
+async def _major_version(executable: str, environment: Mapping[str, str], operation: Operation) -> int:
+    answer = await run_program("helm version", [executable, "version", "--short"], operation, environment=environment)
+    match = re.search(rb"v(\d+)\.(\d+)", answer)
+    if not match or (int(match[1]), int(match[2])) < OLDEST_VERSION:
+        raise KubeError(f"{executable} is version {answer.decode(errors='replace').strip()}. {_HOW_TO_INSTALL}")
+    return int(match[1])

@@ -1,0 +1,1 @@
+"""Reading and writing manifests, as kubectl understands them."""

@@ -1,0 +1,113 @@
+"""Kubernetes objects out of documents, each with the place it came from."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pulumi_resource_kube.manifests.yaml_reader import Warn, read_documents
+from pulumi_resource_kube.model.errors import InputError, KubeError
+from pulumi_resource_kube.model.refs import Kind, Ref
+from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
+from pulumi_resource_kube.schema.conforming import conformed
+from pulumi_resource_kube.schema.shape import Shape
+
+_API_VERSION = re.compile(r"([A-Za-z0-9.-]+/)?[A-Za-z0-9-]+")
+_KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """An object with a valid `apiVersion` and `kind`, and a `name` or `generateName`."""
+
+    body: Object
+    origin: str
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.of(self.body)
+
+    @property
+    def ref(self) -> Ref:
+        metadata = self.body["metadata"]
+        return Ref(self.kind, metadata.get("namespace") or None, metadata.get("name") or metadata["generateName"])
+
+    @property
+    def shape(self) -> Shape:
+        return builtin_shape(self.kind) or UNKNOWN_KIND
+
+    def check_types(self) -> None:
+        """Check would refuse the same, but with no file or line, and after other objects had been deployed."""
+        try:
+            conformed({key: value for key, value in self.body.items() if key != "status"}, self.shape)
+        except InputError as error:
+            raise self.error(str(error)) from None
+
+    def annotation(self, name: str) -> str:
+        value = dig(self.body, "metadata", "annotations", name)
+        return value if isinstance(value, str) else ""
+
+    def with_metadata(self, **fields: Any) -> "Manifest":
+        """None removes a field."""
+        merged = self.body["metadata"] | fields
+        metadata = {key: value for key, value in merged.items() if value is not None or key not in fields}
+        return Manifest(self.body | {"metadata": metadata}, self.origin)
+
+    def error(self, cause: str) -> KubeError:
+        return KubeError(f"{self.origin}: {self.ref}: {cause}")
+
+
+def read_manifests(content: str | bytes, source: str, warn: Warn = lambda _: None) -> list[Manifest]:
+    documents = read_documents(content, source, warn)
+    return [found for each in documents for found in manifests_in(each.value, f"{source}, line {each.line}")]
+
+
+def manifests_in(value: Any, origin: str) -> Iterator[Manifest]:
+    """The object itself, or the items of a list such as `List` or `RoleList`."""
+    if not isinstance(value, dict):
+        found = (
+            "a list. Put a line with --- between objects"
+            if isinstance(value, list)
+            else "bare text. A comment starts with #"
+        )
+        raise KubeError(
+            f"{origin}: expected a Kubernetes object, with apiVersion, kind and metadata, but found {found}."
+        )
+    _require(value, "apiVersion", _API_VERSION, "apps/v1", origin)
+    _require(value, "kind", _KIND, "Deployment", origin)
+    if not _is_list(value):
+        _check_metadata(value, origin)
+        yield Manifest(value, origin)
+        return
+    # The API server leaves the type off the items of a typed list.
+    implied = {"apiVersion": value["apiVersion"], "kind": value["kind"].removesuffix("List")}
+    for index, item in enumerate(value["items"] or []):
+        typed = implied | item if isinstance(item, dict) and implied["kind"] else item
+        yield from manifests_in(typed, f"{origin}, items[{index}]")
+
+
+def _is_list(obj: Object) -> bool:
+    return obj["kind"].endswith("List") and isinstance(obj.get("items", ""), list | None)
+
+
+def _require(obj: Object, key: str, pattern: re.Pattern[str], example: str, origin: str) -> None:
+    if isinstance(obj.get(key), str) and pattern.fullmatch(obj[key]):
+        return
+    if obj.get(key) is not None:
+        raise KubeError(f"{origin}: {obj[key]!r} is not a valid {key}. Write it like {example}.")
+    alike = [written for written in obj if key.lower() in written.lower() and written != key]
+    advice = f"Correct the key {alike[0]!r}." if alike else f"Add a line like `{key}: {example}`."
+    raise KubeError(f"{origin}: the object has no {key}. {advice}")
+
+
+def _check_metadata(obj: Object, origin: str) -> None:
+    if obj["kind"] in ("Kustomization", "Component") and obj["apiVersion"].startswith("kustomize.config.k8s.io/"):
+        raise KubeError(f"{origin}: this is a kustomization. Deploy its folder as a kustomize Directory.")
+    for key in ("name", "generateName", "namespace"):
+        if not isinstance(dig(obj, "metadata", key, default=""), str):
+            raise KubeError(f"{origin}: metadata.{key} of the {obj['kind']} must be text. Put it in quotes.")
+    if not (dig(obj, "metadata", "name") or dig(obj, "metadata", "generateName")):
+        raise KubeError(f"{origin}: the {obj['kind']} has no metadata.name. Give it one.")
+    if not isinstance(dig(obj, "metadata", "annotations", default={}), dict):
+        raise KubeError(f"{origin}: metadata.annotations of the {obj['kind']} must be a map of names to text.")

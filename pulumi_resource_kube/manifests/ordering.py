@@ -1,0 +1,168 @@
+"""Which objects of a set must exist before which. The engine deletes in the reverse order."""
+
+import graphlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from pulumi_resource_kube.manifests.objects import Manifest
+from pulumi_resource_kube.manifests.yaml_reader import read_documents
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.refs import CRD, NAMESPACE, POD
+from pulumi_resource_kube.model.values import Object, dig, maps_in
+
+DEPENDS_ON = "config.kubernetes.io/depends-on"
+APPLY_TIME_MUTATION = "config.kubernetes.io/apply-time-mutation"
+
+_RBAC = "rbac.authorization.k8s.io"
+_WORKLOADS = frozenset(
+    [POD.group_kind, ("", "ReplicationController")]
+    + [("apps", name) for name in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")]
+)
+_NEED_WORKLOADS = frozenset([("batch", "Job"), ("networking.k8s.io", "Ingress")])
+
+
+class Identity(NamedTuple):
+    """What two manifests of one object have in common. A cluster-scoped object's namespace is empty."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "Identity":
+        ref = manifest.ref
+        return cls(ref.kind.group, ref.kind.name, ref.namespace or "", ref.name)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+Graph = dict[Identity, set[Identity]]
+
+
+def by_identity(manifests: Sequence[Manifest]) -> dict[Identity, Manifest]:
+    found: dict[Identity, Manifest] = {}
+    for manifest in manifests:
+        if (identity := Identity.of(manifest)) in found:
+            raise manifest.error(f"this object is already defined in {found[identity].origin}. Keep one of the two.")
+        found[identity] = manifest
+    return found
+
+
+def prerequisites(objects: dict[Identity, Manifest]) -> Graph:
+    """Each object's direct prerequisites. Declared ones win: an inferred one that would close a cycle is dropped."""
+    graph = {identity: set(_declared(manifest, objects)) for identity, manifest in objects.items()}
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1][::-1]
+        route = " -> ".join(map(str, cycle))
+        raise objects[cycle[0]].error(f"its dependencies form a cycle: {route}. Remove one {DEPENDS_ON}.") from None
+    for identity, needed in _inferred(objects):
+        if needed in graph and not _reaches(graph, needed, identity):
+            graph[identity].add(needed)
+    return graph
+
+
+def starting_rank(identity: Identity) -> int:
+    """The engine runs only a few steps at once, so what waits must not take the places of what it waits for."""
+    return 2 if identity[:2] in _NEED_WORKLOADS else 1 if identity[:2] in _WORKLOADS else 0
+
+
+def defined_kind(crd: Object) -> tuple[str, str]:
+    return str(dig(crd, "spec", "group")), str(dig(crd, "spec", "names", "kind"))
+
+
+def _reaches(graph: Graph, start: Identity, goal: Identity) -> bool:
+    seen, pending = {start}, [start]
+    while pending:
+        fresh = graph[pending.pop()] - seen
+        seen |= fresh
+        pending.extend(fresh)
+    return goal in seen
+
+
+def _declared(manifest: Manifest, objects: dict[Identity, Manifest]) -> Iterator[Identity]:
+    for annotation, targets in (DEPENDS_ON, _depends_on(manifest)), (APPLY_TIME_MUTATION, _mutation_sources(manifest)):
+        for target in targets:
+            if target not in objects:
+                raise manifest.error(
+                    f"{annotation} names {target} in the group {target.group!r}, which is not among these manifests. "
+                    "Correct it, or use the dependsOn option for a resource outside them."
+                )
+            yield target
+
+
+def _depends_on(manifest: Manifest) -> Iterator[Identity]:
+    for entry in filter(None, map(str.strip, manifest.annotation(DEPENDS_ON).split(","))):
+        match entry.split("/"):
+            case [group, kind, name]:
+                yield Identity(group, kind, "", name)
+            case [group, "namespaces", namespace, kind, name]:
+                yield Identity(group, kind, namespace, name)
+            case _:
+                raise manifest.error(
+                    f"{DEPENDS_ON} has the entry {entry!r}. Write GROUP/KIND/NAME or "
+                    "GROUP/namespaces/NAMESPACE/KIND/NAME, with nothing for the core group, and commas between entries."
+                )
+
+
+def _mutation_sources(manifest: Manifest) -> Iterator[Identity]:
+    if not (text := manifest.annotation(APPLY_TIME_MUTATION)):
+        return
+    try:
+        documents = read_documents(text, APPLY_TIME_MUTATION)
+    except KubeError as error:
+        raise manifest.error(str(error)) from None
+    for substitution in (item for document in documents for item in maps_in(document.value)):
+        group, api_version, kind, namespace, name = (
+            str(dig(substitution, "sourceRef", key, default=""))
+            for key in ("group", "apiVersion", "kind", "namespace", "name")
+        )
+        yield Identity(group or api_version.rpartition("/")[0], kind, namespace, name)
+
+
+def _inferred(objects: dict[Identity, Manifest]) -> Iterator[tuple[Identity, Identity]]:
+    definitions = {defined_kind(each.body): key for key, each in objects.items() if key[:2] == CRD.group_kind}
+    workloads: dict[str, list[Identity]] = defaultdict(list)
+    for identity in objects:
+        yield identity, Identity(*NAMESPACE.group_kind, "", identity.namespace)
+        if definition := definitions.get(identity[:2]):
+            yield identity, definition
+        if identity[:2] in _WORKLOADS:
+            workloads[identity.namespace].append(identity)
+    for identity, manifest in objects.items():
+        yield from ((identity, needed) for needed in _checked_at_admission(identity, manifest.body))
+        for service in _backends(identity, manifest.body):
+            yield identity, service
+            selector = dig(objects[service].body, "spec", "selector") if service in objects else None
+            yield from ((identity, w) for w in workloads[service.namespace] if _selects(selector, objects[w].body))
+
+
+def _checked_at_admission(identity: Identity, body: Object) -> Iterator[Identity]:
+    """The server refuses a Pod without its account, and a binding without its role from all but administrators."""
+    if identity[:2] == POD.group_kind:
+        yield Identity("", "ServiceAccount", identity.namespace, str(dig(body, "spec", "serviceAccountName")))
+    elif identity.group == _RBAC and "roleRef" in body:
+        kind = str(dig(body, "roleRef", "kind"))
+        yield Identity(_RBAC, kind, identity.namespace if kind == "Role" else "", str(dig(body, "roleRef", "name")))
+
+
+def _backends(identity: Identity, body: Object) -> Iterator[Identity]:
+    """The Services that the API server starts to call once this object exists."""
+    services = []
+    if identity.group == "admissionregistration.k8s.io":
+        services = [dig(webhook, "clientConfig", "service") for webhook in maps_in(body.get("webhooks"))]
+    elif identity[:2] == ("apiregistration.k8s.io", "APIService"):
+        services = [dig(body, "spec", "service")]
+    for service in maps_in(services):
+        yield Identity("", "Service", str(service.get("namespace")), str(service.get("name")))
+
+
+def _selects(selector: Any, workload: Object) -> bool:
+    pod = workload if workload["kind"] == POD.name else dig(workload, "spec", "template")
+    if not selector or not isinstance(selector, dict):
+        return False
+    return all(dig(pod, "metadata", "labels", key) == value for key, value in selector.items())

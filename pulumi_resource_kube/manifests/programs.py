@@ -1,0 +1,72 @@
+"""Running helm, kustomize and the user's own programs."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pulumi_resource_kube.model.errors import Cancelled, KubeError
+from pulumi_resource_kube.model.operation import Operation
+
+# Helm needs a moment to record that a release was interrupted.
+SECONDS_TO_STOP = 20
+
+
+class ProgramFailed(KubeError):
+    def __init__(self, title: str, status: int, complaint: str, output: str) -> None:
+        super().__init__(f"{title} failed: {complaint or f'it exited with status {status}'}")
+        self.output = output
+
+
+def find_program(program: str, way_out: str) -> str:
+    if not (found := shutil.which(Path(program).expanduser() if program.startswith("~") else program)):
+        raise KubeError(f"the program {program} was not found. {way_out}")
+    return str(Path(found).absolute())
+
+
+async def run_program(
+    title: str,
+    command: Sequence[str],
+    operation: Operation,
+    *,
+    stdin: str = "",
+    environment: Mapping[str, str] | None = None,
+    limited: bool = True,
+) -> bytes:
+    """The program's output. It is stopped on a cancel and, if `limited`, at the operation's deadline."""
+    pipe = asyncio.subprocess.PIPE
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=pipe, stdout=pipe, stderr=pipe, env={**os.environ, **(environment or {})}
+        )
+    except (OSError, ValueError) as error:
+        raise KubeError(f"{title} could not be started: {error}") from None
+    finished = asyncio.ensure_future(process.communicate(stdin.encode()))
+    cancelled = asyncio.ensure_future(operation.cancelled.wait())
+    try:
+        timeout = operation.remaining if limited else None
+        await asyncio.wait([finished, cancelled], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        if not finished.done():
+            raise Cancelled if cancelled.done() else KubeError(f"{title} did not finish in {operation.timeout:g} s.")
+    finally:
+        cancelled.cancel()
+        if not finished.done():
+            await _stop(process)
+            finished.cancel()
+    output, complaint = finished.result()
+    if process.returncode:
+        raise ProgramFailed(
+            title, process.returncode, *(each.decode(errors="replace").strip() for each in (complaint, output))
+        )
+    return output
+
+
+async def _stop(process: asyncio.subprocess.Process) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        process.terminate()
+        try:
+            await asyncio.wait_for(process.wait(), SECONDS_TO_STOP)
+        except TimeoutError:
+            process.kill()

@@ -1,0 +1,58 @@
+"""Reading what an input points at: a file, a glob, a URL or an asset."""
+
+import glob
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from pulumi_resource_kube.cluster.download import fetch
+from pulumi_resource_kube.manifests.yaml_reader import LARGEST_INPUT_BYTES
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.values import Asset
+
+_URL = re.compile(r"https?://", re.IGNORECASE)
+
+
+def is_url(location: str) -> bool:
+    return bool(_URL.match(location))
+
+
+def local_path(location: str) -> Path:
+    if location.startswith("file://"):
+        return Path(unquote(urlsplit(location).path))
+    return Path.home() / location[2:] if location.startswith("~/") else Path(location)
+
+
+def expand(location: str) -> list[str]:
+    """The files that a glob matches, sorted. No match is an error, or a typo would delete every object."""
+    if is_url(location) or not glob.has_magic(location) or local_path(location).exists():
+        return [location]
+    matches = glob.glob(str(local_path(location)), recursive=True)  # noqa: PTH207 (the pattern may be absolute)
+    if not (files := sorted(match for match in matches if not Path(match).is_dir())):
+        raise KubeError(f"no file matches {location}. Relative paths start at {Path.cwd()}.")
+    return files
+
+
+async def read_location(location: str) -> bytes:
+    return await fetch(location) if is_url(location) else read_file(local_path(location))
+
+
+async def read_asset(asset: Asset) -> bytes:
+    if asset.path or asset.uri:
+        return await read_location(asset.path or asset.uri or "")
+    return (asset.text or "").encode()
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(LARGEST_INPUT_BYTES + 1)
+    except FileNotFoundError:
+        raise KubeError(f"there is no file {path}. Relative paths start at {Path.cwd()}.") from None
+    except IsADirectoryError:
+        raise KubeError(f"{path} is a folder. Name its files in a ConfigGroup, as in {path / '*.yaml'}.") from None
+    except (OSError, ValueError) as error:
+        raise KubeError(f"cannot read {path}: {error}.") from None
+    if len(content) > LARGEST_INPUT_BYTES:
+        raise KubeError(f"{path} is larger than {LARGEST_INPUT_BYTES // 2**20} MiB, which is the limit. Split it.")
+    return content

@@ -1,0 +1,1 @@
+"""The package schemas from which Pulumi generates SDKs."""

@@ -1,0 +1,1 @@
+"""Keeping secret values out of messages, and marked wherever they turn up."""

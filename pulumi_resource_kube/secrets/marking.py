@@ -1,0 +1,74 @@
+"""Putting secret markers back. A marker follows its value, wherever the server or another writer has moved it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pulumi_resource_kube.diffing.compare import partners
+from pulumi_resource_kube.model.paths import Path, is_expressible, value_at
+from pulumi_resource_kube.model.refs import SECRET
+from pulumi_resource_kube.model.values import MISSING, Object, Secret, has_secret, member, reveal
+from pulumi_resource_kube.model.verbs import Action, Change
+from pulumi_resource_kube.schema.shape import Shape
+from pulumi_resource_kube.secrets.redaction import Redactor
+
+# The id, which is never secret, gives these away already.
+_IDENTITY = ("name", "namespace", "uid")
+
+
+def conceal(plain: Object, like: Object, shape: Shape, *also: Object) -> Object:
+    """Mark each field that `like` marks, and each other value that exposes a secret of `like` or of `also`.
+
+    What `like` declares in clear stays readable, even if it happens to equal a secret.
+    """
+    if _is_secret_kind(plain) and "data" in plain and not isinstance(like.get("data"), Secret):
+        like = like | {"data": Secret(plain["data"])}
+    if not has_secret([like, *also]):
+        return plain
+    public = {"apiVersion": plain.get("apiVersion"), "kind": plain.get("kind")}
+    metadata, like_metadata = plain.get("metadata"), like.get("metadata", {})
+    if isinstance(metadata, dict) and isinstance(like_metadata, dict):
+        public["metadata"] = {key: metadata[key] for key in _IDENTITY if key in metadata} | like_metadata
+    return dict(_marked(plain, like | public, shape, Redactor(like, *also)))
+
+
+def _is_secret_kind(obj: Object) -> bool:
+    return (obj.get("apiVersion"), obj.get("kind")) == (SECRET.api_version, SECRET.name)
+
+
+def _marked(value: Any, like: Any, shape: Shape, redactor: Redactor) -> Any:
+    if isinstance(like, Secret):
+        return Secret(value)
+    if isinstance(value, dict) and isinstance(like, dict):
+        if isinstance(redactor.mark(dict.fromkeys(value.keys() - like.keys())), Secret):
+            return Secret(value)
+        return {key: _marked(item, member(like, key), shape.child(key), redactor) for key, item in value.items()}
+    if isinstance(value, list) and isinstance(like, list):
+        paired = zip(value, partners(value, reveal(like), shape), strict=True)
+        return [_marked(item, member(like, index), shape.child(0), redactor) for item, index in paired]
+    if like is not MISSING and has_secret(like):
+        return Secret(value)
+    return value if value == like else redactor.mark(value)
+
+
+def displayable(changes: Iterable[Change], *marked: Object) -> list[Change]:
+    """No path goes inside a secret or another path, and none appears twice."""
+    by_path: dict[Path, Change] = {}
+    shortened = [(_visible_part(change.path, marked), change) for change in changes]
+    for path, change in sorted(shortened, key=lambda entry: len(entry[0])):
+        # An item removed from a list can share its index with one that was added or changed.
+        outer = next((by_path[path[:end]] for end in range(1, len(path) + 1) if path[:end] in by_path), None)
+        if outer is not None:
+            by_path[outer.path] = Change(outer.path, Action.UPDATE, outer.replaces or change.replaces)
+        else:
+            by_path[path] = Change(path, change.action if path == change.path else Action.UPDATE, change.replaces)
+    return list(by_path.values())
+
+
+def _visible_part(path: Path, marked: tuple[Object, ...]) -> Path:
+    # The keys of a Secret's data are names, not secrets.
+    keys_are_public = path[0] == "data" and any(obj.get("kind") == "Secret" for obj in marked)
+    for end in range(1, len(path)):
+        hidden = not keys_are_public and any(isinstance(value_at(obj, path[:end]), Secret) for obj in marked)
+        if hidden or not is_expressible(path[end]):
+            return path[:end]
+    return path
