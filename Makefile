@@ -3,10 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: help test demo lint schema sdks proto bench conformance dist tools
+.PHONY: help check test demo lint schema sdks proto bench conformance dist tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+check: lint ## Lint, and run the tests that need no cluster
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --quiet tests $(ARGS)
 
 test: tools ## Run the unit and integration tests; ARGS go to pytest
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
@@ -14,11 +17,12 @@ test: tools ## Run the unit and integration tests; ARGS go to pytest
 demo: tools ## Deploy, break and repair a small application on a throwaway cluster
 	@$(BIN)/python -m integration.demo
 
-lint: $(READY) ## Check style, types and the layers
+lint: $(READY) ## Check style, types, the layers and where kinds are named
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python lint/kind_names.py
 
 schema: $(READY) ## Generate schema.json from a real API server
 	$(BIN)/python -m integration.generate_schema

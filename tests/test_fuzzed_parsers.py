@@ -9,9 +9,10 @@ from urllib.parse import unquote
 from yarl import URL
 
 from pulumi_resource_kube.cluster.messages import Resource
+from pulumi_resource_kube.kinds.configuration import CONFIG_MAP
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import format_path, is_expressible, parse_pattern
-from pulumi_resource_kube.model.refs import CONFIG_MAP, Ref
+from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.ownership import fieldset
 
 ROUNDS = int(os.environ.get("KUBE_TEST_FUZZ_ROUNDS", 3000))

@@ -5,6 +5,7 @@ import contextlib
 
 import pytest
 
+from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import parse_settings
@@ -30,7 +31,7 @@ async def connect(cluster, namespace):
             config = {"kubeconfig": str(kubeconfig or cluster.kubeconfig), "namespace": namespace, **settings}
             ours = Cluster(parse_settings(config, {}))
             opened.push_async_callback(ours.close)
-            return ours.api(Operation(Report(), asyncio.Event(), timeout))
+            return Api(ours, Operation(Report(), asyncio.Event(), timeout))
 
         yield connect
 

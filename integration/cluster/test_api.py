@@ -11,7 +11,9 @@ from pulumi_resource_kube import __version__
 from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, Invalid, NotFound, ServerError
 from pulumi_resource_kube.cluster.messages import MAX_BODY_BYTES
 from pulumi_resource_kube.cluster.transport import MAX_IN_FLIGHT
-from pulumi_resource_kube.model.refs import CONFIG_MAP, NAMESPACE, Kind, Ref
+from pulumi_resource_kube.kinds.cluster import NAMESPACE
+from pulumi_resource_kube.kinds.configuration import CONFIG_MAP
+from pulumi_resource_kube.model.refs import Kind, Ref
 
 CLUSTER_ROLE = Kind("rbac.authorization.k8s.io", "v1", "ClusterRole")
 

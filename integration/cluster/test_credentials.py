@@ -21,8 +21,8 @@ from integration.harness.polling import eventually
 from integration.harness.proxy import fault_proxy, tunnel_proxy
 from pulumi_resource_kube.cluster import kubeconfig as kubeconfigs
 from pulumi_resource_kube.cluster.errors import ClusterError, CredentialsFailed, Forbidden, Unauthorized, Unreachable
+from pulumi_resource_kube.kinds.configuration import CONFIG_MAP
 from pulumi_resource_kube.model.errors import Cancelled
-from pulumi_resource_kube.model.refs import CONFIG_MAP
 
 BETA, STABLE = "client.authentication.k8s.io/v1beta1", "client.authentication.k8s.io/v1"
 STYLES = {

@@ -10,7 +10,8 @@ from integration.harness.proxy import Exchange, gateway_404
 from pulumi_resource_kube.cluster import discovery
 from pulumi_resource_kube.cluster.errors import ClusterError, KindNotServed, NotFound
 from pulumi_resource_kube.cluster.messages import builtin_plural
-from pulumi_resource_kube.model.refs import CONFIG_MAP, Kind, Ref
+from pulumi_resource_kube.kinds.configuration import CONFIG_MAP
+from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_scope, is_builtin
 
 

@@ -2,19 +2,23 @@
 
 import asyncio
 import contextlib
+import functools
 
 import pytest
 
 from integration.harness.manifests import config_map, crd, widget
 from integration.harness.proxy import fault_proxy, reset_before_commit, truncated, unavailable
 from pulumi_resource_kube.cluster import watch
-from pulumi_resource_kube.model.refs import CONFIG_MAP
+from pulumi_resource_kube.cluster.watch import Watches
+from pulumi_resource_kube.kinds.configuration import CONFIG_MAP
+
+watches_of = functools.cache(lambda api: Watches())
 
 
 class Follower:
     def __init__(self, api, live, until):
         self._news = asyncio.Event()
-        self.followed = until.enter_context(api.cluster.watches.follow(api, live, self._news.set))
+        self.followed = until.enter_context(watches_of(api).follow(api, live, self._news.set))
 
     async def sees(self, **data):
         await self._until(lambda: self.followed.latest["data"] == data)
@@ -96,7 +100,7 @@ async def test_an_early_follower_is_not_taken_back_in_time(api, cluster, follow)
     cluster.patch(marker, {"data": {"a": "2"}})
 
     behind, last = follow(api, original), follow(api, marker)
-    with api.cluster.watches.follow(api, newest, lambda: seen.append(followed.latest["data"]["a"])) as followed:
+    with watches_of(api).follow(api, newest, lambda: seen.append(followed.latest["data"]["a"])) as followed:
         await last.sees(a="2")
         await followed.catch_up()
     assert behind.followed.gone
@@ -174,7 +178,7 @@ async def test_a_mirror_follows_every_page_of_its_kind(connect, cluster, namespa
     def names():
         return {obj["metadata"]["name"] for obj in (mirror.objects or {}).values()} - {"kube-root-ca.crt"}
 
-    with api.cluster.watches.mirror(
+    with watches_of(api).mirror(
         api, CONFIG_MAP, namespace, None, lambda obj: heard.add(obj["metadata"]["name"])
     ) as mirror:
         await settles(lambda: len(names()) == 5)

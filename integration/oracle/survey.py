@@ -13,6 +13,7 @@ from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.defaults import with_defaults
 from pulumi_resource_kube.diffing.immutable import forces_replacement
 from pulumi_resource_kube.diffing.importing import authored_inputs
+from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.paths import format_path, value_at
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import MISSING
@@ -97,7 +98,7 @@ class Survey:
         """Every default that we expect is one that the server stored."""
         manifest = variant.manifest
         shape = builtin_shape(Kind.of(manifest))
-        expected = with_defaults(manifest, shape, manifest["kind"])
+        expected = with_defaults(manifest, shape, rules_of(manifest))
         declared = {edit.path for edit in edits(manifest, variant.stored, shape) if edit.old is not MISSING}
         self.wrong_defaults += [
             f"{name}: {format_path(edit.path)} is {edit.new}, not {edit.old}"
@@ -148,4 +149,4 @@ def _is_established(crd):
 
 def _essence(stored, shape):
     """The object with its defaults, but without what the server makes up anew each time."""
-    return with_defaults(authored_inputs(stored, None, shape), shape, stored["kind"])
+    return with_defaults(authored_inputs(stored, None, shape), shape, rules_of(stored))

@@ -9,11 +9,11 @@ from integration.harness.wire import revealed
 from integration.oracle.corpus import CRD, identity, plain_manifests
 from integration.oracle.exceptions import is_kept_by_import
 from pulumi_resource_kube.diffing.compare import edits
+from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import MISSING
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
-from pulumi_resource_kube.schema.spelling import for_server
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_importing_what_kubectl_created_gives_its_manifest_and_applying_that_cha
         before = cluster.install_crd(manifest) if key[0] == CRD else cluster.create(manifest, manager="kubectl-create")
         resource = provider.import_(token_of(manifest), Ref.of(before).id, name="-".join(filter(None, key)))
         shape = builtin_shape(Kind.of(manifest)) or UNKNOWN_KIND
-        for edit in edits(manifest, for_server(revealed(resource.inputs)), shape):
+        for edit in edits(manifest, rules_of(manifest).for_server(revealed(resource.inputs)), shape):
             is_folded = "stringData" in manifest and edit.path == ("data",)
             if edit.old is MISSING and not is_kept_by_import(edit.path) and not is_folded:
                 faults.append(f"{key} gained {format_path(edit.path)}")

@@ -4,41 +4,49 @@ Lists merge here, by the same keys as in server-side apply, and the result goes 
 A strategic patch would pair ports by number alone, and so confuse TCP 53 with UDP 53.
 """
 
+import copy
+
 from pulumi_resource_kube.apply.autoscaling import REPLICAS, drops_replicas, should_keep_replicas
-from pulumi_resource_kube.apply.intent import Intent, Written, guarded
+from pulumi_resource_kube.apply.write import Modify, Written, guarded
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.diffing.blanks import without_filled_blanks
+from pulumi_resource_kube.diffing.defaults import stale_defaults
 from pulumi_resource_kube.diffing.ignoring import keeping_live
-from pulumi_resource_kube.diffing.merge import merge_patch, three_way
-from pulumi_resource_kube.diffing.stale_defaults import stale_defaults
+from pulumi_resource_kube.diffing.merge import merge_patch, three_way, without_filled_blanks
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.paths import Pattern
 from pulumi_resource_kube.model.refs import with_metadata
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.fieldset import field_path, graft
 
-
-def can_write_blind(intent: Intent) -> bool:
-    return intent.ownership.last_write is not None and intent.desired["apiVersion"] == intent.stored["apiVersion"]
+_CLIENT_CONFIG = ("conversion", "webhook", "clientConfig")
 
 
-async def write_blind(api: Api, intent: Intent) -> Written:
-    return await write(api, intent, intent.stored)
-
-
-async def write(api: Api, intent: Intent, live: Object) -> Written:
-    keeps_replicas = drops_replicas(intent) and await should_keep_replicas(api, intent, live)
-    patch = merge_patch(live, merged(intent, live, *([REPLICAS] if keeps_replicas else [])))
-    for stale in stale_defaults(intent.desired, intent.previous, live):
+async def patch_three_way(api: Api, write: Modify, live: Object) -> Written:
+    keeps_replicas = drops_replicas(write) and await should_keep_replicas(api, write, live)
+    patch = merge_patch(live, _merged(write, live, *([REPLICAS] if keeps_replicas else [])))
+    for stale in stale_defaults(write.desired, write.previous, live):
         graft(patch, field_path(*stale), None)
-    result = await api.merge_patch(intent.ref, guarded(patch, live), manager=intent.manager, dry_run=intent.dry_run)
-    return intent.written(result, "update")
+    result = await api.merge_patch(write.ref, guarded(patch, live), manager=write.manager, dry_run=write.dry_run)
+    return write.written(result, "update")
 
 
-def merged(intent: Intent, live: Object, *also_ignored: Pattern) -> Object:
+def _merged(write: Modify, live: Object, *also_ignored: Pattern) -> Object:
     """The live object as the new inputs would have it."""
-    shape, ignored = intent.shape, [*intent.ignored, *also_ignored]
-    desired = keeping_live(without_filled_blanks(intent.desired, intent.previous, live, shape), live, ignored, shape)
-    previous = without_filled_blanks(intent.previous, intent.previous, live, shape)
+    shape, ignored = write.shape, [*write.ignored, *also_ignored]
+    desired = keeping_live(without_filled_blanks(write.desired, write.previous, live, shape), live, ignored, shape)
+    previous = without_filled_blanks(write.previous, write.previous, live, shape)
     annotations = dig(previous, "metadata", "annotations", default={}) | {LAST_APPLIED: ""}
     return dict(three_way(with_metadata(previous, annotations=annotations), desired, live, shape))
+
+
+async def put(api: Api, write: Modify, live: Object) -> Written:
+    """For a CRD: its spec becomes exactly the declared one, whoever wrote the old one."""
+    spec = keeping_live(write.desired, live, write.ignored, write.shape).get("spec", {})
+    injected = dig(live, "spec", *_CLIENT_CONFIG, "caBundle")
+    declared_before = dig(write.previous, "spec", *_CLIENT_CONFIG, "caBundle")
+    if injected and not declared_before and dig(spec, *_CLIENT_CONFIG) and not dig(spec, *_CLIENT_CONFIG, "caBundle"):
+        spec = copy.deepcopy(spec)
+        dig(spec, *_CLIENT_CONFIG)["caBundle"] = injected
+    # The merged metadata keeps other writers' labels and annotations, and carries the version guard.
+    body = _merged(write, live) | {"spec": spec}
+    return write.written(await api.replace(body, manager=write.manager, dry_run=write.dry_run), "update")

@@ -1,77 +1,131 @@
-"""Updating by server-side apply."""
+"""Updating by server-side apply, and telling the user where that did more or less than the diff showed."""
 
 import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
 
 from pulumi_resource_kube.apply.autoscaling import REPLICAS, drops_replicas, should_keep_replicas
-from pulumi_resource_kube.apply.contested import apply_over, must_patch
-from pulumi_resource_kube.apply.intent import Intent, Written, guarded
-from pulumi_resource_kube.apply.notices import report_undeclared_removals
-from pulumi_resource_kube.apply.unattributed import sparing_allocations
+from pulumi_resource_kube.apply.conflicts import apply_over
+from pulumi_resource_kube.apply.write import Modify, Written, guarded
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Invalid
-from pulumi_resource_kube.diffing.blanks import without_filled_blanks
-from pulumi_resource_kube.diffing.stale_defaults import stale_defaults
+from pulumi_resource_kube.diffing.compare import edits
+from pulumi_resource_kube.diffing.defaults import allocations, bookkeeping, stale_defaults
+from pulumi_resource_kube.diffing.merge import three_way, without_filled_blanks
+from pulumi_resource_kube.model.annotations import LAST_APPLIED
+from pulumi_resource_kube.model.operation import Reporter
+from pulumi_resource_kube.model.paths import Path, covers, format_path
 from pulumi_resource_kube.model.refs import identity_of
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import MISSING, Object
 from pulumi_resource_kube.ownership.conflicts import hand_edits_near
-from pulumi_resource_kube.ownership.entries import Entry, entries_of, fields_of
-from pulumi_resource_kube.ownership.fieldset import field_path, under
-from pulumi_resource_kube.ownership.migration import applier, disown, migrated_entries, transfer
+from pulumi_resource_kube.ownership.entries import Entry, authors_at, entries_of, fields_of
+from pulumi_resource_kube.ownership.fieldset import field_path, locate, under
+from pulumi_resource_kube.ownership.managers import BEFORE_FIRST_APPLY
+from pulumi_resource_kube.ownership.migration import applier, disown, grant, migrated_entries, transfer
+
+_MOST_LISTED = 10
 
 
-def can_write_blind(intent: Intent) -> bool:
+def can_apply_unread(write: Modify) -> bool:
     """Whether state says all we need, so that the update is one request if nobody has touched the object."""
     return (
-        intent.ownership.last_write == "apply"
-        and intent.ownership.manager == intent.manager
-        and intent.desired["apiVersion"] == intent.previous["apiVersion"] == intent.stored["apiVersion"]
-        and not intent.ignored
-        and not drops_replicas(intent)
-        and not must_patch(intent)
-        and not stale_defaults(intent.desired, intent.previous, intent.stored)
+        write.ownership.last_write == "apply"
+        and write.ownership.manager == write.manager
+        and write.desired["apiVersion"] == write.previous["apiVersion"] == write.stored["apiVersion"]
+        and not write.ignored
+        and not drops_replicas(write)
+        and not write.needs_merge_patch
+        and not stale_defaults(write.desired, write.previous, write.stored)
     )
 
 
-async def write_blind(api: Api, intent: Intent) -> Written:
-    body = guarded(without_filled_blanks(intent.desired, intent.previous, intent.stored, intent.shape), intent.stored)
-    return intent.written(await api.apply(body, manager=intent.manager, dry_run=intent.dry_run), "apply")
+async def apply_unread(api: Api, write: Modify) -> Written:
+    body = guarded(without_filled_blanks(write.desired, write.previous, write.stored, write.shape), write.stored)
+    return write.written(await api.apply(body, manager=write.manager, dry_run=write.dry_run), "apply")
 
 
-async def write(api: Api, intent: Intent, live: Object) -> Written:
-    if not intent.ownership.migrated and not entries_of(live):
+async def apply(api: Api, write: Modify, live: Object) -> Written:
+    if not write.ownership.migrated and not entries_of(live):
         # The server tracks an object from its first apply, and credits what it finds then to `before-first-apply`.
-        live = await api.apply(guarded(identity_of(live), live), manager=intent.manager, dry_run=intent.dry_run)
-    entries = await _planned_entries(api, intent, live)
-    body = without_filled_blanks(intent.desired, intent.previous, live, intent.shape)
+        live = await api.apply(guarded(identity_of(live), live), manager=write.manager, dry_run=write.dry_run)
+    entries = await _planned_entries(api, write, live)
+    body = without_filled_blanks(write.desired, write.previous, live, write.shape)
     try:
-        result = await apply_over(api, intent, body, live, entries)
-        took_fields = not intent.ownership.migrated
+        result = await apply_over(api, write, body, live, entries)
+        took_fields = not write.ownership.migrated
     except Invalid as error:
-        result = await _apply_over_hand_edits(api, intent, body, live, entries, error)
+        result = await _apply_over_hand_edits(api, write, body, live, entries, error)
         took_fields = True
     if took_fields:
-        report_undeclared_removals(api.operation.report, intent, live, result)
-    return intent.written(result, "update" if must_patch(intent) else "apply")
+        _report_undeclared_removals(api.operation.report, write, live, result)
+    return write.written(result, "update" if write.needs_merge_patch else "apply")
 
 
-async def _planned_entries(api: Api, intent: Intent, live: Object) -> list[Entry]:
+async def _planned_entries(api: Api, write: Modify, live: Object) -> list[Entry]:
     """An apply removes what its manager owned and no longer declares, so ownership decides what goes and stays."""
-    entries = migrated_entries(live, intent.ownership, intent.manager)
-    if not intent.ownership.migrated:
-        entries = sparing_allocations(entries, live, intent.manager)
-    if drops_replicas(intent) and await should_keep_replicas(api, intent, live):
-        entries = disown(entries, frozenset({field_path(*REPLICAS)}), manager=intent.manager)
-    for stale in stale_defaults(intent.desired, intent.previous, live):
+    entries = migrated_entries(live, write.ownership, write.manager)
+    if not write.ownership.migrated:
+        entries = _sparing_allocations(entries, live, write.manager)
+    if drops_replicas(write) and await should_keep_replicas(api, write, live):
+        entries = disown(entries, frozenset({field_path(*REPLICAS)}), manager=write.manager)
+    for stale in stale_defaults(write.desired, write.previous, live):
         fields = under(field_path(*stale), fields_of(entries)) | {field_path(*stale)}
-        entries = transfer(entries, fields, to=applier(intent.manager, live["apiVersion"]))
+        entries = transfer(entries, fields, to=applier(write.manager, live["apiVersion"]))
     return entries
 
 
 async def _apply_over_hand_edits(
-    api: Api, intent: Intent, body: Object, live: Object, entries: list[Entry], error: Invalid
+    api: Api, write: Modify, body: Object, live: Object, entries: list[Entry], error: Invalid
 ) -> Object:
-    ours = applier(intent.manager, live["apiVersion"])
+    ours = applier(write.manager, live["apiVersion"])
     for fields in hand_edits_near((cause.field for cause in error.causes), entries, body):
         with contextlib.suppress(Invalid):
-            return await apply_over(api, intent, body, live, transfer(entries, fields, to=ours))
+            return await apply_over(api, write, body, live, transfer(entries, fields, to=ours))
     raise error
+
+
+def _sparing_allocations(entries: Sequence[Entry], live: Object, manager: str) -> list[Entry]:
+    """`before-first-apply` holds a Job's selector or a claim's volume too. Our apply must not drop those."""
+    for earlier in entries_of(live, only={BEFORE_FIRST_APPLY}):
+        # Of the bookkeeping, the annotations are ours to remove or come back by themselves.
+        assigned = [*allocations(live), *(path for path in bookkeeping(live) if "annotations" not in path)]
+        located = ((field, locate(field, live)) for field in earlier.fields)
+        spared = frozenset(field for field, path in located if path and any(covers(top, path) for top in assigned))
+        entries = grant(disown(entries, spared, manager=manager), spared, to=replace(earlier, fields=frozenset()))
+    return list(entries)
+
+
+def report_leftovers(report: Reporter, write: Modify, result: Object) -> None:
+    """An apply cannot remove a field that another manager owns too."""
+    raw_entries = result["metadata"].get("managedFields", ())
+    managers = {entry["manager"] for entry in raw_entries if "subresource" not in entry} - {write.manager}
+    if not managers:
+        return
+    others = entries_of(result, only=managers)
+    for path in _removed(result, three_way(write.previous, write.desired, result, write.shape), write):
+        if authors := ", ".join(authors_at(path, others, result)):
+            report.warn(f"{format_path(path)} is no longer declared, but stays because {authors} owns it.")
+
+
+def _report_undeclared_removals(report: Reporter, write: Modify, live: Object, result: Object) -> None:
+    """Fields that came to us from an earlier writer, and went because the program never declared them."""
+    expected = three_way(write.previous, write.desired, live, write.shape)
+    paths = [
+        format_path(path)
+        for path in _removed(expected, result, write)
+        if path[0] != "status" and "managedFields" not in path and not _is_last_applied(path, live)
+    ]
+    if paths:
+        listed = ", ".join(paths[:_MOST_LISTED]) + (", ..." if len(paths) > _MOST_LISTED else "")
+        report.warn_once(f"{write.ref}: this update removes what the program does not declare: {listed}.")
+
+
+def _removed(before: Object, after: Object, write: Modify) -> list[Path]:
+    paths = (edit.path for edit in edits(before, after, write.shape) if edit.new is MISSING)
+    return [path for path in paths if not any(covers(pattern, path) for pattern in write.ignored)]
+
+
+def _is_last_applied(path: Path, live: Object) -> bool:
+    if path == ("metadata", "annotations"):
+        return list(live["metadata"].get("annotations", ())) == [LAST_APPLIED]
+    return path[-1] == LAST_APPLIED

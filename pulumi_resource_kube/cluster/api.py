@@ -6,8 +6,10 @@ import builtins
 import contextlib
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
+from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden, KindNotServed, NoSuchPath, NotFound
 from pulumi_resource_kube.cluster.messages import (
     APPLY_PATCH,
@@ -22,13 +24,10 @@ from pulumi_resource_kube.cluster.messages import (
 )
 from pulumi_resource_kube.cluster.retry import backoff
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.model.refs import NAMESPACE, Kind, Ref
+from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.schema.builtin import is_builtin
 from pulumi_resource_kube.schema.shape import Shape
-
-if TYPE_CHECKING:
-    from pulumi_resource_kube.cluster.cluster import Cluster
 
 PREREQUISITE_SECONDS = 20.0  # For a namespace, kind or service account that the same run may be creating.
 DISCOVERY_LAG_ATTEMPTS = 4  # Discovery trails a CRD's coming and going by a moment.
@@ -52,6 +51,16 @@ class Api:
             return await self.get(ref)
         except (NotFound, KindNotServed):
             return None
+
+    async def find_at_any_version(self, ref: Ref) -> Object | None:
+        """For an object whose API version may have been retired since it was stored."""
+        try:
+            return await self.get(ref)
+        except NotFound:
+            return None
+        except KindNotServed:
+            versions = await self.served_versions(ref.kind)
+        return await self.find(replace(ref, kind=versions[0])) if versions else None
 
     async def list(
         self,
@@ -174,7 +183,7 @@ class Api:
             try:
                 return await self._call(build(resource))
             except NotFound as error:
-                error.missing_namespace = error.details.get("kind") == "namespaces" and kind != NAMESPACE
+                error.missing_namespace = error.details.get("kind") == "namespaces" and resource.namespaced
                 raise
             except NoSuchPath:
                 failures += 1

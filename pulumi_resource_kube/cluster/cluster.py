@@ -10,11 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.discovery import Discovery, Shapes
 from pulumi_resource_kube.cluster.errors import NoCluster
-from pulumi_resource_kube.cluster.watch import Watches
-from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.schema.shape import Shape
@@ -28,13 +25,9 @@ class Cluster:
     def __init__(self, settings: Settings) -> None:
         self.discovery = Discovery()
         self.shapes = Shapes()
-        self.watches = Watches()
         self._settings = settings
         self._namespace = settings.namespace
         self._client: Client | None = None
-
-    def api(self, operation: Operation) -> Api:
-        return Api(self, operation)
 
     def known_shape(self, kind: Kind) -> Shape:
         """Built in, or loaded earlier by `Api.shape`. It asks the cluster nothing."""

@@ -1,24 +1,19 @@
 """Watches that many waits share: one per kind and namespace, open only while somebody needs it."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
+from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden, Gone
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, dig
-
-if TYPE_CHECKING:
-    from pulumi_resource_kube.cluster.api import Api
-
 
 RESTART_REFUSAL_SECONDS = 5.0  # An API server that has just restarted says 403 until it has loaded its roles.
 REFUSAL_PAUSE_SECONDS = 0.5
@@ -169,7 +164,7 @@ class Stream(ABC, Generic[Subscriber]):
 
     def _api(self) -> Api:
         """A stream outlives the operation that opened it, so it has no part in that one's deadline or messages."""
-        return self._cluster.api(Operation(_Silence(), asyncio.Event()))
+        return Api(self._cluster, Operation(_Silence(), asyncio.Event()))
 
 
 class Dispatcher(Stream[Followed]):
@@ -240,7 +235,7 @@ class Watches:
 
     @contextlib.contextmanager
     def follow(self, api: Api, live: Object, wake: Callable[[], None]) -> Iterator[Followed]:
-        """Follow an object from the version given, missing nothing after it. `wake` is called when there is news."""
+        """Follow an object from the version given, missing nothing after it. `wake` is called after each event."""
         followed = Followed(api, live, wake)
         opening = Dispatcher(api, followed.ref.kind, followed.ref.namespace)
         opening.position = live["metadata"].get("resourceVersion")

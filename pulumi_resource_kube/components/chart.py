@@ -9,16 +9,17 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.components.children import Mark, Plan, learn_kinds, place, plan_children, register_children
 from pulumi_resource_kube.components.context import Context
 from pulumi_resource_kube.helm.charts import SOURCE_INPUTS, VALUE_INPUTS, ChartSource, fetch_chart, merged_values
-from pulumi_resource_kube.helm.hooks import EVENTS_RUN, HOOKS_TOKEN, events_of, is_kept, is_test, stored_refs
+from pulumi_resource_kube.helm.hooks import EVENTS_RUN, events_of, is_kept, is_test, stored_refs
 from pulumi_resource_kube.helm.program import Helm, flag, helm_program
 from pulumi_resource_kube.helm.templating import Template, fingerprint
+from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
 from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.manifests.programs import ProgramFailed, find_program, run_program
 from pulumi_resource_kube.manifests.yaml_writer import to_yaml
 from pulumi_resource_kube.model.annotations import LONGEST_MANAGER_BYTES
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
-from pulumi_resource_kube.model.refs import CRD, JOB, NAMESPACE, SECRET, Kind, Ref, Urn
+from pulumi_resource_kube.model.refs import HOOKS, Kind, Ref, Urn
 from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_secret, reveal
 from pulumi_resource_kube.model.verbs import Child, Registered
 from pulumi_resource_kube.schema.builtin import is_builtin
@@ -26,8 +27,7 @@ from pulumi_resource_kube.secrets.templates import Secrecy, mark_differences, wh
 
 CHART_INPUTS = (*SOURCE_INPUTS, *VALUE_INPUTS, "name", "plainHttp", "skipCrds", "includeHooks", "postRenderer")
 
-_FIRST_STAGE = Identity("helm.sh", "Hooks", "", "pre")
-_GROUNDWORK = (CRD.group_kind, NAMESPACE.group_kind)
+_FIRST_STAGE = Identity.of(Ref(HOOKS, None, "pre"))
 _WITNESSES = 3
 
 
@@ -186,7 +186,7 @@ async def deploy_with_hooks(
         [hook for hook, plain in zip(hooks, written, strict=True) if events_of(plain) & events]
         for events in ({"pre-install", "pre-upgrade"}, {"post-install", "post-upgrade"})
     )
-    groundwork = {key for key, needs in plan.graph.items() if key[:2] in _GROUNDWORK and not needs}
+    groundwork = {key for key, needs in plan.graph.items() if key.rules.is_groundwork and not needs}
     release = f"{await context.default_namespace()}/{context.inputs.text('name') or context.request.name}"
     witnesses = _witnesses(plan, groundwork)
     shared = {"release": release, "chartOutput": output, "manager": _manager(context), "witnesses": witnesses}
@@ -195,14 +195,14 @@ async def deploy_with_hooks(
         return shared | inputs | {"stage": name, "hooks": [_with_secret_data(hook.body) for hook in own]}
 
     later = stored_refs(hook.ref for hook in post if hook.body["metadata"].get("name"))
-    first = Child(HOOKS_TOKEN, f"{context.prefix}pre-hooks", stage("pre", pre, laterHooks=later))
+    first = Child(HOOKS.token(), f"{context.prefix}pre-hooks", stage("pre", pre, laterHooks=later))
     graph = {key: needs if key in groundwork else needs | {_FIRST_STAGE} for key, needs in plan.graph.items()}
     registered = await register_children(
         Plan(plan.children | {_FIRST_STAGE: first}, graph | {_FIRST_STAGE: groundwork}), context
     )
     inputs = stage("post", post, firstEvent=registered[_FIRST_STAGE].outputs.get("firstEvent", UNKNOWN))
     everything = [each.urn for each in registered.values()]
-    second = Child(HOOKS_TOKEN, f"{context.prefix}post-hooks", inputs, depends_on=everything)
+    second = Child(HOOKS.token(), f"{context.prefix}post-hooks", inputs, depends_on=everything)
     await context.registrar.child(context.urn, second)
     return [registered[identity] for identity in plan.children]
 
@@ -225,12 +225,10 @@ def _witnesses(plan: Plan, groundwork: set[Identity]) -> list[Object]:
     refs = [
         Ref(Kind.from_token(child.token), identity.namespace or None, identity.name)
         for identity, child in plan.children.items()
-        if identity not in groundwork and not child.retain_on_delete and identity[:2] != JOB.group_kind
+        if identity not in groundwork and not child.retain_on_delete and not identity.rules.removes_itself
     ]
     return stored_refs(sorted(refs, key=lambda ref: not is_builtin(ref.kind))[:_WITNESSES])
 
 
 def _with_secret_data(body: Object) -> Object:
-    if Kind.of(body) != SECRET:
-        return body
-    return body | {key: Secret(reveal(body[key])) for key in ("data", "stringData") if key in body}
+    return body | {key: Secret(reveal(body[key])) for key in rules_of(body).secret_fields if key in body}

@@ -8,22 +8,16 @@ from typing import Any
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Forbidden, KindNotServed
 from pulumi_resource_kube.components.context import Context
+from pulumi_resource_kube.kinds.catalog import USUAL_VERSIONS, definition_in, kinds_alias_tokens
+from pulumi_resource_kube.kinds.rules import Definition
 from pulumi_resource_kube.manifests.objects import Manifest
-from pulumi_resource_kube.manifests.ordering import (
-    Graph,
-    Identity,
-    by_identity,
-    defined_kind,
-    prerequisites,
-    starting_rank,
-)
+from pulumi_resource_kube.manifests.ordering import Graph, Identity, by_identity, prerequisites
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
 from pulumi_resource_kube.model.paths import Path, children, format_path
-from pulumi_resource_kube.model.refs import CRD, Kind
-from pulumi_resource_kube.model.values import Object, dig, maps_in, opened
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.values import Object, opened
 from pulumi_resource_kube.model.verbs import Child, Registered
 from pulumi_resource_kube.schema.builtin import builtin_scope
-from pulumi_resource_kube.schema.package import USUAL_VERSIONS, kinds_alias_tokens
 
 Mark = Callable[[Manifest], Object]
 
@@ -63,7 +57,7 @@ async def plan_children(manifests: Sequence[Manifest], mark: Mark, context: Cont
             kind.earlier_tokens,
             earlier_names=earlier_names,
         )
-        planned[Identity.of(manifest)] = child
+        planned[Identity.of(manifest.ref)] = child
         placed.append(manifest)
     return Plan(planned, prerequisites(by_identity(placed)))
 
@@ -74,7 +68,7 @@ def place(manifest: Manifest, kind: KindFacts, namespace: str) -> Manifest:
 
 def _warn_of_rounding(manifest: Manifest, context: Context) -> None:
     # The bounds in a CRD's schema are doubles to the server too.
-    if manifest.kind.group_kind != CRD.group_kind:
+    if not manifest.rules.defines:
         for path in _inexact_numbers(manifest.body, ()):
             context.warn(str(manifest.error(f"{format_path(path)} is above 2^53, so Pulumi will round it.")))
 
@@ -107,7 +101,10 @@ async def register_children(plan: Plan, context: Context) -> dict[Identity, Regi
         urns = [(await tasks[needed]).urn for needed in sorted(plan.graph[identity])]
         return await context.registrar.child(context.urn, replace(plan.children[identity], depends_on=urns))
 
-    tasks = {identity: asyncio.create_task(register(identity)) for identity in sorted(plan.children, key=starting_rank)}
+    tasks = {
+        identity: asyncio.create_task(register(identity))
+        for identity in sorted(plan.children, key=lambda each: each.rules.start_order)
+    }
     # A failure is raised only when nothing is under way any more, so that the engine records all that was done.
     await asyncio.gather(*tasks.values(), return_exceptions=True)
     return {identity: tasks[identity].result() for identity in plan.children}
@@ -118,20 +115,19 @@ async def deploy(manifests: Sequence[Manifest], mark: Mark, context: Context) ->
 
 
 async def learn_kinds(manifests: Sequence[Manifest], context: Context) -> dict[Kind, KindFacts]:
-    definitions = {defined_kind(each.body): each.body for each in manifests if each.kind.group_kind == CRD.group_kind}
+    definitions = {defined.group_kind: defined for each in manifests if (defined := definition_in(each.body))}
     kinds = dict.fromkeys(manifest.kind for manifest in manifests)
     return {kind: await _facts(kind, definitions.get(kind.group_kind), context) for kind in kinds}
 
 
-async def _facts(kind: Kind, definition: Object | None, context: Context) -> KindFacts:
+async def _facts(kind: Kind, definition: Definition | None, context: Context) -> KindFacts:
     if (known := builtin_scope(kind)) is not None:
         return KindFacts(known, kinds_alias_tokens(kind), custom=False)
     discovered = await context.ask_cluster(lambda api: _discover(api, kind))
     namespaced, served = discovered or (True, [])
     if definition:
-        namespaced = dig(definition, "spec", "scope") != "Cluster"
-    defined = [str(version.get("name")) for version in maps_in(dig(definition, "spec", "versions"))]
-    return KindFacts(namespaced, kinds_alias_tokens(kind, versions=[*served, *defined, *USUAL_VERSIONS]), custom=True)
+        namespaced, served = definition.namespaced, [*served, *definition.versions]
+    return KindFacts(namespaced, kinds_alias_tokens(kind, versions=[*served, *USUAL_VERSIONS]), custom=True)
 
 
 async def _discover(api: Api, kind: Kind) -> tuple[bool, list[str]] | None:

@@ -51,7 +51,7 @@ class Context:
         if self.settings.render_directory or self._cluster_is_away:
             return None
         try:
-            return await question(self.cluster.api(self.operation))
+            return await question(Api(self.cluster, self.operation))
         except (NoCluster, Unreachable) as error:
             # An update with the wrong objects would delete the missing ones, or draw new passwords.
             if not (self.request.preview or (self.settings.skip_update_unreachable and not decides_objects)):

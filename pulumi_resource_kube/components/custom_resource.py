@@ -4,11 +4,11 @@ The schema calls them components, but each registers only the object, under its 
 State then matches pulumi-kubernetes', and two kinds may share a resource name.
 """
 
+from pulumi_resource_kube.kinds.catalog import USUAL_VERSIONS, kinds_alias_tokens
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind
 from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, reveal
 from pulumi_resource_kube.model.verbs import Child, Constructed, ConstructRequest, Registrar
-from pulumi_resource_kube.schema.package import USUAL_VERSIONS, kinds_alias_tokens
 
 _OTHER_FIELDS = "otherFields"
 _OUTPUTS = ("apiVersion", "kind", "metadata", "spec", "status")

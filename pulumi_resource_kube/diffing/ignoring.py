@@ -5,17 +5,18 @@ from typing import Any
 
 from pulumi_resource_kube.diffing.compare import partners
 from pulumi_resource_kube.diffing.merge import extract
+from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.model.paths import ANY, OwnedTree, Pattern, parse_pattern
-from pulumi_resource_kube.model.refs import SECRET, Kind, with_identity
+from pulumi_resource_kube.model.refs import Kind, with_identity
 from pulumi_resource_kube.model.values import MISSING, Object, member
 from pulumi_resource_kube.schema.shape import Shape
 
 
 def ignored_patterns(kind: Kind, texts: Iterable[str]) -> list[Pattern]:
     patterns = [parse_pattern(text) for text in texts]
-    if kind == SECRET:
-        # Check has folded `stringData` into `data`.
-        patterns += [("data", *pattern[1:]) for pattern in patterns if pattern[0] == "stringData"]
+    for text, encoded in rules_for(kind).encoded_into.items():
+        # Check has folded the one field into the other.
+        patterns += [(encoded, *pattern[1:]) for pattern in patterns if pattern[0] == text]
     return patterns
 
 

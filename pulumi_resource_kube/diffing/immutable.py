@@ -6,8 +6,9 @@ from typing import Any
 
 from pulumi_resource_kube.diffing.compare import Edit, edits, is_absent
 from pulumi_resource_kube.diffing.defaults import defaults_of, with_defaults
-from pulumi_resource_kube.diffing.immutable_table import RULES, Rule
 from pulumi_resource_kube.diffing.merge import three_way
+from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.kinds.rules import Immutable, KindRules
 from pulumi_resource_kube.model.paths import covers, overlaps, value_at
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import MISSING, Object
@@ -20,34 +21,35 @@ def forces_replacement(kind: Kind, edit: Edit, live: Object, desired: Object) ->
 
     An unknown value counts as a change to its own field, but not to the fields that it may turn out to hold.
     """
-    rules = [rule for rule in RULES.get(kind.group_kind, ()) if overlaps(rule.field, edit.path)]
-    if not rules:
+    rules = rules_for(kind)
+    rows = [row for row in rules.immutable if overlaps(row.field, edit.path)]
+    if not rows:
         return False
     root = builtin_shape(kind) or UNKNOWN_KIND
-    return any(_is_refused(effect, rules, live, desired) for effect in _effects(edit, desired, root, kind.name))
+    return any(_is_refused(effect, rows, live, desired) for effect in _effects(edit, desired, root, rules))
 
 
-def _is_refused(effect: Edit, rules: list[Rule], live: Object, desired: Object) -> bool:
-    """The most specific rule decides, so that a row can make an exception to the row above it."""
-    below = any(len(rule.field) > len(effect.path) and overlaps(rule.field, effect.path) for rule in rules)
+def _is_refused(effect: Edit, rows: list[Immutable], live: Object, desired: Object) -> bool:
+    """The most specific row decides, so that it can make an exception to a wider one."""
+    below = any(len(row.field) > len(effect.path) and overlaps(row.field, effect.path) for row in rows)
     if below and (inner := list(_parts(effect))):
-        return any(_is_refused(part, rules, live, desired) for part in inner)
-    covering = [rule for rule in rules if covers(rule.field, effect.path)]
-    return bool(covering) and max(covering, key=lambda rule: len(rule.field)).refuses(effect, live, desired)
+        return any(_is_refused(part, rows, live, desired) for part in inner)
+    covering = [row for row in rows if covers(row.field, effect.path)]
+    return bool(covering) and max(covering, key=lambda row: len(row.field)).refuses(effect, live, desired)
 
 
-def _effects(edit: Edit, desired: Object, root: Shape, kind: str) -> Iterator[Edit]:
+def _effects(edit: Edit, desired: Object, root: Shape, rules: KindRules) -> Iterator[Edit]:
     """Edits from the live value to the one that will be stored. There are none if the edit only restates it."""
     before, after = edit.live, three_way(edit.old, edit.new, edit.live, edit.shape)
     if after is MISSING and edit.shape.type == "object" and edit.shape.omits_empty:
         after = {}  # The server cannot be without this struct, so it still fills it in.
     *above, field = edit.path
     if isinstance(field, str) and isinstance(parent := value_at(desired, tuple(above)), dict):
-        default = defaults_of(parent, reduce(Shape.child, above, root), kind).get(field, MISSING)
+        default = defaults_of(parent, reduce(Shape.child, above, root), rules).get(field, MISSING)
         if default is not MISSING:
             before, after = (default if is_absent(value, edit.shape) else value for value in (before, after))
     if not (is_absent(before, edit.shape) and is_absent(after, edit.shape)):
-        before, after = (with_defaults(value, edit.shape, kind) for value in (before, after))
+        before, after = (with_defaults(value, edit.shape, rules) for value in (before, after))
         yield from edits(before, after, edit.shape, before, edit.path)
 
 

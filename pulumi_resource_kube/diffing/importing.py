@@ -4,9 +4,10 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from pulumi_resource_kube.diffing.assigned import allocations, bookkeeping
 from pulumi_resource_kube.diffing.compare import is_absent, partners
-from pulumi_resource_kube.diffing.defaults import needless_fields
+from pulumi_resource_kube.diffing.defaults import allocations, bookkeeping, needless_fields
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.kinds.rules import KindRules
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.paths import OwnedTree, Path, children
 from pulumi_resource_kube.model.refs import with_identity
@@ -25,7 +26,7 @@ def authored_inputs(
     A default stays only where someone is known to have spelled it out: in a server-side apply (`applied`), or in the
     last-applied annotation.
     """
-    writer = _Writer(live["kind"], set(bookkeeping(live)), set(allocations(live) if authored is None else ()))
+    writer = _Writer(rules_of(live), set(bookkeeping(live)), set(allocations(live) if authored is None else ()))
     inputs = writer.value(_Place(live, shape, authored, applied, _last_applied(live)))
     return with_identity(inputs, of=live)
 
@@ -76,7 +77,7 @@ class _Place:
 
 @dataclass(frozen=True, slots=True)
 class _Writer:
-    kind: str
+    rules: KindRules
     bookkeeping: set[Path]
     allocations: set[Path]
 
@@ -96,7 +97,7 @@ class _Writer:
         fields = {str(key): place.at(key, key) for key, _ in children(place.live)}
         wanted = {key for key, field in fields.items() if field.is_spelled_out}
         wanted.update(needed, _CUSTOMARY.get(shape.name or "", ()))
-        needless = needless_fields(place.live, shape, self.kind, keeping=wanted)
+        needless = needless_fields(place.live, shape, self.rules, keeping=wanted)
         written = {
             key: self.value(field)
             for key, field in fields.items()

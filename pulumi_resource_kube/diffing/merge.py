@@ -3,7 +3,8 @@
 from typing import Any
 
 from pulumi_resource_kube.diffing.compare import partners
-from pulumi_resource_kube.model.paths import OwnedTree
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.model.paths import OwnedTree, Path
 from pulumi_resource_kube.model.values import MISSING, Object, identical, member
 from pulumi_resource_kube.schema.shape import Shape
 
@@ -81,3 +82,33 @@ def extract(live: Any, owned: OwnedTree | None, shape: Shape) -> Any:
 
 def _with_keys(part: Any, item: Any, shape: Shape) -> Any:
     return {key: item[key] for key in shape.list_keys if key in item} | part if shape.list_keys else part
+
+
+def is_blank(obj: Object, path: Path, value: Any, shape: Shape) -> bool:
+    """Whether the program leaves a field empty for a controller to fill, as with a webhook's `caBundle: ""`."""
+    return value in ("", []) and shape.omits_empty and rules_of(obj).may_be_filled(obj, path)
+
+
+def without_filled_blanks(desired: Object, previous: Object, live: Object, shape: Shape) -> Object:
+    """Leave out what is blank now, was blank before, and has been filled in. Newly emptying a field still clears it."""
+
+    def visit(value: Any, old: Any, actual: Any, shape: Shape, path: Path) -> Any:
+        if actual is MISSING:
+            return value
+        if actual and is_blank(desired, path, value, shape) and old in (MISSING, value):
+            return MISSING
+        if isinstance(value, dict) and not shape.atomic:
+            fields = {
+                key: visit(item, member(old, key), member(actual, key), shape.child(key), (*path, key))
+                for key, item in value.items()
+            }
+            return {key: item for key, item in fields.items() if item is not MISSING}
+        if isinstance(value, list) and shape.list_type == "map":
+            paired = zip(value, partners(value, old, shape), partners(value, actual, shape), strict=True)
+            return [
+                visit(item, member(old, old_index), member(actual, live_index), shape.child(0), (*path, index))
+                for index, (item, old_index, live_index) in enumerate(paired)
+            ]
+        return value
+
+    return dict(visit(desired, previous, live, shape, ()))

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pulumi_resource_kube.diffing.blanks import is_blank
 from pulumi_resource_kube.diffing.compare import is_absent, order_matters, partners, same
-from pulumi_resource_kube.diffing.merge import extract
+from pulumi_resource_kube.diffing.merge import extract, is_blank
 from pulumi_resource_kube.model import annotations
 from pulumi_resource_kube.model.paths import OwnedTree, Path
 from pulumi_resource_kube.model.values import MISSING, Object, identical, member

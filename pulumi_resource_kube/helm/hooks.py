@@ -5,16 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pulumi_resource_kube.manifests.objects import Manifest
-from pulumi_resource_kube.manifests.ordering import Identity, starting_rank
-from pulumi_resource_kube.model.refs import CLAIM, CRD, JOB, NAMESPACE, POD, Kind, Ref
+from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object
 
 HOOK = "helm.sh/hook"
 EVENTS_RUN = frozenset(["pre-install", "pre-upgrade", "post-install", "post-upgrade"])
-
-_HOLD_DATA = (CRD.group_kind, NAMESPACE.group_kind, CLAIM.group_kind, ("", "PersistentVolume"))
-
-HOOKS_TOKEN = "kube:helm.sh/v4:Hooks"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,20 +32,12 @@ def is_kept(manifest: Manifest) -> bool:
     return "keep" in _words(manifest, "helm.sh/resource-policy")
 
 
-def runs_to_completion(kind: Kind) -> bool:
-    return kind.group_kind in (JOB.group_kind, POD.group_kind)
-
-
-def holds_data(kind: Kind) -> bool:
-    return kind.group_kind in _HOLD_DATA
-
-
 def deletion_of(hook: Manifest) -> Deletion:
     """As in Helm, but stored data is never deleted, and an earlier run never stands in the way of the next."""
-    if holds_data(hook.kind):
+    if hook.rules.holds_data(hook.body):
         return Deletion()
     policies = _words(hook, "helm.sh/hook-delete-policy") or {"before-hook-creation"}
-    before = "before-hook-creation" in policies or runs_to_completion(hook.kind)
+    before = "before-hook-creation" in policies or hook.rules.runs_to_completion
     return Deletion(before, "hook-succeeded" in policies, "hook-failed" in policies)
 
 
@@ -58,7 +45,7 @@ def in_running_order(hooks: Iterable[Manifest], event: str) -> list[Manifest]:
     """By weight, then name. Of those with one name, an account or a role goes before what uses it."""
 
     def place(hook: Manifest) -> tuple[int, str, int, bool]:
-        return _weight(hook), hook.ref.name, starting_rank(Identity.of(hook)), "roleRef" in hook.body
+        return _weight(hook), hook.ref.name, hook.rules.start_order, any(hook.rules.prerequisites(hook.body))
 
     return sorted((hook for hook in hooks if event in events_of(hook)), key=place)
 

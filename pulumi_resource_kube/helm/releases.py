@@ -21,7 +21,7 @@ _NOT_FOUND = "release: not found"
 
 
 @dataclass(frozen=True, slots=True)
-class InstalledRelease:
+class ReleaseClient:
     helm: Helm
     namespace: str
     name: str

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.kinds.rules import KindRules
 from pulumi_resource_kube.manifests.yaml_reader import Warn, read_documents
 from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.refs import Kind, Ref
@@ -36,6 +38,10 @@ class Manifest:
     @property
     def shape(self) -> Shape:
         return builtin_shape(self.kind) or UNKNOWN_KIND
+
+    @property
+    def rules(self) -> KindRules:
+        return rules_for(self.kind)
 
     def check_types(self) -> None:
         """Check would refuse the same, but with no file or line, and after other objects had been deployed."""
@@ -74,8 +80,8 @@ def manifests_in(value: Any, origin: str) -> Iterator[Manifest]:
         raise KubeError(
             f"{origin}: expected a Kubernetes object, with apiVersion, kind and metadata, but found {found}."
         )
-    _require(value, "apiVersion", _API_VERSION, "apps/v1", origin)
-    _require(value, "kind", _KIND, "Deployment", origin)
+    _require(value, "apiVersion", _API_VERSION, "apiVersion: apps/v1", origin)
+    _require(value, "kind", _KIND, "kind: Deployment", origin)
     if not _is_list(value):
         _check_metadata(value, origin)
         yield Manifest(value, origin)
@@ -95,9 +101,9 @@ def _require(obj: Object, key: str, pattern: re.Pattern[str], example: str, orig
     if isinstance(obj.get(key), str) and pattern.fullmatch(obj[key]):
         return
     if obj.get(key) is not None:
-        raise KubeError(f"{origin}: {obj[key]!r} is not a valid {key}. Write it like {example}.")
+        raise KubeError(f"{origin}: {obj[key]!r} is not a valid {key}. Write it like {example.partition(' ')[2]}.")
     alike = [written for written in obj if key.lower() in written.lower() and written != key]
-    advice = f"Correct the key {alike[0]!r}." if alike else f"Add a line like `{key}: {example}`."
+    advice = f"Correct the key {alike[0]!r}." if alike else f"Add a line like `{example}`."
     raise KubeError(f"{origin}: the object has no {key}. {advice}")
 
 

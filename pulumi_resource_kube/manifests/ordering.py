@@ -5,21 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from pulumi_resource_kube.kinds.catalog import definition_in, rules_for
+from pulumi_resource_kube.kinds.cluster import NAMESPACE
+from pulumi_resource_kube.kinds.rules import KindRules, StartOrder
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.yaml_reader import read_documents
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.refs import CRD, NAMESPACE, POD
-from pulumi_resource_kube.model.values import Object, dig, maps_in
+from pulumi_resource_kube.model.refs import Kind, Ref
+from pulumi_resource_kube.model.values import dig, maps_in
 
 DEPENDS_ON = "config.kubernetes.io/depends-on"
 APPLY_TIME_MUTATION = "config.kubernetes.io/apply-time-mutation"
-
-_RBAC = "rbac.authorization.k8s.io"
-_WORKLOADS = frozenset(
-    [POD.group_kind, ("", "ReplicationController")]
-    + [("apps", name) for name in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")]
-)
-_NEED_WORKLOADS = frozenset([("batch", "Job"), ("networking.k8s.io", "Ingress")])
 
 
 class Identity(NamedTuple):
@@ -31,9 +27,12 @@ class Identity(NamedTuple):
     name: str
 
     @classmethod
-    def of(cls, manifest: Manifest) -> "Identity":
-        ref = manifest.ref
+    def of(cls, ref: Ref) -> "Identity":
         return cls(ref.kind.group, ref.kind.name, ref.namespace or "", ref.name)
+
+    @property
+    def rules(self) -> KindRules:
+        return rules_for(Kind(self.group, "", self.kind))
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
@@ -45,7 +44,7 @@ Graph = dict[Identity, set[Identity]]
 def by_identity(manifests: Sequence[Manifest]) -> dict[Identity, Manifest]:
     found: dict[Identity, Manifest] = {}
     for manifest in manifests:
-        if (identity := Identity.of(manifest)) in found:
+        if (identity := Identity.of(manifest.ref)) in found:
             raise manifest.error(f"this object is already defined in {found[identity].origin}. Keep one of the two.")
         found[identity] = manifest
     return found
@@ -64,15 +63,6 @@ def prerequisites(objects: dict[Identity, Manifest]) -> Graph:
         if needed in graph and not _reaches(graph, needed, identity):
             graph[identity].add(needed)
     return graph
-
-
-def starting_rank(identity: Identity) -> int:
-    """The engine runs only a few steps at once, so what waits must not take the places of what it waits for."""
-    return 2 if identity[:2] in _NEED_WORKLOADS else 1 if identity[:2] in _WORKLOADS else 0
-
-
-def defined_kind(crd: Object) -> tuple[str, str]:
-    return str(dig(crd, "spec", "group")), str(dig(crd, "spec", "names", "kind"))
 
 
 def _reaches(graph: Graph, start: Identity, goal: Identity) -> bool:
@@ -125,44 +115,24 @@ def _mutation_sources(manifest: Manifest) -> Iterator[Identity]:
 
 
 def _inferred(objects: dict[Identity, Manifest]) -> Iterator[tuple[Identity, Identity]]:
-    definitions = {defined_kind(each.body): key for key, each in objects.items() if key[:2] == CRD.group_kind}
+    definitions = {defined.group_kind: key for key, each in objects.items() if (defined := definition_in(each.body))}
     workloads: dict[str, list[Identity]] = defaultdict(list)
-    for identity in objects:
-        yield identity, Identity(*NAMESPACE.group_kind, "", identity.namespace)
+    for identity, manifest in objects.items():
+        yield identity, Identity.of(Ref(NAMESPACE, None, identity.namespace))
         if definition := definitions.get(identity[:2]):
             yield identity, definition
-        if identity[:2] in _WORKLOADS:
+        if manifest.rules.start_order is StartOrder.WORKLOAD:
             workloads[identity.namespace].append(identity)
     for identity, manifest in objects.items():
-        yield from ((identity, needed) for needed in _checked_at_admission(identity, manifest.body))
-        for service in _backends(identity, manifest.body):
+        yield from ((identity, Identity.of(needed)) for needed in manifest.rules.prerequisites(manifest.body))
+        for service in map(Identity.of, manifest.rules.backends(manifest.body)):
             yield identity, service
             selector = dig(objects[service].body, "spec", "selector") if service in objects else None
-            yield from ((identity, w) for w in workloads[service.namespace] if _selects(selector, objects[w].body))
+            yield from ((identity, w) for w in workloads[service.namespace] if _selects(selector, objects[w]))
 
 
-def _checked_at_admission(identity: Identity, body: Object) -> Iterator[Identity]:
-    """The server refuses a Pod without its account, and a binding without its role from all but administrators."""
-    if identity[:2] == POD.group_kind:
-        yield Identity("", "ServiceAccount", identity.namespace, str(dig(body, "spec", "serviceAccountName")))
-    elif identity.group == _RBAC and "roleRef" in body:
-        kind = str(dig(body, "roleRef", "kind"))
-        yield Identity(_RBAC, kind, identity.namespace if kind == "Role" else "", str(dig(body, "roleRef", "name")))
-
-
-def _backends(identity: Identity, body: Object) -> Iterator[Identity]:
-    """The Services that the API server starts to call once this object exists."""
-    services = []
-    if identity.group == "admissionregistration.k8s.io":
-        services = [dig(webhook, "clientConfig", "service") for webhook in maps_in(body.get("webhooks"))]
-    elif identity[:2] == ("apiregistration.k8s.io", "APIService"):
-        services = [dig(body, "spec", "service")]
-    for service in maps_in(services):
-        yield Identity("", "Service", str(service.get("namespace")), str(service.get("name")))
-
-
-def _selects(selector: Any, workload: Object) -> bool:
-    pod = workload if workload["kind"] == POD.name else dig(workload, "spec", "template")
+def _selects(selector: Any, workload: Manifest) -> bool:
     if not selector or not isinstance(selector, dict):
         return False
+    pod = dig(workload.body, *workload.rules.pod_template or ())
     return all(dig(pod, "metadata", "labels", key) == value for key, value in selector.items())

@@ -6,7 +6,7 @@ from typing import Any
 
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.paths import format_path
-from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
+from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, reveal
 
 PREFIX = "pulumi.com/"
 SKIP_AWAIT = "pulumi.com/skipAwait"
@@ -38,6 +38,13 @@ ALL = (
 )
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 LONGEST_MANAGER_BYTES = 128
+
+_EXPECTED = {
+    WAIT_FOR: "text such as condition=Ready",
+    TIMEOUT_SECONDS: 'a whole number of seconds above zero, in quotes, such as "300"',
+    DELETION_PROPAGATION: "foreground, background or orphan",
+    PATCH_FIELD_MANAGER: f"printable text of at most {LONGEST_MANAGER_BYTES} bytes",
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,6 +87,11 @@ def options_of(obj: Object) -> Options:
     )
 
 
+def declared_options(marked: Object) -> Options:
+    """The same from inputs that still have their secret markers."""
+    return options_of({"metadata": reveal(marked.get("metadata"))})
+
+
 def validate_annotations(obj: Object) -> None:
     """Refuse a bad value, or a near miss of one of our names. Other tools use the prefix too."""
     for name, value in _ours(obj).items():
@@ -119,11 +131,3 @@ def _parse(name: str, value: Any) -> Any:
     if name == PATCH_FIELD_MANAGER:
         return value if value.isprintable() and len(value.encode()) <= LONGEST_MANAGER_BYTES else None
     return {"true": True, "false": False}.get(text.lower())
-
-
-_EXPECTED = {
-    WAIT_FOR: "text such as condition=Ready",
-    TIMEOUT_SECONDS: 'a whole number of seconds above zero, in quotes, such as "300"',
-    DELETION_PROPAGATION: "foreground, background or orphan",
-    PATCH_FIELD_MANAGER: f"printable text of at most {LONGEST_MANAGER_BYTES} bytes",
-}

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import UNKNOWN, Object
+
+GroupKind = tuple[str, str]
 
 PACKAGE = "kube"
 PREDECESSOR_PACKAGE = "kubernetes"
@@ -41,7 +43,7 @@ class Kind:
         return f"{self.group}/{self.version}" if self.group else self.version
 
     @property
-    def group_kind(self) -> tuple[str, str]:
+    def group_kind(self) -> GroupKind:
         """What stays the same when an object moves between API versions."""
         return self.group, self.name
 
@@ -52,25 +54,9 @@ class Kind:
         return f"{self.name} ({self.api_version})"
 
 
-CRD = Kind("apiextensions.k8s.io", "v1", "CustomResourceDefinition")
-
-
-NAMESPACE = Kind("", "v1", "Namespace")
-
-
-SECRET = Kind("", "v1", "Secret")
-
-
-CONFIG_MAP = Kind("", "v1", "ConfigMap")
-
-
-POD = Kind("", "v1", "Pod")
-
-
-CLAIM = Kind("", "v1", "PersistentVolumeClaim")
-
-
-JOB = Kind("batch", "v1", "Job")
+# The provider's own resource types, which are no Kubernetes kinds.
+RELEASE = Kind("helm.sh", "v3", "Release")
+HOOKS = Kind("helm.sh", "v4", "Hooks")
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,3 +121,15 @@ def identity_of(obj: Object) -> Object:
 def with_identity(fields: Object, *, of: Object) -> Object:
     names = {key: value for key, value in of["metadata"].items() if key in ("name", "namespace")}
     return with_metadata(fields, **names) | {"apiVersion": of["apiVersion"], "kind": of["kind"]}
+
+
+def known_ref(obj: Object) -> Ref | None:
+    """None while the name is unknown, or left for Create to generate."""
+    metadata = obj["metadata"]
+    if (
+        isinstance(metadata, dict)
+        and metadata.get("name")
+        and UNKNOWN not in (metadata["name"], metadata.get("namespace"))
+    ):
+        return Ref.of(obj)
+    return None

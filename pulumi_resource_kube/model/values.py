@@ -78,6 +78,15 @@ def secret_scalars(value: Any) -> Iterator[str | int | float]:
             yield from (n for n in _nodes(node) if isinstance(n, str | int | float) and not isinstance(n, bool))
 
 
+def clear_scalars(value: Any) -> Iterator[Any]:
+    """Every value that is neither a collection nor under a secret marker."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from clear_scalars(item)
+    elif not isinstance(value, Secret):
+        yield value
+
+
 def dig(value: Any, *keys: str, default: Any = None) -> Any:
     """The value under nested keys, or `default` where a level is missing, null or not an object."""
     for key in keys:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.refs import Urn
 from pulumi_resource_kube.model.values import Object
@@ -94,25 +93,6 @@ class Found:
     id: str
     inputs: Object
     outputs: Object
-
-
-class Lifecycle(Protocol):
-    """A family of resources. Failures are `KubeError`s; after any write, a `PartialFailure`."""
-
-    async def check(self, request: CheckRequest, operation: Operation) -> Object:
-        """The inputs to store."""
-
-    async def diff(self, request: ChangeRequest, operation: Operation) -> Difference: ...
-
-    async def create(self, request: CreateRequest, operation: Operation) -> Created:
-        """In a preview an empty id means unknown."""
-
-    async def read(self, request: StoredRequest, operation: Operation) -> Found | None: ...
-
-    async def update(self, request: ChangeRequest, operation: Operation) -> Object:
-        """The outputs to store."""
-
-    async def delete(self, request: StoredRequest, operation: Operation) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,14 +9,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NoReturn
 
+from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.download import displayed
+from pulumi_resource_kube.kinds.catalog import definition_in
+from pulumi_resource_kube.kinds.extensions import CRD
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
 from pulumi_resource_kube.manifests.sources import expand, is_url, local_path, read_file, read_location
 from pulumi_resource_kube.manifests.yaml_reader import Warn, read_documents
 from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.model.refs import CRD, PACKAGE, PREDECESSOR_PACKAGE, Kind
+from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE, Kind
 from pulumi_resource_kube.model.settings import parse_settings
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.package.crds import CrdPackage, CustomKind
@@ -117,7 +120,7 @@ async def _crds_in_files(locations: Sequence[str], operation: Operation) -> list
     manifests: list[Manifest] = []
     for file in dict.fromkeys(file for location in locations for file in _files_at(location)):
         manifests += read_manifests(await read_location(file), displayed(file), operation.report.warn)
-    return [manifest for manifest in manifests if manifest.kind.group_kind == CRD.group_kind]
+    return [manifest for manifest in manifests if definition_in(manifest.body)]
 
 
 def _files_at(location: str) -> list[str]:
@@ -136,7 +139,7 @@ async def _crds_in_cluster(
         crds: list[Manifest] = []
         token = None
         while True:
-            page = await cluster.api(operation).list(CRD, limit=_CRDS_PER_PAGE, continue_token=token)
+            page = await Api(cluster, operation).list(CRD, limit=_CRDS_PER_PAGE, continue_token=token)
             crds += (Manifest(crd, source) for crd in page["items"])
             if not (token := dig(page, "metadata", "continue")):
                 return source, crds
@@ -169,7 +172,7 @@ def custom_kinds(crds: Iterable[Manifest], warn: Warn) -> tuple[CustomKind, ...]
 
 
 def _served_kinds(crd: Manifest) -> list[CustomKind]:
-    if crd.kind != CRD:
+    if crd.kind.api_version != CRD.api_version:
         raise KubeError(
             f"{crd.origin}: {crd.ref} is at {crd.kind.api_version}, which no supported Kubernetes serves. "
             f"Use a copy at {CRD.api_version}."

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from pulumi_resource_kube.model.refs import PATCH_SUFFIX, SECRET, Kind
+from pulumi_resource_kube.kinds.catalog import kinds_alias_tokens, rules_for
+from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.schema.package import kinds_alias_tokens
 from pulumi_resource_kube.schema.shape import Shape
 
 ANY = {"$ref": "pulumi.json#/Any"}
@@ -84,8 +84,7 @@ class Members:
         rest = {key: shape for key, shape in fields.items() if key != "status" and can_be_properties([key])}
         properties = self._properties(rest, _Place(_module(kind), kind.name, patch))
         properties |= self._properties(status, _Place(_module(kind), kind.name))
-        if kind == SECRET:
-            properties |= {key: properties[key] | {"secret": True} for key in ("data", "stringData")}
+        properties |= {key: properties[key] | {"secret": True} for key in rules_for(kind).secret_fields}
         # A constant among the outputs would overwrite a YAML program's inputs, and crash its `get`.
         constants = {"apiVersion": STRING | {"const": kind.api_version}, "kind": STRING | {"const": kind.name}}
         inputs = {key: value for key, value in properties.items() if key in rest} | constants

@@ -2,9 +2,8 @@
 
 import re
 
-from pulumi_resource_kube.apply.errors import TargetMissing
-from pulumi_resource_kube.apply.intent import Intent, Method
-from pulumi_resource_kube.apply.writing import write
+from pulumi_resource_kube.apply.patch import TargetMissing
+from pulumi_resource_kube.apply.write import Modify, Write
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import (
     ApiError,
@@ -27,13 +26,14 @@ _MISSING_PREREQUISITE = re.compile(
 )
 
 
-async def predict(api: Api, intent: Intent) -> Object:
-    live = (await write(api, intent)).live
-    is_new = not intent.stored and intent.method is not Method.PATCH_RESOURCE
+async def predict(api: Api, write: Write) -> Object:
+    live = (await write.send(api)).live
+    if isinstance(write, Modify):
+        return with_update_unknown(live, write.desired, write.stored or live)
     # A dry run gives a version only to an object that exists.
-    if is_new and live["metadata"].get("resourceVersion") in (None, "", "1"):
-        return with_creation_unknown(live, intent.desired, intent.shape)
-    return with_update_unknown(live, intent.desired, intent.stored or live)
+    if live["metadata"].get("resourceVersion") in (None, "", "1"):
+        return with_creation_unknown(live, write.desired, write.shape)
+    return with_update_unknown(live, write.desired, live)
 
 
 def obstacle(error: KubeError) -> str | None:

@@ -1,33 +1,33 @@
 """The choice between a dry run and inputs alone."""
 
-from collections.abc import Container
+from collections.abc import Callable
 
-from pulumi_resource_kube.apply.intent import Intent
+from pulumi_resource_kube.apply.write import Write
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.refs import GroupKind, Kind
 from pulumi_resource_kube.model.values import Object, has_unknown
 from pulumi_resource_kube.preview import dry_run, inputs_only
 
 _CRD_CHANGES = "this run changes its CustomResourceDefinition"
 
 
-async def preview(api: Api, intent: Intent, *, enabled: bool, changing_kinds: Container[tuple[str, str]]) -> Object:
+async def preview(api: Api, write: Write, *, enabled: bool, is_redefined: Callable[[GroupKind], bool]) -> Object:
     """The outputs that the write is expected to give. Says once for each cause when the server did not check them."""
     if not enabled:
-        return inputs_only.predict(intent)
-    kind = Kind.of(intent.desired).group_kind
-    if has_unknown(intent.desired):
+        return inputs_only.predict(write)
+    kind = Kind.of(write.desired).group_kind
+    if has_unknown(write.desired):
         cause: str | None = "some of its inputs are not known until the update"
-    elif kind in changing_kinds:
+    elif is_redefined(kind):
         cause = _CRD_CHANGES
     else:
         try:
-            return await dry_run.predict(api, intent)
+            return await dry_run.predict(api, write)
         except KubeError as error:
             # With no dependency between them, the CRD's preview may have overtaken this one.
-            cause = _CRD_CHANGES if kind in changing_kinds else dry_run.obstacle(error)
+            cause = _CRD_CHANGES if is_redefined(kind) else dry_run.obstacle(error)
             if cause is None:
                 raise
     api.operation.report.warn_once(f"the server did not check this resource, or others like it: {cause}.")
-    return inputs_only.predict(intent)
+    return inputs_only.predict(write)

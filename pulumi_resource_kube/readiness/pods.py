@@ -1,35 +1,104 @@
-"""Pods, alone and as the members of a workload."""
+"""What is wrong with a pod, in the kubelet's terms, and whether it can heal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
-from pulumi_resource_kube.model.refs import POD
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.readiness.query import Look, Query, having_labels, label_selector
-from pulumi_resource_kube.readiness.status import UNOBSERVED, condition_with, explained, lags
-from pulumi_resource_kube.readiness.troubles import INVALID_IMAGE, trouble_of
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unready, Verdict, Waiting
+from pulumi_resource_kube.readiness.status import condition_with, is_terminating
+from pulumi_resource_kube.readiness.verdict import Failed, Unready, Waiting
+
+INVALID_IMAGE = "InvalidImageName"
+
+# Kubernetes writes the messages of these reasons from names alone. Any other may quote a container's output or
+# environment, and so a secret.
+IMPERSONAL_REASONS = frozenset(
+    {
+        INVALID_IMAGE,
+        "CreateContainerConfigError",
+        "ErrImageNeverPull",
+        "ErrImagePull",
+        "Evicted",
+        "FailedAttachVolume",
+        "FailedCreatePodSandBox",
+        "FailedMount",
+        "FailedScheduling",
+        "ImagePullBackOff",
+        "SchedulingGated",
+        "Unschedulable",
+    }
+)
+
+_STARTING = "starting"
+_PENDING = "pending"
+_NOT_READY = "running but not ready"
 
 
-def pod_readiness(pod: Object, look: Look) -> Verdict:
-    phase = dig(pod, "status", "phase")
-    if phase == "Succeeded":
-        return Ready()
-    if phase == "Failed":
-        return Failed(explained("the pod has failed", pod["status"]), [pod])
-    if lags(pod, pod.get("status")):
-        return UNOBSERVED
-    return Ready() if condition_with(pod, "Ready") else held_up("the pod is not ready", pod["spec"], [pod])
+@dataclass(frozen=True, slots=True)
+class Trouble:
+    """Two pods have the same trouble when all but the messages agree."""
+
+    reason: str
+    container: str | None = None
+    exit_code: int | None = None
+    message: str = field(default="", compare=False)
+    has_run: bool = field(default=False, compare=False)
+    restarting: bool = field(default=False, compare=False)
+    """The output that matters is that of the container's previous run."""
+
+    @property
+    def severity(self) -> int:
+        """Lowest for a stage that a healthy pod passes through too, highest for what cannot heal."""
+        return {_STARTING: 0, _PENDING: 0, _NOT_READY: 0, INVALID_IMAGE: 2}.get(self.reason, 1)
+
+    def __str__(self) -> str:
+        text = f"container {self.container}: {self.reason}" if self.container else self.reason
+        return text if self.exit_code is None else f"{text}, exit code {self.exit_code}"
 
 
-def selected_pods(workload: Object, look: Look) -> Sequence[Object]:
-    selector = dig(workload, "spec", "selector", default={})
-    labels = having_labels(selector) if workload["kind"] == "ReplicationController" else label_selector(selector)
-    return look(Query(POD, workload["metadata"]["namespace"], labels, optional=True)) or ()
+def group_by_trouble(pods: Iterable[Object]) -> list[tuple[Trouble, list[Object]]]:
+    """The pods that are not ready, with real faults first and then the largest group."""
+    groups: dict[Trouble, list[Object]] = {}
+    for pod in sorted(pods, key=lambda pod: pod["metadata"]["name"]):
+        if trouble := trouble_of(pod):
+            groups.setdefault(trouble, []).append(pod)
+    return sorted(groups.items(), key=lambda group: (-group[0].severity, -len(group[1])))
 
 
-def template_of(workload: Object) -> Object:
-    pod_spec: Object = dig(workload, "spec", "template", "spec", default={})
-    return pod_spec
+def trouble_of(pod: Object) -> Trouble | None:
+    status = pod.get("status") or {}
+    phase = status.get("phase")
+    if phase == "Succeeded" or condition_with(pod, "Ready") or (is_terminating(pod) and phase != "Failed"):
+        return None
+    if phase == "Failed" and status.get("reason"):
+        return Trouble(status["reason"], message=status.get("message", ""))
+    if unscheduled := condition_with(pod, "PodScheduled", "False"):
+        return Trouble(unscheduled.get("reason", "Unschedulable"), message=unscheduled.get("message", ""))
+    fallback = Trouble({"Failed": "failed", "Running": _NOT_READY}.get(str(phase), _PENDING))
+    return max(_container_troubles(status), key=lambda trouble: trouble.severity, default=fallback)
+
+
+def _container_troubles(status: Object) -> Iterator[Trouble]:
+    for container in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+        name = container["name"]
+        waiting = dig(container, "state", "waiting", default={})
+        reason = waiting.get("reason")
+        if ended := dig(container, "state", "terminated"):
+            if ended.get("exitCode"):
+                yield _exit(name, ended.get("reason", "Error"), ended, restarting=False)
+        elif reason == "CrashLoopBackOff":
+            last = dig(container, "lastState", "terminated", default={})
+            cause = " after OOMKilled" if last.get("reason") == "OOMKilled" else ""
+            yield _exit(name, reason + cause, last, restarting=True)
+        elif reason in ("ContainerCreating", "PodInitializing"):
+            yield Trouble(_STARTING, name)
+        elif reason:
+            yield Trouble(reason, name, message=waiting.get("message", ""))
+        elif not container.get("ready"):
+            yield Trouble(_NOT_READY, name, has_run=True)
+
+
+def _exit(container: str, reason: str, ended: Object, *, restarting: bool) -> Trouble:
+    return Trouble(reason, container, ended.get("exitCode"), ended.get("message", ""), True, restarting)
 
 
 def held_up(reason: str, pod_spec: Object, pods: Sequence[Object]) -> Unready:

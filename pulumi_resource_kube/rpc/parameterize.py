@@ -9,7 +9,7 @@ from pulumi_resource_kube.cluster.errors import ClusterError
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import PACKAGE, Urn
-from pulumi_resource_kube.rpc.configured import Configured
+from pulumi_resource_kube.resources.provider import Provider
 from pulumi_resource_kube.rpc.protocol import provider
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Packages:
             raise KubeError(f"there is no package {name} here. Call Parameterize first.")
         return provider.GetSchemaResponse(schema=json.dumps(self._added[name].schema()))
 
-    async def announce_cluster(self, provider_urn: str, configured: Configured, operation: Operation) -> None:
+    async def announce_cluster(self, provider_urn: str, configured: Provider, operation: Operation) -> None:
         """A standalone package never sees `kube:` settings, so it may be using another cluster than the user thinks."""
         name = Urn.parse(provider_urn).token.rpartition(":")[2] if provider_urn and self._added else PACKAGE
         if name == PACKAGE or configured.settings.render_directory is not None:

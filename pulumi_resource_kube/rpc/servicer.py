@@ -6,8 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from pulumi_resource_kube import __version__
-from pulumi_resource_kube.lifecycle.configure import ConfigComparer, check_config
-from pulumi_resource_kube.lifecycle.listing import list_objects
+from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Urn
@@ -21,8 +20,10 @@ from pulumi_resource_kube.model.verbs import (
     CreateRequest,
     StoredRequest,
 )
+from pulumi_resource_kube.resources.config import ConfigComparer, check_config
+from pulumi_resource_kube.resources.listing import list_objects
+from pulumi_resource_kube.resources.provider import Provider
 from pulumi_resource_kube.rpc import replies
-from pulumi_resource_kube.rpc.configured import Configured
 from pulumi_resource_kube.rpc.engine import Engine, ResourceLog
 from pulumi_resource_kube.rpc.parameterize import Packages
 from pulumi_resource_kube.rpc.protocol import empty, plugin, provider
@@ -39,7 +40,8 @@ class Servicer:
         self._configs = ConfigComparer(os.environ)
         self._packages = Packages()
         self._recent = RecentlyDecoded()
-        self._current: Configured | None = None
+        self._current: Provider | None = None
+        self._reference = ""
 
     async def Handshake(self, request: provider.ProviderHandshakeRequest) -> provider.ProviderHandshakeResponse:
         await self._greet(request.engine_address)
@@ -75,7 +77,8 @@ class Servicer:
     async def Configure(self, request: provider.ConfigureRequest) -> provider.ConfigureResponse:
         settings = parse_settings(decode(request.args), os.environ)
         await self.close()
-        self._current = Configured(settings, f"{request.urn}::{request.id}" if request.urn else "")
+        self._current = Provider(settings)
+        self._reference = f"{request.urn}::{request.id}" if request.urn else ""
         async with self._operation("") as operation:
             await self._packages.announce_cluster(request.urn, self._current, operation)
         return provider.ConfigureResponse(
@@ -95,19 +98,19 @@ class Servicer:
         )
         async with self._operation(request.urn, check.inputs, check.old_inputs) as operation:
             try:
-                return replies.checked(await self._configured.lifecycle_of(check.urn).check(check, operation))
+                return replies.checked(await self._provider.check(check, operation))
             except InputError as error:
                 return replies.rejected(request, error)
 
     async def Diff(self, request: provider.DiffRequest) -> provider.DiffResponse:
         change = _change(request, self._recent, preview=False)
         async with self._operation(request.urn, change.inputs, change.old_inputs) as operation:
-            return replies.differences(await self._configured.lifecycle_of(change.urn).diff(change, operation))
+            return replies.differences(await self._provider.diff(change, operation))
 
     async def Create(self, request: provider.CreateRequest) -> provider.CreateResponse:
         create = CreateRequest(Urn.parse(request.urn), decode(request.properties), request.preview)
         async with self._operation(request.urn, create.inputs, timeout=request.timeout) as operation:
-            created = await self._configured.lifecycle_of(create.urn).create(create, operation)
+            created = await self._provider.create(create, operation)
         response = provider.CreateResponse(id=created.id)
         encode(created.outputs, response.properties)
         return response
@@ -115,13 +118,13 @@ class Servicer:
     async def Read(self, request: provider.ReadRequest) -> provider.ReadResponse:
         stored = StoredRequest(Urn.parse(request.urn), request.id, decode(request.inputs), decode(request.properties))
         async with self._operation(request.urn, stored.inputs, stored.outputs, timeout=request.timeout) as operation:
-            return replies.read(await self._configured.lifecycle_of(stored.urn).read(stored, operation))
+            return replies.read(await self._provider.read(stored, operation))
 
     async def Update(self, request: provider.UpdateRequest) -> provider.UpdateResponse:
         change = _change(request, self._recent, preview=request.preview)
         secrets = (change.inputs, change.old_inputs, change.old_outputs)
         async with self._operation(request.urn, *secrets, timeout=request.timeout) as operation:
-            outputs = await self._configured.lifecycle_of(change.urn).update(change, operation)
+            outputs = await self._provider.update(change, operation)
         response = provider.UpdateResponse()
         encode(outputs, response.properties)
         return response
@@ -130,13 +133,13 @@ class Servicer:
         inputs, outputs = decode(request.old_inputs), decode(request.properties)
         stored = StoredRequest(Urn.parse(request.urn), request.id, inputs, outputs)
         async with self._operation(request.urn, inputs, outputs, timeout=request.timeout) as operation:
-            await self._configured.lifecycle_of(stored.urn).delete(stored, operation)
+            await self._provider.delete(stored, operation)
         return empty.Empty()
 
     async def List(self, request: provider.ListRequest) -> list[provider.ListResponse]:
         query = decode(request.query)
         async with self._operation("", query) as operation:
-            api = self._configured.cluster.api(operation)
+            api = Api(self._provider.cluster, operation)
             page = await list_objects(
                 api, request.token, query, request.limit, request.page_size, request.continuation_token
             )
@@ -145,11 +148,11 @@ class Servicer:
     async def Construct(self, request: provider.ConstructRequest) -> provider.ConstructResponse:
         from pulumi_resource_kube.components.construct import construct  # most stacks never need a YAML parser
 
-        configured = self._configured
+        configured = self._provider
         component = ConstructRequest(request.type, request.name, decode(request.inputs), request.dryRun)
         async with (
             self._operation("", component.inputs) as operation,
-            MonitorRegistrar(request, configured.reference) as registrar,
+            MonitorRegistrar(request, self._reference) as registrar,
         ):
             constructed = await construct(component, registrar, configured.cluster, configured.settings, operation)
         response = provider.ConstructResponse(urn=constructed.urn)
@@ -176,7 +179,7 @@ class Servicer:
         await self._engine.attach(engine_address)
 
     @property
-    def _configured(self) -> Configured:
+    def _provider(self) -> Provider:
         if self._current is None:
             raise KubeError("the provider is not configured. Call Configure first.")
         return self._current

@@ -1,12 +1,23 @@
 """Putting secret markers back. A marker follows its value, wherever the server or another writer has moved it."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from pulumi_resource_kube.diffing.compare import partners
+from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.model.paths import Path, is_expressible, value_at
-from pulumi_resource_kube.model.refs import SECRET
-from pulumi_resource_kube.model.values import MISSING, Object, Secret, has_secret, member, reveal
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.values import (
+    MISSING,
+    Object,
+    Secret,
+    clear_scalars,
+    has_secret,
+    member,
+    reveal,
+    secret_scalars,
+)
 from pulumi_resource_kube.model.verbs import Action, Change
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.secrets.redaction import Redactor
@@ -20,8 +31,8 @@ def conceal(plain: Object, like: Object, shape: Shape, *also: Object) -> Object:
 
     What `like` declares in clear stays readable, even if it happens to equal a secret.
     """
-    if _is_secret_kind(plain) and "data" in plain and not isinstance(like.get("data"), Secret):
-        like = like | {"data": Secret(plain["data"])}
+    always = (key for key in _secret_fields(plain) if key in plain and not isinstance(like.get(key), Secret))
+    like = like | {key: Secret(plain[key]) for key in always}
     if not has_secret([like, *also]):
         return plain
     public = {"apiVersion": plain.get("apiVersion"), "kind": plain.get("kind")}
@@ -31,8 +42,8 @@ def conceal(plain: Object, like: Object, shape: Shape, *also: Object) -> Object:
     return dict(_marked(plain, like | public, shape, Redactor(like, *also)))
 
 
-def _is_secret_kind(obj: Object) -> bool:
-    return (obj.get("apiVersion"), obj.get("kind")) == (SECRET.api_version, SECRET.name)
+def _secret_fields(obj: Object) -> tuple[str, ...]:
+    return rules_for(Kind.parse(str(obj.get("apiVersion", "")), str(obj.get("kind")))).secret_fields
 
 
 def _marked(value: Any, like: Any, shape: Shape, redactor: Redactor) -> Any:
@@ -50,8 +61,20 @@ def _marked(value: Any, like: Any, shape: Shape, redactor: Redactor) -> Any:
     return value if value == like else redactor.mark(value)
 
 
+def newly_secret(old: Object, new: Object) -> list[Change]:
+    """The properties in which the program has made a value secret that state holds in clear."""
+    if old is new:
+        return []
+    return [
+        Change((key,), Action.UPDATE)
+        for key, value in new.items()
+        if set(secret_scalars(value)).difference(secret_scalars(old.get(key)))
+        and Counter(clear_scalars(old.get(key, {}))) - Counter(clear_scalars(value))
+    ]
+
+
 def displayable(changes: Iterable[Change], *marked: Object) -> list[Change]:
-    """No path goes inside a secret or another path, and none appears twice."""
+    """Changes as the engine can show them: no path goes inside a secret or another path, or appears twice."""
     by_path: dict[Path, Change] = {}
     shortened = [(_visible_part(change.path, marked), change) for change in changes]
     for path, change in sorted(shortened, key=lambda entry: len(entry[0])):
@@ -65,8 +88,7 @@ def displayable(changes: Iterable[Change], *marked: Object) -> list[Change]:
 
 
 def _visible_part(path: Path, marked: tuple[Object, ...]) -> Path:
-    # The keys of a Secret's data are names, not secrets.
-    keys_are_public = path[0] == "data" and any(obj.get("kind") == "Secret" for obj in marked)
+    keys_are_public = any(path[0] in _secret_fields(obj) for obj in marked)
     for end in range(1, len(path)):
         hidden = not keys_are_public and any(isinstance(value_at(obj, path[:end]), Secret) for obj in marked)
         if hidden or not is_expressible(path[end]):

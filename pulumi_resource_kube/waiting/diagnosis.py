@@ -1,20 +1,26 @@
-"""Why an object is not ready, in enough detail that nobody needs kubectl."""
+"""Why an object is not ready or not gone, in enough detail that nobody needs kubectl."""
 
+import base64
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from pulumi_resource_kube.cluster.api import MAX_LOG_BYTES, Api
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.kinds.cluster import EVENT
+from pulumi_resource_kube.kinds.configuration import SECRET
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Ref
-from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.readiness.troubles import IMPERSONAL_REASONS, Trouble, group_by_trouble
+from pulumi_resource_kube.model.values import Object, Secret, dig
+from pulumi_resource_kube.readiness.pods import IMPERSONAL_REASONS, Trouble, group_by_trouble
+from pulumi_resource_kube.readiness.query import Look, Query
 from pulumi_resource_kube.readiness.verdict import Unready
-from pulumi_resource_kube.secrets.redaction import Redactor
-from pulumi_resource_kube.waiting.pod_secrets import redactor_for
-from pulumi_resource_kube.waiting.progress import names_of, quoted, recent, warnings_near
-from pulumi_resource_kube.waiting.surroundings import Surroundings
+from pulumi_resource_kube.secrets.redaction import SHORTEST_EMBEDDED, Redactor
+from pulumi_resource_kube.waiting.related import RelatedObjects
+
+EVENT_NAME_PREFIX = 40  # An event is named after its object, and a pod after a shortened name of its owner.
 
 DIAGNOSIS_SECONDS = 5.0
 MOST_GROUPS = 3
@@ -24,16 +30,67 @@ LONGEST_LINE = 1000
 
 _TERMINAL_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
+_FINALIZER_MEANINGS = {
+    "foregroundDeletion": "the objects that it owns are still going",
+    "kubernetes.io/pvc-protection": "a pod still uses it",
+    "kubernetes.io/pv-protection": "a claim is still bound to it",
+    "customresourcecleanup.apiextensions.k8s.io": "objects of its kind are still going",
+    "service.kubernetes.io/load-balancer-cleanup": "its load balancer is still there",
+}
+
+
+def status_line(obj: Object, verdict: Unready, look: Look) -> str:
+    """Like "2 of 3 pods ready; web-7f9c: container app: ErrImagePull". It quotes nothing that a container wrote."""
+    warnings = look(warnings_near(obj)) or ()
+    if not (groups := group_by_trouble(verdict.pods)):
+        own = [] if rules_of(obj).is_pod else recent(warnings, about=obj)
+        return f"{verdict.reason}; {quoted(own[-1], in_full=True)}" if own else verdict.reason
+
+    trouble, pods = groups[0]
+    line = f"{verdict.reason}; {names_of(pods)}: {trouble}"
+    if trouble.message and trouble.reason in IMPERSONAL_REASONS:
+        return f"{line} ({trouble.message})"
+    if not trouble.severity and (events := recent(warnings, about=pods[0])):
+        return f"{line} ({quoted(events[-1], in_full=events[-1].get('reason') in IMPERSONAL_REASONS)})"
+    return line
+
+
+def warnings_near(obj: Object) -> Query:
+    """The Warning events of the object and its pods, among others. Those of a cluster-wide object go to `default`."""
+    metadata = obj["metadata"]
+    prefix = "" if rules_of(obj).fronts_pods else metadata["name"][:EVENT_NAME_PREFIX]
+    return Query(EVENT, metadata.get("namespace") or "default", fields="type=Warning", prefix=prefix, optional=True)
+
+
+def recent(events: Sequence[Object], *, about: Object) -> list[Object]:
+    """The events of one object, latest last."""
+    uid = about["metadata"].get("uid")
+    return sorted((event for event in events if dig(event, "involvedObject", "uid") == uid), key=_last_seen)
+
+
+def quoted(event: Object, *, in_full: bool) -> str:
+    reason, message = event.get("reason", "Warning"), event.get("message", "").strip()
+    return f"{reason}: {message}" if in_full and message else str(reason)
+
+
+def names_of(objects: Sequence[Object]) -> str:
+    first = objects[0]["metadata"]["name"]
+    return f"{first} and {len(objects) - 1} more" if len(objects) > 1 else str(first)
+
+
+def _last_seen(event: Object) -> str:
+    return str(dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime") or "")
+
 
 def in_overtime(api: Api) -> Api:
     """For finding out why, which comes after the deadline and must not take long."""
-    return api.cluster.api(replace(api.operation, chosen_timeout=DIAGNOSIS_SECONDS, started=time.monotonic()))
+    return Api(api.cluster, replace(api.operation, chosen_timeout=DIAGNOSIS_SECONDS, started=time.monotonic()))
 
 
 async def diagnose(api: Api, obj: Object, verdict: Unready) -> list[str]:
     """Lines to go under the verdict's reason. Whatever cannot be read is left out."""
-    warnings = await Surroundings(api).consult(lambda look: look(warnings_near(obj)), thorough=True) or ()
-    own = [] if obj["kind"] == "Pod" else _distinct(recent(warnings, about=obj))
+    warnings = await RelatedObjects(api).consult(lambda look: look(warnings_near(obj)), thorough=True) or ()
+    own = [] if rules_of(obj).is_pod else _distinct(recent(warnings, about=obj))
     lines = [f"event {quoted(event, in_full=True)}" for event in own]
     groups = group_by_trouble(verdict.pods)
     for trouble, pods in groups[:MOST_GROUPS]:
@@ -78,3 +135,52 @@ def _cleaned(text: str, redactor: Redactor | None) -> list[str]:
     text = _TERMINAL_CONTROLS.sub("", text)
     lines = (redactor.redact(text) if redactor else text).strip("\n").splitlines()[-LOG_LINES:]
     return [line if len(line) <= LONGEST_LINE else f"(a line of {len(line)} characters)" for line in lines]
+
+
+async def redactor_for(api: Api, pod: Object) -> Redactor | None:
+    """For the secrets that a pod could print, which the request may know nothing of. None unless all can be read."""
+    spec = pod["spec"]
+    if any("secret" in dig(volume, "csi", "driver", default="") for volume in spec.get("volumes", ())):
+        return None
+    values = [text for text in _literal_variables(spec) if "\n" in text.strip()]
+    for name, optional in dict.fromkeys(_secret_references(spec)):
+        try:
+            secret = await api.find(Ref(SECRET, pod["metadata"]["namespace"], name))
+        except KubeError:
+            return None
+        if secret is None and not optional:
+            return None
+        values += (base64.b64decode(data).decode(errors="replace") for data in dig(secret, "data", default={}).values())
+    # The tail of a log may start in the middle of a value that has several lines.
+    lines = [line for text in values for line in text.splitlines() if len(line.strip()) >= SHORTEST_EMBEDDED]
+    return Redactor(Secret([*values, *lines]))
+
+
+def _containers(spec: Object) -> list[Object]:
+    return [*spec.get("initContainers", ()), *spec["containers"]]
+
+
+def _literal_variables(spec: Object) -> Iterator[str]:
+    for container in _containers(spec):
+        yield from (variable.get("value", "") for variable in container.get("env", ()))
+
+
+def _secret_references(spec: Object) -> Iterator[tuple[str, bool]]:
+    sources: list[Any] = []
+    for container in _containers(spec):
+        sources += (dig(variable, "valueFrom", "secretKeyRef") for variable in container.get("env", ()))
+        sources += (source.get("secretRef") for source in container.get("envFrom", ()))
+    for volume in spec.get("volumes", ()):
+        sources.append(volume.get("secret"))
+        sources += (source.get("secret") for source in dig(volume, "projected", "sources", default=()))
+    for source in filter(None, sources):
+        yield source.get("name") or source["secretName"], bool(source.get("optional"))
+
+
+def what_holds(obj: Object) -> list[str]:
+    """Why a deleted object is still there."""
+    obstacles = [
+        f"finalizer {name} ({meaning})" if (meaning := _FINALIZER_MEANINGS.get(name)) else f"finalizer {name}"
+        for name in dig(obj, "metadata", "finalizers", default=())
+    ]
+    return [*obstacles, *rules_of(obj).deletion_obstacles(obj)] or ["the server has not removed it"]

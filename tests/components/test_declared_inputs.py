@@ -1,9 +1,9 @@
 import pytest
 
 from pulumi_resource_kube.components.construct import COMPONENTS
-from pulumi_resource_kube.components.helm.release import RELEASE_TOKEN
-from pulumi_resource_kube.components.helm.release_inputs import RELEASE_INPUTS
+from pulumi_resource_kube.model.refs import RELEASE
 from pulumi_resource_kube.package.components import RESOURCES
+from pulumi_resource_kube.resources.release_inputs import RELEASE_INPUTS
 
 
 @pytest.mark.parametrize("token", COMPONENTS)
@@ -13,4 +13,4 @@ def test_a_component_takes_what_the_schema_declares(token):
 
 def test_a_release_takes_what_the_schema_declares():
     # The SDKs of pulumi-kubernetes send resourceNames as an input too.
-    assert set(RELEASE_INPUTS) - {"resourceNames"} == RESOURCES[RELEASE_TOKEN]["inputProperties"].keys()
+    assert set(RELEASE_INPUTS) - {"resourceNames"} == RESOURCES[RELEASE.token()]["inputProperties"].keys()

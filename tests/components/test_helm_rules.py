@@ -2,7 +2,6 @@ import hashlib
 
 import pytest
 
-from pulumi_resource_kube.components.helm.release_inputs import release_difference
 from pulumi_resource_kube.helm.charts import merged_values
 from pulumi_resource_kube.helm.hooks import Deletion, deletion_of, in_running_order
 from pulumi_resource_kube.helm.templating import fingerprint
@@ -11,6 +10,8 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.values import UNKNOWN, Asset, Secret, reveal
+from pulumi_resource_kube.resources.release_inputs import release_difference
+from pulumi_resource_kube.secrets.marking import displayable
 from pulumi_resource_kube.secrets.templates import Secrecy, mark_differences, with_decoys
 
 
@@ -106,5 +107,7 @@ RELEASE = {"name": "a", "namespace": "b", "chart": "./c", "checksum": "sha256:1"
     ],
 )
 def test_what_upgrades_a_release(old, new, expected):
-    changes = release_difference(RELEASE | old, RELEASE | new, unfinished=False).changes
+    changes = displayable(
+        release_difference(RELEASE | old, RELEASE | new, unfinished=False).changes, RELEASE | old, RELEASE | new
+    )
     assert [format_path(change.path) + " replaces" * change.replaces for change in changes] == expected

@@ -2,8 +2,8 @@ import pytest
 
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.merge import merge_patch, three_way
+from pulumi_resource_kube.kinds.pods import POD
 from pulumi_resource_kube.model.paths import format_path
-from pulumi_resource_kube.model.refs import POD
 from pulumi_resource_kube.model.values import UNKNOWN, Secret
 from pulumi_resource_kube.model.verbs import Action, Change
 from pulumi_resource_kube.schema.builtin import builtin_shape

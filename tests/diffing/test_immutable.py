@@ -7,7 +7,7 @@ import pytest
 
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.immutable import forces_replacement
-from pulumi_resource_kube.diffing.immutable_table import RULES
+from pulumi_resource_kube.kinds.catalog import ALL_RULES
 from pulumi_resource_kube.model.paths import ANY, children, parse_pattern, value_at
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import UNKNOWN
@@ -124,16 +124,20 @@ def test_going_back_to_the_live_value_after_drift_was_recorded_replaces_nothing(
     assert not replaces(edited(live, {"spec.selector.matchLabels.app": "b"}), live, live)
 
 
-@pytest.mark.parametrize("group_kind", RULES, ids="/".join)
+@pytest.mark.parametrize("group_kind", ALL_RULES, ids="/".join)
 def test_every_row_names_a_field_of_its_kind(group_kind):
     shapes = [builtin_shape(kind) for kind in builtin_kinds() if kind.group_kind == group_kind]
+
+    assert shapes or not ALL_RULES[group_kind].immutable
 
     def has(shape, field):
         for step in field:
             shape = shape.child(0 if step is ANY else step)
         return shape is not FREE_FORM
 
-    assert [rule.field for rule in RULES[group_kind] if not any(has(shape, rule.field) for shape in shapes)] == []
+    assert [
+        rule.field for rule in ALL_RULES[group_kind].immutable if not any(has(shape, rule.field) for shape in shapes)
+    ] == []
 
 
 def paths(value, path=()):

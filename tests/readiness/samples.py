@@ -1,7 +1,7 @@
 """Objects cut down to what the rules read."""
 
 from pulumi_resource_kube.model.annotations import Options
-from pulumi_resource_kube.readiness.policy import wait_policy
+from pulumi_resource_kube.waiting.policy import wait_policy
 
 IMAGE = "example.invalid/app:1"
 API_VERSIONS = {

@@ -88,7 +88,7 @@ def test_a_refusal_says_why(plugin, method):
     ("urn", "outputs", "message"),
     [
         (URN, {"__kube": {"format": 2}}, "Upgrade the plugin"),
-        (URN, {"__kube": {"format": 1}}, r"internal error in pulumi-resource-kube \(lifecycle\.state"),
+        (URN, {"__kube": {"format": 1}}, r"internal error in pulumi-resource-kube \(resources\.state"),
         (URN.replace("example.com/v1:", ""), {}, "not a resource type"),
     ],
 )

@@ -4,11 +4,11 @@ import pytest
 
 from integration.generate_schema import SCHEMA, TABLE, schema_text
 from pulumi_resource_kube import __version__
+from pulumi_resource_kube.kinds.catalog import kinds_alias_tokens
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.settings import KEYS
 from pulumi_resource_kube.rpc.parameterize import package_schema
 from pulumi_resource_kube.schema.builtin import builtin_kinds
-from pulumi_resource_kube.schema.package import kinds_alias_tokens
 
 
 @pytest.fixture(scope="module")

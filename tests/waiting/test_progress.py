@@ -1,8 +1,7 @@
 import pytest
 
 from pulumi_resource_kube.readiness.verdict import Waiting
-from pulumi_resource_kube.waiting.gone import what_holds
-from pulumi_resource_kube.waiting.progress import status_line
+from pulumi_resource_kube.waiting.diagnosis import status_line, what_holds
 from tests.readiness.samples import an, conditions, looking_at, pod
 
 UNREADY = pod(status={"phase": "Running", "containerStatuses": [{"name": "app", "state": {"running": {}}}]})

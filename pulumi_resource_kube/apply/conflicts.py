@@ -1,0 +1,96 @@
+"""Applying to an object whose managedFields must first be rewritten, or whose fields other managers may own."""
+
+import contextlib
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pulumi_resource_kube.apply.write import Modify, guarded
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import Conflict
+from pulumi_resource_kube.diffing.ignoring import keeping_owned
+from pulumi_resource_kube.diffing.merge import merge_patch, three_way
+from pulumi_resource_kube.model.paths import value_at
+from pulumi_resource_kube.model.refs import with_metadata
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.ownership.conflicts import FieldConflict, OwnershipConflict, conflicts_between, listed
+from pulumi_resource_kube.ownership.entries import Entry, entries_of, fields_of, owned_tree
+from pulumi_resource_kube.ownership.fieldset import locate, with_parents
+from pulumi_resource_kube.ownership.managers import is_by_hand
+from pulumi_resource_kube.ownership.migration import entries_patch, serialized
+
+
+async def apply_over(api: Api, write: Modify, body: Object, live: Object, entries: Sequence[Entry]) -> Object:
+    """Give the object these entries, then apply. Nothing is written unless the whole is expected to succeed."""
+    if write.ignored:
+        ours = owned_tree(fields_of(entry for entry in entries if entry.manager == write.manager), live)
+        body = keeping_owned(body, live, write.ignored, write.shape, ours)
+    rewrite, by_patch = entries_patch(live, entries), write.needs_merge_patch
+    if not rewrite and not by_patch:
+        with contextlib.suppress(Conflict):
+            guarded_body = _loosely_guarded(body, write, live)
+            return await api.apply(guarded_body, manager=write.manager, force=write.force, dry_run=write.dry_run)
+
+    trial = await _dry_run(api, write, body, live, entries)
+    if refused := [conflict for conflict in trial.conflicts if not _may_take(write, conflict)]:
+        raise OwnershipConflict(write.ref, refused)
+    if write.dry_run:
+        result = trial.result
+    elif by_patch:
+        patch = _equivalent_patch(write, body, live, entries)
+        result = await api.merge_patch(write.ref, patch, manager=write.manager)
+    else:
+        if rewrite:
+            live = await api.json_patch(write.ref, rewrite, manager=write.manager)
+        # The guard limits the force to the conflicts that were just judged.
+        result = await api.apply(guarded(body, live), manager=write.manager, force=True)
+    if trial.conflicts and not write.force:
+        verb = "will be" if write.dry_run else "were"
+        taken = listed(trial.conflicts)
+        api.operation.report.warn(f"{write.ref}: fields changed by hand {verb} taken back:\n{taken}")
+    return result
+
+
+def _loosely_guarded(body: Object, write: Modify, live: Object) -> Object:
+    """A busy object's version never holds still, so it is a condition only when the body depends on it."""
+    depends_on_live = write.ignored or write.ownership.displaced
+    return guarded(body, live) if depends_on_live else with_metadata(body, uid=live["metadata"]["uid"])
+
+
+def _may_take(write: Modify, conflict: FieldConflict) -> bool:
+    return write.force or (is_by_hand(conflict.owner.manager) and write.may_take_back(conflict.path))
+
+
+@dataclass(frozen=True, slots=True)
+class _DryRun:
+    result: Object
+    conflicts: Sequence[FieldConflict]
+
+
+async def _dry_run(api: Api, write: Modify, body: Object, live: Object, entries: Sequence[Entry]) -> _DryRun:
+    """What an apply would do once the entries are rewritten, found without writing either.
+
+    The server refuses `managedFields` in an apply, but takes it in a dry-run patch. Its reply shows the new object, and
+    which fields changed hands.
+    """
+    patch = _equivalent_patch(write, body, live, entries)
+    result = await api.merge_patch(write.ref, patch, manager=write.manager, dry_run=True)
+    return _DryRun(result, conflicts_between(entries, entries_of(result), write.manager))
+
+
+def _equivalent_patch(write: Modify, body: Object, live: Object, entries: Sequence[Entry]) -> Object:
+    """The merge patch that sets the entries and does what applying the body then would."""
+    target = three_way({}, body, _pruned(live, body, entries, write.manager), write.shape)
+    return with_metadata(guarded(merge_patch(live, target), live), managedFields=serialized(entries))
+
+
+def _pruned(live: Object, body: Object, entries: Sequence[Entry], manager: str) -> Object:
+    """An apply removes what its manager had and no longer declares, unless that leads to a field of another's."""
+    ours = with_parents(fields_of(entry for entry in entries if entry.manager == manager))
+    theirs = with_parents(fields_of(entry for entry in entries if entry.manager != manager))
+    dropped = (locate(field, live) for field in ours - theirs if locate(field, body) is None)
+    pruned = copy.deepcopy(live)
+    # Children before parents and later items before earlier ones, so that each path still holds.
+    for path in sorted({path for path in dropped if path}, reverse=True):
+        del value_at(pruned, path[:-1])[path[-1]]
+    return pruned

@@ -1,0 +1,148 @@
+"""Making an object in one request that fails if the name is taken."""
+
+import contextlib
+import secrets
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pulumi_resource_kube.apply.update import Update
+from pulumi_resource_kube.apply.write import Method, Write, Written, until_not_stale
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import ClusterError, Conflict
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.model.errors import Cancelled, KubeError
+from pulumi_resource_kube.model.refs import Ref, with_metadata
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.ownership.entries import entries_of
+from pulumi_resource_kube.ownership.holders import rivals
+from pulumi_resource_kube.ownership.managers import describe_manager, same_resource
+
+# An apply at a version that no object has creates an absent one, and fails with 409 on one that exists.
+_IMPOSSIBLE_VERSION = "1"
+
+# The server's own rule for `generateName`.
+_NAME_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
+_NAME_SUFFIX_LENGTH = 5
+_LONGEST_NAME_PREFIX = 58
+
+_CLOCK_SKEW_SECONDS = 30
+
+
+class AlreadyExists(KubeError):
+    def __init__(self, live: Object, holder: str) -> None:
+        self.live = live
+        ref, holders = Ref.of(live), rivals(live, holder)
+        authors = sorted((e for e in entries_of(live) if not e.subresource), key=lambda entry: len(entry.fields))
+        owner = holders[-1] if holders else authors[-1].manager if authors else None
+        # With `--replace` and the like, the engine may be about to delete it, and has not told us.
+        self.may_be_predecessor = owner is None or same_resource(owner, holder)
+        owned = f", and belongs to {describe_manager(owner)}" if owner else ""
+        lines = [f"{ref} already exists{owned}. A new resource never takes an object over by accident."]
+        if self.may_be_predecessor:
+            lines.append("If this resource is being replaced, set its deleteBeforeReplace option.")
+        lines += [
+            "If you renamed or moved the resource, give it an alias for its old name.",
+            f'To manage the existing object, import it (id "{ref.id}"), or set kube:upsertExistingObjects.',
+            f"To change only some of its fields, use a {ref.kind.name}Patch resource.",
+        ]
+        super().__init__("\n".join(lines))
+
+
+class StillTerminating(AlreadyExists):
+    """The name will be free once this object has gone."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Create(Write):
+    method: Method
+    # Adopt an object that has the name, and do not refuse.
+    upsert: bool = False
+
+    async def send(self, api: Api) -> Written:
+        return await _create(api, self)
+
+    def as_update(self) -> Update:
+        return Update(
+            desired=self.desired,
+            shape=self.shape,
+            ownership=self.ownership,
+            manager=self.manager,
+            force=self.force,
+            dry_run=self.dry_run,
+            method=self.method,
+        )
+
+
+async def _create(api: Api, write: Create) -> Written:
+    generates_name = not write.desired["metadata"].get("name")
+    started = time.time()
+    may_have_committed = False
+    named = _with_generated_name(write) if generates_name else write
+
+    async def attempt() -> Written:
+        nonlocal may_have_committed, named
+        try:
+            return _created(named, await _send(api, named))
+        except Conflict as conflict:
+            may_have_committed |= conflict.replayed
+            live = await api.find(named.ref)
+            if live is None:
+                raise
+            if may_have_committed and _is_our_first_attempt(live, named, started):
+                return _created(named, live)
+            if generates_name:
+                named = _with_generated_name(write)
+                raise
+        if "deletionTimestamp" in live["metadata"]:
+            raise StillTerminating(live, write.ownership.holder)
+        if write.upsert:
+            return await write.as_update().adopt(api, live)
+        raise AlreadyExists(live, write.ownership.holder)
+
+    try:
+        return await until_not_stale(api, attempt)
+    except (ClusterError, Cancelled) as error:
+        if not (may_have_committed or (isinstance(error, ClusterError) and error.in_doubt)):
+            raise
+        return await _last_look(api, named, started, error)
+
+
+async def _last_look(api: Api, write: Create, started: float, error: KubeError) -> Written:
+    """A create that failed may still have made the object, which must then reach state or be named to the user."""
+    with contextlib.suppress(KubeError):
+        if (live := await api.find(write.ref)) and _is_our_first_attempt(live, write, started):
+            return _created(write, live)
+    raise KubeError(
+        f"{error}\nIf {write.ref} exists with the field manager {write.manager}, this run made it and it is not in "
+        "state: import it or delete it."
+    ) from error
+
+
+async def _send(api: Api, write: Create) -> Object:
+    body = rules_of(write.desired).for_creation(write.desired)
+    if write.method is Method.CLIENT_SIDE:
+        return await api.create(body, manager=write.manager, dry_run=write.dry_run)
+    body = with_metadata(body, resourceVersion=_IMPOSSIBLE_VERSION)
+    return await api.apply(body, manager=write.manager, dry_run=write.dry_run)
+
+
+def _created(write: Create, live: Object) -> Written:
+    return write.written(live, "update" if write.method is Method.CLIENT_SIDE else "apply")
+
+
+def _with_generated_name(write: Create) -> Create:
+    """Chosen here and not by the server, so that a retry asks for the same name and cannot make a second object."""
+    prefix = write.desired["metadata"]["generateName"][:_LONGEST_NAME_PREFIX]
+    suffix = "".join(secrets.choice(_NAME_ALPHABET) for _ in range(_NAME_SUFFIX_LENGTH))
+    return replace(write, desired=with_metadata(write.desired, name=prefix + suffix))
+
+
+def _is_our_first_attempt(live: Object, write: Create, started: float) -> bool:
+    managers = {entry.manager for entry in entries_of(live)}
+    if write.ownership.holder in managers:
+        return True
+    # A manager that the user named is not unique, and an object with nothing but a name has no entry at all.
+    is_bare = write.desired.keys() == {"apiVersion", "kind", "metadata"} and not managers
+    created = datetime.fromisoformat(live["metadata"]["creationTimestamp"]).timestamp()
+    return (is_bare or write.manager in managers) and created >= started - _CLOCK_SKEW_SECONDS

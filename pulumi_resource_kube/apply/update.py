@@ -1,0 +1,92 @@
+"""Changing an object that exists, after making sure that it is still ours."""
+
+import contextlib
+from dataclasses import dataclass, replace
+
+from pulumi_resource_kube.apply import client_side, server_side
+from pulumi_resource_kube.apply.write import Method, Modify, Unfinished, Written, current, guarded, until_not_stale
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import Conflict, Invalid, NotFound
+from pulumi_resource_kube.diffing.compare import edits
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.paths import value_at
+from pulumi_resource_kube.model.refs import Ref
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.ownership.fieldset import FieldPath
+from pulumi_resource_kube.ownership.holders import adopter, holders_after_adoption, holders_annotation, rivals
+from pulumi_resource_kube.ownership.managers import BOOKKEEPER, describe_manager
+
+_SENDERS = {
+    Method.SERVER_SIDE: server_side.apply,
+    Method.CLIENT_SIDE: client_side.patch_three_way,
+    Method.PUT: client_side.put,
+}
+
+
+class Adopted(KubeError):
+    def __init__(self, ref: Ref, adopter: str) -> None:
+        super().__init__(
+            f"{ref} was adopted by {describe_manager(adopter)}, so it is not this resource's to change. "
+            "Remove one of the two from its program. The object stays with the other."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Update(Modify):
+    method: Method
+
+    async def send(self, api: Api) -> Written:
+        written = await self._without_reading(api) or await until_not_stale(api, lambda: self._after_reading(api))
+        if self.method is Method.SERVER_SIDE:
+            server_side.report_leftovers(api.operation.report, self, written.live)
+        return written
+
+    async def adopt(self, api: Api, live: Object) -> Written:
+        """Take an object over. A dry run comes first, so that a refusal leaves the object with its holder."""
+        update, send = replace(self, previous=self.previous or self.desired, stored=live), _SENDERS[self.method]
+        trial = await send(api, replace(update, dry_run=True), live)
+        if self.dry_run:
+            return trial
+        listing = {"metadata": {"annotations": holders_annotation(holders_after_adoption(live, self.ownership.holder))}}
+        live = await api.merge_patch(self.ref, guarded(listing, live), manager=BOOKKEEPER)
+
+        async def attempt() -> Written:
+            return await send(api, update, await current(api, update))
+
+        try:
+            return await until_not_stale(api, attempt)
+        except KubeError as error:
+            raise Unfinished(error, Written(live, self.ownership)) from error
+
+    @property
+    def state_suffices(self) -> bool:
+        """Whether the update can be one request, guarded by the stored version, if nobody has touched the object."""
+        if adopter(self.stored, self.ownership.holder):
+            return False
+        if self.method is Method.SERVER_SIDE:
+            return server_side.can_apply_unread(self)
+        return self.ownership.last_write is not None and self.desired["apiVersion"] == self.stored["apiVersion"]
+
+    def may_take_back(self, path: FieldPath) -> bool:
+        return True
+
+    def empties_a_collection(self) -> bool:
+        changes = (edit for edit in edits(self.previous, self.desired, self.shape) if edit.path[0] != "metadata")
+        return any(value_at(self.desired, edit.path[:-1]) in ({}, []) for edit in changes)
+
+    async def _without_reading(self, api: Api) -> Written | None:
+        if self.state_suffices:
+            # Explaining or curing any of these takes the object's managedFields, which are not in state.
+            with contextlib.suppress(Conflict, Invalid, NotFound):
+                if self.method is Method.SERVER_SIDE:
+                    return await server_side.apply_unread(api, self)
+                return await _SENDERS[self.method](api, self, self.stored)
+        return None
+
+    async def _after_reading(self, api: Api) -> Written:
+        live, holder = await current(api, self), self.ownership.holder
+        if self.ownership.last_write is None and rivals(live, holder):
+            return await self.adopt(api, live)
+        if taker := adopter(live, holder):
+            raise Adopted(self.ref, taker)
+        return await _SENDERS[self.method](api, self, live)

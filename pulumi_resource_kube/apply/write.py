@@ -1,0 +1,130 @@
+"""What every write has in common. `Create`, `Update` and `Patch` each know how to send themselves."""
+
+import enum
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
+
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import Conflict, NotFound
+from pulumi_resource_kube.cluster.retry import backoff
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.paths import Pattern
+from pulumi_resource_kube.model.refs import Ref, with_metadata
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.ownership.fieldset import FieldPath
+from pulumi_resource_kube.ownership.holders import (
+    Ownership,
+)
+from pulumi_resource_kube.schema.builtin import is_builtin
+from pulumi_resource_kube.schema.shape import Shape
+
+T = TypeVar("T")
+
+
+class Method(enum.Enum):
+    SERVER_SIDE = enum.auto()
+    CLIENT_SIDE = enum.auto()
+    PUT = enum.auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    live: Object
+    ownership: Ownership
+
+
+@dataclass(frozen=True, kw_only=True)
+class Write(ABC):
+    """One write, for real or as a dry run. All objects in it are plain."""
+
+    desired: Object
+    shape: Shape
+    ownership: Ownership
+    manager: str
+    force: bool = False
+    dry_run: bool = False
+
+    @abstractmethod
+    async def send(self, api: Api) -> Written: ...
+
+    @property
+    def ref(self) -> Ref:
+        return Ref.of(self.desired)
+
+    def written(self, live: Object, how: Literal["apply", "update"]) -> Written:
+        migrated = self.ownership.migrated or how == "apply"
+        return Written(live, replace(self.ownership, manager=self.manager, last_write=how, migrated=migrated))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Modify(Write):
+    """A write to an object that exists. `previous` and `stored` are the resource's last inputs and outputs."""
+
+    previous: Object = field(default_factory=dict)
+    stored: Object = field(default_factory=dict)
+    ignored: Sequence[Pattern] = ()
+
+    @abstractmethod
+    def may_take_back(self, path: FieldPath) -> bool:
+        """Whether the resource answers for a field that someone has changed by hand."""
+
+    @abstractmethod
+    def empties_a_collection(self) -> bool: ...
+
+    @property
+    def needs_merge_patch(self) -> bool:
+        """An apply that empties a map makes it null, and one that empties a list drops it. A custom kind can tell."""
+        return not is_builtin(self.ref.kind) and self.empties_a_collection()
+
+
+class ObjectGone(KubeError):
+    def __init__(self, ref: Ref) -> None:
+        super().__init__(f"{ref} was deleted outside Pulumi. Run `pulumi up --refresh` to create it again.")
+
+
+class Recreated(KubeError):
+    def __init__(self, ref: Ref) -> None:
+        super().__init__(
+            f"{ref} was deleted and recreated outside Pulumi (its UID changed), so it is not this resource's to "
+            "change. Run `pulumi refresh`, then import the new object or delete it."
+        )
+
+
+class Unfinished(KubeError):
+    """The object was written and is ours, but not as intended."""
+
+    def __init__(self, cause: Exception, written: Written) -> None:
+        super().__init__(str(cause))
+        self.written = written
+
+
+async def current(api: Api, write: Modify) -> Object:
+    """The live object, provided that it is the one in state."""
+    try:
+        live = await api.get(write.ref)
+    except NotFound:
+        raise ObjectGone(write.ref) from None
+    if live["metadata"]["uid"] != write.stored["metadata"]["uid"]:
+        raise Recreated(write.ref)
+    return live
+
+
+def guarded(body: Object, seen: Object) -> Object:
+    """The body, to be refused with 409 unless the object is still exactly as it was seen."""
+    return with_metadata(body, uid=seen["metadata"]["uid"], resourceVersion=seen["metadata"]["resourceVersion"])
+
+
+async def until_not_stale(api: Api, attempt: Callable[[], Awaitable[T]]) -> T:
+    """Repeat a read and its version-guarded write for as long as someone else writes in between."""
+    failures = 0
+    while True:
+        try:
+            return await attempt()
+        except Conflict:
+            if not api.operation.remaining:
+                raise
+        # Most races are with one controller's reaction to our own last write, and over at once.
+        await api.operation.pause(min(backoff(failures), 1.0) if failures else 0)
+        failures += 1

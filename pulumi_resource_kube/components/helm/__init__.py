@@ -1,1 +1,0 @@
-"""Helm: charts as components, and real releases."""

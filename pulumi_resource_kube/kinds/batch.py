@@ -1,0 +1,139 @@
+"""Jobs, which are meant to end and may be meant to vanish, and CronJobs."""
+
+from collections.abc import Iterator
+
+from pulumi_resource_kube.kinds.pods import (
+    NODE_AFFINITY,
+    TEMPLATE,
+    TEMPLATE_DEFAULTS,
+    TEMPLATE_LABELS,
+    inherited_labels,
+    selected_pods,
+    template_of,
+)
+from pulumi_resource_kube.kinds.rules import FieldEdit, KindRules, StartOrder, immutable, immutable_spec
+from pulumi_resource_kube.model.paths import Path
+from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.readiness.pods import held_up
+from pulumi_resource_kube.readiness.query import Look, owned_by
+from pulumi_resource_kube.readiness.status import condition_with, count, explained
+from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict
+
+_LARGEST_INT32 = 2**31 - 1
+_JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
+
+_JOB_TEMPLATE_DEFAULTS = TEMPLATE_DEFAULTS | {"PodFailurePolicyOnPodConditionsPattern": {"status": "True"}}
+
+
+def job_readiness(job: Object, look: Look) -> Verdict:
+    if condition_with(job, "Complete"):
+        return Ready()
+    # FailureTarget comes first, while the pods that can say why are still there.
+    failure = condition_with(job, "Failed") or condition_with(job, "FailureTarget")
+    if not failure and dig(job, "spec", "suspend"):
+        return Ready()
+    pods = owned_by(job, selected_pods(job, look))
+    if failure:
+        return Failed(explained("the job has failed", failure), pods)
+
+    reason = f"{count(job, 'succeeded')} of {dig(job, 'spec', 'completions', default=1)} pods succeeded"
+    for state in ("active", "failed"):
+        if number := count(job, state):
+            reason += f", {number} {state}"
+    return held_up(reason, template_of(job), pods)
+
+
+def _job_completions(change: FieldEdit, live: Object, desired: Object) -> bool:
+    """An indexed Job can be resized, if its parallelism goes along."""
+    is_elastic = dig(live, "spec", "completionMode") == "Indexed"
+    return not (is_elastic and change.new == dig(desired, "spec", "parallelism", default=1))
+
+
+def _job_parallelism(change: FieldEdit, live: Object, desired: Object) -> bool:
+    """Without it, a Job that has no `completions` would be given one."""
+    declared = (dig(desired, "spec", field) for field in ("parallelism", "completions"))
+    return dig(live, "spec", "completions") is None and all(value is None for value in declared)
+
+
+def _once_job_started(change: FieldEdit, live: Object, desired: Object) -> bool:
+    return dig(live, "spec", "suspend") is not True or dig(live, "status", "startTime") is not None
+
+
+_JOB_IMMUTABLE = [
+    *immutable_spec("selector template completionMode podFailurePolicy backoffLimitPerIndex managedBy successPolicy"),
+    *immutable_spec("completions", _job_completions),
+    *immutable_spec("parallelism", _job_parallelism),
+    *immutable("labels annotations", _once_job_started, under="spec.template.metadata"),
+    *immutable(
+        f"nodeSelector tolerations schedulingGates {NODE_AFFINITY}", _once_job_started, under="spec.template.spec"
+    ),
+]
+
+
+def _job_defaults(spec: Object) -> Object:
+    return {
+        "backoffLimit": 6 if spec.get("backoffLimitPerIndex") is None else _LARGEST_INT32,
+        "completionMode": "NonIndexed",
+        "manualSelector": False,
+        "parallelism": 1,
+        "podReplacementPolicy": "TerminatingOrFailed" if spec.get("podFailurePolicy") is None else "Failed",
+        "suspend": False,
+    } | ({"completions": 1} if spec.get("parallelism") is None else {})
+
+
+def _bookkeeping(job: Object) -> Iterator[Path]:
+    yield from inherited_labels(job)
+    if not job["spec"].get("manualSelector"):
+        yield "spec", "selector"
+
+
+def _selector_labels(job: Object) -> Iterator[Path]:
+    if not job["spec"].get("manualSelector"):
+        yield from ((*labels, key) for labels in (TEMPLATE_LABELS, ("metadata", "labels")) for key in _JOB_LABELS)
+
+
+def _has_ttl(job: Object) -> bool:
+    return dig(job, "spec", "ttlSecondsAfterFinished") is not None
+
+
+RULES = [
+    KindRules(
+        "batch",
+        "Job",
+        immutable=_JOB_IMMUTABLE,
+        defaults=_JOB_TEMPLATE_DEFAULTS | {"JobSpec": _job_defaults},
+        bookkeeping=_bookkeeping,
+        allocations=_selector_labels,
+        readiness=job_readiness,
+        hook_wait="ready",
+        runs_to_completion=True,
+        removes_itself=_has_ttl,
+        may_have_expired=lambda job, now: _has_ttl(job),
+        final_events={
+            "Completed": "Complete",
+            "BackoffLimitExceeded": "Failed",
+            "DeadlineExceeded": "Failed",
+            "PodFailurePolicy": "Failed",
+        },
+        propagation="Foreground",
+        pod_template=TEMPLATE,
+        start_order=StartOrder.NEEDS_WORKLOADS,
+    ),
+    KindRules(
+        "batch",
+        "CronJob",
+        longest_name=52,  # Its controller appends up to 11 characters to name a Job.
+        retired_versions=("v1beta1",),
+        defaults={
+            **_JOB_TEMPLATE_DEFAULTS,
+            "CronJobSpec": {
+                "concurrencyPolicy": "Allow",
+                "failedJobsHistoryLimit": 1,
+                "successfulJobsHistoryLimit": 3,
+                "suspend": False,
+            },
+        },
+        propagation="Foreground",
+        pod_template=("spec", "jobTemplate", *TEMPLATE),
+    ),
+]

@@ -1,0 +1,60 @@
+"""Finding a kind's record, and the other names that the kind goes by."""
+
+from collections.abc import Iterable
+
+from pulumi_resource_kube.kinds import (
+    access,
+    batch,
+    cluster,
+    configuration,
+    extensions,
+    networking,
+    pods,
+    storage,
+    workloads,
+)
+from pulumi_resource_kube.kinds.rules import Definition, KindRules
+from pulumi_resource_kube.model.refs import PACKAGE, PATCH_SUFFIX, PREDECESSOR_PACKAGE, GroupKind, Kind
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.schema.builtin import builtin_kinds, is_builtin
+
+_FAMILIES = (access, batch, cluster, configuration, extensions, networking, pods, storage, workloads)
+ALL_RULES: dict[GroupKind, KindRules] = {(each.group, each.name): each for family in _FAMILIES for each in family.RULES}
+
+_ANY_BUILTIN = KindRules("", "")
+_ANY_CUSTOM = KindRules("", "", propagation="Foreground")  # It may own other objects.
+
+# For a custom kind. The version in a stack's state may be gone from both the CRD and the cluster.
+USUAL_VERSIONS = tuple(
+    f"v{major}{stage}" for major in (1, 2) for stage in ("alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3", "")
+)
+
+
+def rules_for(kind: Kind) -> KindRules:
+    return ALL_RULES.get(kind.group_kind) or (_ANY_BUILTIN if is_builtin(kind) else _ANY_CUSTOM)
+
+
+def rules_of(obj: Object) -> KindRules:
+    return rules_for(Kind.of(obj))
+
+
+def definition_in(obj: Object) -> Definition | None:
+    """The kind that the object adds to the API, if it adds one."""
+    return defines(obj) if (defines := rules_of(obj).defines) else None
+
+
+def kinds_alias_tokens(
+    kind: Kind, patch: bool = False, *, versions: Iterable[str] = (), package: str = PACKAGE
+) -> list[str]:
+    """The other type tokens that the same object may have in state: its twins, at this version and at others.
+
+    The versions of a built-in kind are known. Those of a custom kind come as `versions`.
+    """
+    known = (other.version for other in builtin_kinds() if other.group_kind == kind.group_kind)
+    others = {*known, *rules_for(kind).retired_versions, *versions} - {kind.version}
+    tokens = [
+        Kind(kind.group, version, kind.name).token(owner)
+        for version in (kind.version, *sorted(others))
+        for owner in dict.fromkeys((package, PACKAGE, PREDECESSOR_PACKAGE))
+    ]
+    return [token + PATCH_SUFFIX * patch for token in tokens if token != kind.token(package)]

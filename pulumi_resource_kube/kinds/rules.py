@@ -1,0 +1,230 @@
+"""The record of one kind, and the vocabulary in which the families fill it in."""
+
+import enum
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+from typing import Any, Literal, Protocol
+
+from pulumi_resource_kube.model.paths import Path, Pattern, parse_pattern
+from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref
+from pulumi_resource_kube.model.settings import Settings
+from pulumi_resource_kube.model.values import MISSING, UNKNOWN, Object, dig
+from pulumi_resource_kube.readiness.verdict import Rule
+
+LONGEST_DNS_LABEL = 63
+
+# What the server puts in the fields that a struct leaves out. A default of `{}` is a struct that the server adds and
+# then fills in with the defaults of its own type.
+Defaults = Object | Callable[[Object], Object]
+
+
+class FieldEdit(Protocol):
+    """From the live value of a field to the one that would be stored. An absent value is MISSING."""
+
+    @property
+    def path(self) -> Path: ...
+    @property
+    def old(self) -> Any: ...
+    @property
+    def new(self) -> Any: ...
+
+
+# Whether the server refuses an edit, given the live object and the desired inputs, which may hold an unknown anywhere.
+Refusal = Callable[[FieldEdit, Object, Object], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Immutable:
+    """It covers all that is under its field, except what a more specific one covers."""
+
+    field: Pattern
+    refuses: Refusal
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """The objects of a kind, in one namespace or in all, which are deleted with whatever contains them."""
+
+    kind: Kind
+    namespace: str | None = None
+
+
+# What a deletion destroys: said in words, or objects still to be counted.
+Loss = str | Contents
+
+
+@dataclass(frozen=True, slots=True)
+class StoredData:
+    """What the data guard protects in a kind."""
+
+    # From the live object and its successor, if one is known.
+    lost: Callable[[Object, Object | None], Loss | None]
+    held_by: Callable[[Object], bool] = lambda obj: True
+    # The data belongs to others, so even taking the resource out of the program is guarded.
+    guards_removal: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """The kind that an object adds to the API."""
+
+    group_kind: GroupKind
+    namespaced: bool
+    versions: Sequence[str]
+
+
+class StartOrder(enum.IntEnum):
+    """The engine runs only a few steps at once, so what waits must not take the places of what it waits for."""
+
+    PLAIN = enum.auto()
+    WORKLOAD = enum.auto()
+    NEEDS_WORKLOADS = enum.auto()
+
+
+def _nothing(*_: object) -> tuple[()]:
+    return ()
+
+
+def _unchanged(obj: Object, *_: object) -> Object:
+    return obj
+
+
+def _outside_containers(obj: Object, path: Path) -> bool:
+    """In a container, an empty field is a decision to pass nothing."""
+    return "containers" not in path and "initContainers" not in path
+
+
+@dataclass(frozen=True, slots=True)
+class KindRules:
+    """One kind, in all its API versions. What is left out is as for any object, a custom resource included."""
+
+    group: str
+    name: str
+    _: KW_ONLY
+
+    # Naming.
+    longest_name: int = LONGEST_DNS_LABEL
+    # The only name that the server accepts for this object, if its spec says.
+    required_name: Callable[[Object], Any] = lambda obj: None
+    # Versions that no release behind the schema serves, but that a stack's state may still name.
+    retired_versions: tuple[str, ...] = ()
+
+    # Inputs and outputs.
+    for_server: Callable[[Object], Object] = _unchanged
+    for_sdk: Callable[[Object], Object] = _unchanged
+    # Maps of text that the server encodes into another field, and that field.
+    encoded_into: Mapping[str, str] = field(default_factory=dict)
+    # Top-level maps whose values are always secret, and whose keys are not.
+    secret_fields: tuple[str, ...] = ()
+
+    # Diffing. integration/oracle holds `immutable` and `defaults` against a real server.
+    immutable: Sequence[Immutable] = ()
+    # By the name of the type. The server's schema names only a few of these.
+    defaults: Mapping[str, Defaults] = field(default_factory=dict)
+    # Defaults that would defeat the desired inputs if they stayed.
+    outdated_defaults: Callable[[Object], Iterable[tuple[str, ...]]] = _nothing
+    # Whether a controller may fill in this field when the program leaves it empty. If not, filling it in is drift.
+    may_be_filled: Callable[[Object, Path], bool] = _outside_containers
+    # What the cluster writes that is never a person's choice, and what seldom is. An import leaves both out.
+    bookkeeping: Callable[[Object], Iterable[Path]] = _nothing
+    allocations: Callable[[Object], Iterable[Path]] = _nothing
+    # Fields that pods read once, at their start, and whether the settings have them updated in place even so.
+    pod_data: tuple[str, ...] = ()
+    is_mutable: Callable[[Settings], bool] = lambda settings: True
+
+    # Writing.
+    # The body of the first write.
+    for_creation: Callable[[Object], Object] = _unchanged
+    # A predicted object with unknowns for what only the real write settles, given the desired and the stored one.
+    unsettled: Callable[[Object, Object, Object], Object] = _unchanged
+    may_update_by_put: bool = False
+    # From the live object and the desired one: why the update must stop, and what it takes from existing objects.
+    forbids_update: Callable[[Object, Object], str | None] | None = None
+    narrowed: Callable[[Object, Object], Iterable[str]] = _nothing
+
+    # Waiting.
+    readiness: Rule | None = None
+    # What Helm waits for when the object is a hook, as a `waitFor` expression.
+    hook_wait: str | None = None
+    runs_to_completion: bool = False
+    # Whether the cluster deletes the object once it has finished, and whether that can explain its absence by now.
+    removes_itself: Callable[[Object], bool] | None = None
+    may_have_expired: Callable[[Object, datetime], bool] = lambda obj, now: False
+    # By the reason of an event: the condition that it shows the object to have reached.
+    final_events: Mapping[str, str] = field(default_factory=dict)
+    # It waits on pods that it does not own.
+    fronts_pods: bool = False
+
+    # Deleting.
+    stored_data: StoredData | None = None
+    # Foreground deletion costs a round through the garbage collector, so only kinds that own others get it.
+    propagation: Literal["Foreground", "Background"] = "Background"
+    # What holds a terminating object, besides the finalizers in its metadata.
+    deletion_obstacles: Callable[[Object], Iterable[str]] = _nothing
+
+    # Relations to other objects.
+    # Where the template of its pods is. Empty for a Pod, which is its own.
+    pod_template: tuple[str, ...] | None = None
+    start_order: StartOrder = StartOrder.PLAIN
+    # Other objects live in it or are defined by it, so it comes before even a chart's first hooks.
+    is_groundwork: bool = False
+    defines: Callable[[Object], Definition] | None = None
+    # The objects without which the server refuses it, and the Services that the server calls once it exists.
+    prerequisites: Callable[[Object], Iterable[Ref]] = _nothing
+    backends: Callable[[Object], Iterable[Ref]] = _nothing
+
+    @property
+    def is_pod(self) -> bool:
+        return self.pod_template == ()
+
+    def holds_data(self, obj: Object) -> bool:
+        return self.stored_data is not None and self.stored_data.held_by(obj)
+
+    def will_remove_itself(self, obj: Object) -> bool:
+        return self.removes_itself is not None and self.removes_itself(obj)
+
+
+def always(change: FieldEdit, live: Object, desired: Object) -> bool:
+    return True
+
+
+def never(change: FieldEdit, live: Object, desired: Object) -> bool:
+    return False
+
+
+def once_set(*field: str) -> Refusal:
+    """The field can be given a first value, and never another."""
+    return lambda change, live, desired: bool(dig(live, *field))
+
+
+def unless_added(change: FieldEdit, live: Object, desired: Object) -> bool:
+    return change.old is not MISSING
+
+
+def unless_removed(change: FieldEdit, live: Object, desired: Object) -> bool:
+    return change.new is not MISSING
+
+
+def when_reassigned(change: FieldEdit, live: Object, desired: Object) -> bool:
+    """For a field that the cluster fills in: leaving it out does not ask for another value."""
+    return bool(change.old) and bool(change.new) and MISSING not in (change.old, change.new)
+
+
+def immutable(fields: str, refuses: Refusal = always, *, under: str = "") -> list[Immutable]:
+    """`fields` are property paths with spaces between them."""
+    return [Immutable(parse_pattern(f"{under}.{field}" if under else field), refuses) for field in fields.split()]
+
+
+def immutable_spec(fields: str, refuses: Refusal = always) -> list[Immutable]:
+    return immutable(fields, refuses, under="spec")
+
+
+def spec_fields(*fields: str) -> Iterator[Path]:
+    return (("spec", field) for field in fields)
+
+
+def assigned_later(predicted: Object, name: str) -> Object:
+    """The object with an unknown in a field of its spec, unless the field has a value."""
+    spec = predicted.get("spec")
+    return predicted | {"spec": {name: UNKNOWN} | spec} if isinstance(spec, dict) else predicted

@@ -1,0 +1,162 @@
+"""Volumes, their claims and their drivers."""
+
+from pulumi_resource_kube.kinds.rules import (
+    Defaults,
+    FieldEdit,
+    KindRules,
+    Loss,
+    StoredData,
+    assigned_later,
+    immutable,
+    immutable_spec,
+    never,
+    once_set,
+    spec_fields,
+    unless_added,
+    when_reassigned,
+)
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.values import MISSING, Object, dig
+from pulumi_resource_kube.readiness.query import Look, Query
+from pulumi_resource_kube.readiness.status import explained
+from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict, Waiting
+
+CLAIM = Kind("", "v1", "PersistentVolumeClaim")
+
+STORAGE_CLASS = Kind("storage.k8s.io", "v1", "StorageClass")
+_SELECTED_NODE = "volume.kubernetes.io/selected-node"
+
+_VOLUME_IMMUTABLE = [
+    *immutable_spec("""
+        awsElasticBlockStore azureDisk azureFile cephfs cinder csi fc flexVolume flocker gcePersistentDisk glusterfs
+        hostPath iscsi local nfs photonPersistentDisk portworxVolume quobyte rbd scaleIO storageos vsphereVolume
+        volumeMode
+    """),
+    *immutable_spec("csi.controllerExpandSecretRef", once_set("spec", "csi", "controllerExpandSecretRef")),
+    *immutable_spec("nodeAffinity", once_set("spec", "nodeAffinity")),
+]
+
+# Pod templates and StatefulSets hold these types too.
+CLAIM_DEFAULTS: dict[str, Defaults] = {
+    "PersistentVolumeClaim": {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "status": {}},
+    "PersistentVolumeClaimStatus": {"phase": "Pending"},
+    "PersistentVolumeClaimSpec": {"volumeMode": "Filesystem"},
+}
+DISK_DEFAULTS: dict[str, Defaults] = {
+    "AzureDiskVolumeSource": {"readOnly": False},
+    "HostPathVolumeSource": {"type": ""},
+}
+_VOLUME_DEFAULTS = DISK_DEFAULTS | {
+    "PersistentVolumeSpec": {"persistentVolumeReclaimPolicy": "Retain", "volumeMode": "Filesystem"}
+}
+_GROUP = "storage.k8s.io"
+
+
+def volume_readiness(volume: Object, look: Look) -> Verdict:
+    match dig(volume, "status", "phase"):
+        case "Available" | "Bound":
+            return Ready()
+        case "Released":
+            return Ready("it is Released: no claim can bind it until its spec.claimRef is cleared")
+        case "Failed" if dig(volume, "spec", "claimRef", "uid"):  # Clearing the reference is the cure.
+            return Failed(explained("the volume could not be reclaimed", volume["status"]))
+    return Waiting("the volume is not available yet")
+
+
+def claim_readiness(claim: Object, look: Look) -> Verdict:
+    phase = dig(claim, "status", "phase")
+    if phase == "Bound":
+        return Ready()
+    if phase == "Lost":
+        return Failed(f"its volume {dig(claim, 'spec', 'volumeName')} is lost")
+    class_name = dig(claim, "spec", "storageClassName")
+    if not class_name or dig(claim, "spec", "volumeName") or dig(claim, "metadata", "annotations", _SELECTED_NODE):
+        return Waiting("no volume is bound to it")
+
+    classes = look(Query(STORAGE_CLASS, None, fields=f"metadata.name={class_name}"))
+    if classes is None:
+        return Ready("it is not bound yet. Without permission to list StorageClasses, it was not waited for")
+    if not classes:
+        return Waiting(f"no volume is bound to it, and there is no StorageClass {class_name}")
+    # Such a claim is bound only once a pod uses it, and that pod probably waits for the claim.
+    if classes[0].get("volumeBindingMode") == "WaitForFirstConsumer":
+        return Ready()
+    return Waiting("no volume is bound to it")
+
+
+def _unless_removed_whole(change: FieldEdit, live: Object, desired: Object) -> bool:
+    """For a field of the spec that the server puts back from its twin."""
+    return change.new is not MISSING or len(change.path) > 2
+
+
+def _registered_driver(change: FieldEdit, live: Object, desired: Object) -> bool:
+    """A node's drivers come and go, but none is edited."""
+    return len(change.path) > 3
+
+
+_CLAIM_IMMUTABLE = [
+    *immutable("spec"),
+    *immutable('metadata.annotations["volume.beta.kubernetes.io/storage-class"]'),
+    # The server may refuse these too, but nobody resizes or retunes a disk in order to get an empty one.
+    *immutable_spec("resources volumeAttributesClassName", never),
+    *immutable_spec("resources.limits"),
+    *immutable_spec("volumeName", when_reassigned),
+    *immutable_spec("dataSource dataSourceRef", _unless_removed_whole),
+    *immutable_spec("storageClassName", unless_added),
+]
+
+
+def _claim_loss(claim: Object, successor: Object | None) -> Loss:
+    volume = dig(claim, "spec", "volumeName")
+    return f"the claim is deleted, and the data on {f'volume {volume}' if volume else 'its volume'} may go with it"
+
+
+RULES = [
+    KindRules(
+        "",
+        "PersistentVolumeClaim",
+        immutable=_CLAIM_IMMUTABLE,
+        defaults=CLAIM_DEFAULTS,
+        allocations=lambda claim: spec_fields("volumeName"),
+        unsettled=lambda predicted, desired, stored: predicted if stored else assigned_later(predicted, "volumeName"),
+        readiness=claim_readiness,
+        stored_data=StoredData(_claim_loss),
+    ),
+    KindRules(
+        "",
+        "PersistentVolume",
+        immutable=_VOLUME_IMMUTABLE,
+        defaults=_VOLUME_DEFAULTS,
+        allocations=lambda volume: spec_fields("claimRef"),
+        readiness=volume_readiness,
+        stored_data=StoredData(lambda volume, successor: "the volume is deleted, and its storage may go with it"),
+    ),
+    KindRules(
+        _GROUP,
+        "CSIDriver",
+        retired_versions=("v1beta1",),
+        immutable=immutable_spec("attachRequired volumeLifecycleModes"),
+        defaults={
+            "CSIDriverSpec": {
+                "attachRequired": True,
+                "fsGroupPolicy": "ReadWriteOnceWithFSType",
+                "podInfoOnMount": False,
+                "requiresRepublish": False,
+                "seLinuxMount": False,
+                "storageCapacity": False,
+                "volumeLifecycleModes": ["Persistent"],
+            }
+        },
+    ),
+    KindRules(_GROUP, "CSINode", immutable=immutable_spec("drivers[*]", _registered_driver)),
+    KindRules(_GROUP, "CSIStorageCapacity", immutable=immutable("nodeTopology storageClassName")),
+    KindRules(
+        _GROUP,
+        "StorageClass",
+        retired_versions=("v1beta1",),
+        immutable=immutable("parameters provisioner reclaimPolicy volumeBindingMode"),
+        defaults={"StorageClass": {"reclaimPolicy": "Delete", "volumeBindingMode": "Immediate"}},
+    ),
+    KindRules(_GROUP, "VolumeAttachment", immutable=immutable("spec"), defaults=_VOLUME_DEFAULTS),
+    KindRules(_GROUP, "VolumeAttributesClass", immutable=immutable("driverName parameters")),
+]

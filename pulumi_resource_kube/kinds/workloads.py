@@ -1,0 +1,271 @@
+"""Workloads that keep pods running, and the objects that scale and protect them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from pulumi_resource_kube.kinds.pods import TEMPLATE, TEMPLATE_DEFAULTS, inherited_labels, selected_pods, template_of
+from pulumi_resource_kube.kinds.rules import KindRules, Loss, StartOrder, StoredData, immutable, immutable_spec, never
+from pulumi_resource_kube.model.refs import Kind, Ref, known_ref
+from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.readiness.pods import held_up, trouble_of
+from pulumi_resource_kube.readiness.query import Look, Query, Selector, having_labels, label_selector, owned_by
+from pulumi_resource_kube.readiness.status import UNOBSERVED, condition_with, count, explained, is_observed
+from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict
+
+AUTOSCALER = Kind("autoscaling", "v1", "HorizontalPodAutoscaler")
+
+REPLICA_SET = Kind("apps", "v1", "ReplicaSet")
+_REVISION = "deployment.kubernetes.io/revision"
+
+_STATEFUL_SET_IMMUTABLE = [
+    *immutable_spec("selector serviceName podManagementPolicy volumeClaimTemplates"),
+    *immutable_spec("volumeClaimTemplates[*].apiVersion volumeClaimTemplates[*].kind", never),
+]
+
+_workload = partial(KindRules, propagation="Foreground", pod_template=TEMPLATE, start_order=StartOrder.WORKLOAD)
+
+
+def deployment_readiness(deployment: Object, look: Look) -> Verdict:
+    if not is_observed(deployment):
+        return UNOBSERVED
+    desired = dig(deployment, "spec", "replicas", default=1)
+    total, updated, available = (count(deployment, key) for key in ("replicas", "updatedReplicas", "availableReplicas"))
+    # `available` includes old pods, so it means nothing until they are all gone.
+    if total == updated == desired <= available:
+        return Ready()
+    if dig(deployment, "spec", "paused"):
+        return Ready("it is paused, so its rollout was not waited for")
+
+    stalled = condition_with(deployment, "Progressing", "False")
+    overdue = stalled if stalled and stalled.get("reason") == "ProgressDeadlineExceeded" else None
+    query = Query(REPLICA_SET, deployment["metadata"]["namespace"], label_selector(deployment["spec"]["selector"]))
+    replica_sets = look(replace(query, optional=not overdue))
+    current = max(owned_by(deployment, replica_sets), key=_revision, default=None)
+    pods = owned_by(current, selected_pods(deployment, look)) if current else []
+
+    old = total - updated
+    # Without the ReplicaSet, assume that every old pod is among the available ones.
+    ready = count(current, "availableReplicas") if current else max(0, available - old)
+    reason = _progress(deployment, ready, desired, old)
+    # After a rollback or a scale-down, the condition of the abandoned rollout lingers for a moment.
+    if overdue and ready < desired and (not current or _blames(overdue, current)):
+        seconds = dig(deployment, "spec", "progressDeadlineSeconds")
+        return Failed(f"its rollout made no progress for {seconds} s (ProgressDeadlineExceeded): {reason}", pods)
+    return held_up(reason, template_of(deployment), pods)
+
+
+def replica_set_readiness(
+    replica_set: Object, look: Look, selector: Callable[[Object], Selector] = label_selector
+) -> Verdict:
+    if not is_observed(replica_set):
+        return UNOBSERVED
+    desired = dig(replica_set, "spec", "replicas", default=1)
+    available = count(replica_set, "availableReplicas")
+    if count(replica_set, "replicas") == desired <= available:
+        return Ready()
+    pods = owned_by(replica_set, selected_pods(replica_set, look, selector))
+    return held_up(_progress(replica_set, available, desired, old=0), template_of(replica_set), pods)
+
+
+def _progress(workload: Object, ready: int, desired: int, old: int) -> str:
+    text = f"{min(ready, desired)} of {desired} {'new ' if old else ''}pods ready"
+    if old:
+        text += f", {old} old still running"
+    elif (surplus := count(workload, "replicas") - desired) > 0:
+        text += f", {surplus} more to stop"
+    return explained(text, condition_with(workload, "ReplicaFailure"))
+
+
+def _revision(replica_set: Object) -> int:
+    revision = dig(replica_set, "metadata", "annotations", _REVISION, default="")
+    return int(revision) if revision.isdecimal() else 0
+
+
+def _blames(overdue: Object, replica_set: Object) -> bool:
+    message = overdue.get("message", "")
+    return not message.startswith("ReplicaSet ") or f'"{replica_set["metadata"]["name"]}"' in message
+
+
+def daemon_set_readiness(daemon_set: Object, look: Look) -> Verdict:
+    if not is_observed(daemon_set):
+        return UNOBSERVED
+    desired = count(daemon_set, "desiredNumberScheduled")
+    updated, available = count(daemon_set, "updatedNumberScheduled"), count(daemon_set, "numberAvailable")
+    on_delete = dig(daemon_set, "spec", "updateStrategy", "type") == "OnDelete"
+
+    if available >= desired and updated >= desired:
+        return Ready()
+    if available >= desired and on_delete:
+        return Ready(f"{desired - updated} of {desired} pods keep the old template until deleted (OnDelete)")
+
+    reason = f"{available} of {desired} pods ready"
+    if not on_delete and updated < count(daemon_set, "currentNumberScheduled"):
+        reason += f", {updated} of {desired} updated"
+    return held_up(reason, template_of(daemon_set), owned_by(daemon_set, selected_pods(daemon_set, look)))
+
+
+def stateful_set_readiness(stateful_set: Object, look: Look) -> Verdict:
+    if not is_observed(stateful_set):
+        return UNOBSERVED
+    spec = stateful_set["spec"]
+    desired = spec.get("replicas", 1)
+    total, updated = count(stateful_set, "replicas"), count(stateful_set, "updatedReplicas")
+    ready = count(stateful_set, "availableReplicas" if spec.get("minReadySeconds") else "readyReplicas")
+    on_delete = dig(spec, "updateStrategy", "type") == "OnDelete"
+    to_update = (
+        0 if on_delete else max(0, desired - dig(spec, "updateStrategy", "rollingUpdate", "partition", default=0))
+    )
+
+    if total == desired <= ready and updated >= to_update:
+        outdated = desired - updated if on_delete else 0
+        return Ready(
+            f"{outdated} of {desired} pods keep the old template until deleted (OnDelete)" if outdated else None
+        )
+
+    reason = f"{min(ready, desired)} of {desired} pods ready"
+    if updated < to_update and updated < total:
+        reason += f", {updated} of {to_update} updated"
+    if total > desired:
+        reason += f", {total - desired} more to stop"
+    pods = owned_by(stateful_set, selected_pods(stateful_set, look))
+    if spec.get("podManagementPolicy") != "Parallel" and (stuck := _stuck_on_old_revision(stateful_set, pods)):
+        reason += f"; a StatefulSet does not replace a broken pod, so delete {stuck} if it stays that way"
+    return held_up(reason, template_of(stateful_set), pods)
+
+
+def _stuck_on_old_revision(stateful_set: Object, pods: list[Object]) -> str | None:
+    revision = dig(stateful_set, "status", "updateRevision")
+    for pod in pods:
+        trouble = trouble_of(pod)
+        if trouble and trouble.severity and dig(pod, "metadata", "labels", "controller-revision-hash") != revision:
+            return str(pod["metadata"]["name"])
+    return None
+
+
+def _claims_lost(old: Object, new: Object | None) -> Loss | None:
+    names = _claim_names(old)
+    if dig(old, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+        return f"its retention policy deletes its claims ({', '.join(names)})"
+    if new is None:
+        return None
+    # Retained claims are found again by the names of the set and of the template.
+    keeps_name = (ref := known_ref(new)) is not None and ref.id == Ref.of(old).id
+    abandoned = [name for name in names if not (keeps_name and name in _claim_names(new))]
+    return f"the new pods would start without its claims ({', '.join(abandoned)})" if abandoned else None
+
+
+def _claim_names(stateful_set: Object) -> list[str]:
+    templates = dig(stateful_set, "spec", "volumeClaimTemplates")
+    return [str(dig(template, "metadata", "name")) for template in templates] if isinstance(templates, list) else []
+
+
+def _outdated_rolling_update(strategy: str, desired: Object) -> Iterator[tuple[str, ...]]:
+    if dig(desired, "spec", strategy, "type") not in (None, "", "RollingUpdate"):
+        yield "spec", strategy, "rollingUpdate"
+
+
+def _rolling_defaults(strategy: Object) -> Object:
+    is_rolling = strategy.get("type") in (None, "", "RollingUpdate")
+    return {"type": "RollingUpdate"} | ({"rollingUpdate": {}} if is_rolling else {})
+
+
+def _stateful_rolling_defaults(strategy: Object) -> Object:
+    return {"type": "RollingUpdate"} | ({} if strategy.get("type") else {"rollingUpdate": {}})
+
+
+def _replication_controller_defaults(spec: Object) -> Object:
+    return {"selector": labels} if (labels := dig(spec, "template", "metadata", "labels")) else {}
+
+
+def _scaling(select: str, seconds: int | None, *policies: tuple[str, int]) -> Object:
+    steps = [{"type": unit, "value": value, "periodSeconds": 15} for unit, value in policies]
+    window = {} if seconds is None else {"stabilizationWindowSeconds": seconds}
+    return {"selectPolicy": select, "policies": steps} | window
+
+
+RULES = [
+    _workload(
+        "apps",
+        "Deployment",
+        immutable=immutable_spec("selector"),
+        defaults={
+            **TEMPLATE_DEFAULTS,
+            "DeploymentSpec": {
+                "progressDeadlineSeconds": 600,
+                "replicas": 1,
+                "revisionHistoryLimit": 10,
+                "strategy": {},
+            },
+            "DeploymentStrategy": _rolling_defaults,
+            "RollingUpdateDeployment": {"maxSurge": "25%", "maxUnavailable": "25%"},
+        },
+        outdated_defaults=partial(_outdated_rolling_update, "strategy"),
+        readiness=deployment_readiness,
+    ),
+    _workload(
+        "apps",
+        "DaemonSet",
+        immutable=immutable_spec("selector"),
+        defaults={
+            **TEMPLATE_DEFAULTS,
+            "DaemonSetSpec": {"revisionHistoryLimit": 10, "updateStrategy": {}},
+            "DaemonSetUpdateStrategy": _rolling_defaults,
+            "RollingUpdateDaemonSet": {"maxSurge": 0, "maxUnavailable": 1},
+        },
+        outdated_defaults=partial(_outdated_rolling_update, "updateStrategy"),
+        readiness=daemon_set_readiness,
+    ),
+    _workload(
+        "apps",
+        "StatefulSet",
+        longest_name=52,  # Its controller appends up to 11 characters to name a revision.
+        immutable=_STATEFUL_SET_IMMUTABLE,
+        defaults={
+            **TEMPLATE_DEFAULTS,
+            "StatefulSetSpec": {
+                "persistentVolumeClaimRetentionPolicy": {},
+                "podManagementPolicy": "OrderedReady",
+                "replicas": 1,
+                "revisionHistoryLimit": 10,
+                "updateStrategy": {},
+            },
+            "StatefulSetUpdateStrategy": _stateful_rolling_defaults,
+            "RollingUpdateStatefulSetStrategy": {"partition": 0},
+            "StatefulSetPersistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"},
+        },
+        outdated_defaults=partial(_outdated_rolling_update, "updateStrategy"),
+        readiness=stateful_set_readiness,
+        stored_data=StoredData(_claims_lost, held_by=lambda obj: bool(dig(obj, "spec", "volumeClaimTemplates"))),
+    ),
+    _workload(
+        "apps",
+        "ReplicaSet",
+        immutable=immutable_spec("selector"),
+        defaults={**TEMPLATE_DEFAULTS, "ReplicaSetSpec": {"replicas": 1}},
+        readiness=replica_set_readiness,
+    ),
+    _workload(
+        "",
+        "ReplicationController",
+        defaults={**TEMPLATE_DEFAULTS, "ReplicationControllerSpec": _replication_controller_defaults},
+        bookkeeping=inherited_labels,
+        readiness=partial(replica_set_readiness, selector=having_labels),
+    ),
+    KindRules("apps", "ControllerRevision", immutable=immutable("data")),
+    KindRules(
+        "autoscaling",
+        "HorizontalPodAutoscaler",
+        retired_versions=("v2beta1",),
+        # Not its target of 80% CPU, which an import keeps because the manifest would be misleading without it.
+        defaults={
+            "HorizontalPodAutoscalerSpec": {"minReplicas": 1},
+            "HorizontalPodAutoscalerBehavior": {
+                "scaleUp": _scaling("Max", 0, ("Pods", 4), ("Percent", 100)),
+                "scaleDown": _scaling("Max", None, ("Percent", 100)),
+            },
+            "HPAScalingRules": {"selectPolicy": "Max"},
+        },
+    ),
+    KindRules("policy", "PodDisruptionBudget", retired_versions=("v1beta1",)),
+]

@@ -1,0 +1,69 @@
+"""Which edits to an object's inputs are changes, and which of those need a new object. Pure."""
+
+from collections.abc import Sequence
+
+from pulumi_resource_kube.diffing.compare import Edit, edits
+from pulumi_resource_kube.diffing.ignoring import ignored_patterns
+from pulumi_resource_kube.diffing.immutable import forces_replacement
+from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.model.paths import covers
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.settings import Settings
+from pulumi_resource_kube.model.values import UNKNOWN, Object
+from pulumi_resource_kube.resources.naming import has_generated_name
+from pulumi_resource_kube.schema.shape import Shape
+
+# The same stored object was once served under these groups too.
+_SHARED_GROUPS = ("extensions", "events.k8s.io")
+
+
+def changed_fields(old: Object, new: Object, live: Object, shape: Shape, ignore_changes: Sequence[str]) -> list[Edit]:
+    ignored = ignored_patterns(Kind.of(new), ignore_changes)
+    declared_before = {key: value for key, value in old.items() if key != "status"}
+    return [
+        edit
+        for edit in edits(declared_before, new, shape, live)
+        if not any(covers(pattern, edit.path) for pattern in ignored) and not _is_needless_namespace(edit, live)
+    ]
+
+
+def needs_new_object(edit: Edit, new: Object, live: Object, kind: Kind, settings: Settings) -> bool:
+    return (
+        changes_identity(edit, new, live)
+        or rolls_consumers(edit, new, kind, settings)
+        or forces_replacement(kind, edit, live, new)
+    )
+
+
+def changes_identity(edit: Edit, new: Object, live: Object) -> bool:
+    match edit.path:
+        case ("metadata", "name" | "namespace"):
+            return bool(edit.new != edit.live)
+        case ("metadata", "generateName"):
+            return not new["metadata"].get("name")
+        case ("kind",):
+            return True
+        case ("apiVersion",):
+            groups = {Kind.of(new).group, Kind.of(live).group}
+            return len(groups) > 1 and groups.isdisjoint(_SHARED_GROUPS)
+    return False
+
+
+def rolls_consumers(edit: Edit, new: Object, kind: Kind, settings: Settings) -> bool:
+    """New data under a new generated name changes every workload that refers to it, which restarts their pods."""
+    rules = rules_for(kind)
+    return edit.path[0] in rules.pod_data and not rules.is_mutable(settings) and has_generated_name(new)
+
+
+def keeps_name(new: Object, live: Object) -> bool:
+    """Whether a successor would have the old object's name, so that the old one must be deleted first."""
+    metadata, stored = new["metadata"], live["metadata"]
+    if metadata is UNKNOWN:
+        return not has_generated_name(live)
+    same_place = "namespace" not in stored or metadata.get("namespace") in (stored["namespace"], UNKNOWN)
+    return not has_generated_name(new) and metadata["name"] in (stored.get("name"), UNKNOWN) and same_place
+
+
+def _is_needless_namespace(edit: Edit, live: Object) -> bool:
+    """Check gives a namespace to a kind whose CRD does not exist yet, and the kind may turn out to have none."""
+    return edit.path == ("metadata", "namespace") and "uid" in live["metadata"] and "namespace" not in live["metadata"]

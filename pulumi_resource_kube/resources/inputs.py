@@ -1,0 +1,118 @@
+"""From what a program wrote for an object to the inputs that are stored and sent. Pure."""
+
+import base64
+from typing import Any
+
+from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.model.annotations import LAST_APPLIED, validate_annotations
+from pulumi_resource_kube.model.errors import InputError
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, dig, has_secret, reveal
+from pulumi_resource_kube.model.verbs import CheckRequest
+from pulumi_resource_kube.resources.naming import name_object
+from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape, is_builtin
+from pulumi_resource_kube.schema.conforming import conformed
+from pulumi_resource_kube.secrets.marking import conceal
+
+READ_ONLY_METADATA = (
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "generation",
+    "managedFields",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+)
+_MANAGED_BY = "app.kubernetes.io/managed-by"
+
+
+def plain_object(marked: Object, kind: Kind) -> Object:
+    """Stored inputs or outputs as the server spells them: no markers, and none of the provider's private keys."""
+    plain = {key: reveal(value) for key, value in marked.items() if not key.startswith("__")}
+    plain = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": {}} | plain
+    return rules_for(kind).for_server(plain)
+
+
+def checked_inputs(request: CheckRequest, kind: Kind, *, namespace: str | None, labelled: bool = False) -> Object:
+    """`namespace` is for an object that names none, and None for a cluster-scoped kind."""
+    shape, rules = builtin_shape(kind) or UNKNOWN_KIND, rules_for(kind)
+    obj: Object = conformed(_declared(request.inputs, kind), shape)
+    validate_annotations(obj)
+    for text_field, encoded_field in rules.encoded_into.items():
+        _fold(obj, text_field, encoded_field)
+    if isinstance(obj.setdefault("metadata", {}), dict):
+        _identify(obj, {"metadata": reveal(request.old_inputs.get("metadata"))}, request)
+        _place(obj["metadata"], namespace)
+        if labelled:
+            _label_as_managed(obj["metadata"])
+    return conceal(obj, request.inputs, shape) if rules.secret_fields or has_secret(request.inputs) else obj
+
+
+def was_labelled(old_inputs: Object) -> bool:
+    return bool(dig(reveal(old_inputs.get("metadata")), "labels", _MANAGED_BY) == "pulumi")
+
+
+def require_target_name(inputs: Object) -> None:
+    metadata = reveal(inputs.get("metadata")) or {}
+    if isinstance(metadata, dict) and not metadata.get("name"):
+        raise InputError("metadata.name", "a Patch needs the name of the object that it changes.")
+
+
+def _fold(obj: Object, text_field: str, encoded_field: str) -> None:
+    """The server folds a Secret's `stringData` into its `data` too, but then never removes a key that leaves it."""
+    text, encoded = obj.pop(text_field, None), obj.get(encoded_field, {})
+    if UNKNOWN in (text, encoded):
+        obj[encoded_field] = UNKNOWN
+    elif text:
+        obj[encoded_field] = encoded | {key: _base64(value) for key, value in text.items()}
+
+
+def _declared(inputs: Object, kind: Kind) -> Object:
+    if kind.name.endswith("List") and is_builtin(Kind(kind.group, kind.version, kind.name.removesuffix("List"))):
+        raise InputError("", f"a {kind.name} is not one object. Declare its items, or pass it to a ConfigGroup.")
+    obj = {key: value for key, value in plain_object(inputs, kind).items() if value is not None and key != "status"}
+    for key, expected in (("apiVersion", kind.api_version), ("kind", kind.name)):
+        if obj.get(key) not in (None, UNKNOWN, expected):
+            raise InputError(key, f"must be {expected} for this resource type. Remove it, or use another type.")
+        obj[key] = expected
+    if isinstance(metadata := obj.get("metadata"), dict):
+        obj["metadata"] = {key: value for key, value in metadata.items() if key not in READ_ONLY_METADATA}
+        # A manifest saved from `kubectl get` carries it, and in it a Secret's data in clear.
+        if isinstance(annotations := metadata.get("annotations"), dict):
+            annotations.pop(LAST_APPLIED, None)
+    return obj
+
+
+def _base64(value: Any) -> Any:
+    return value if value is UNKNOWN else base64.b64encode(value.encode()).decode()
+
+
+def _identify(obj: Object, old: Object, request: CheckRequest) -> None:
+    metadata = obj["metadata"]
+    name_object(obj, old, request.urn.name, request.autonaming)
+    for key in ("name", "generateName", "namespace"):
+        value = metadata.get(key)
+        if not isinstance(value, str) or not value:
+            continue
+        if isinstance(dig(request.inputs, "metadata", key), Secret) and value != dig(old, "metadata", key):
+            raise InputError(
+                f"metadata.{key}",
+                "cannot be a secret, because it becomes the resource's id, which Pulumi stores in clear. "
+                "If the value is not sensitive, pass it through unsecret().",
+            )
+        if value in (".", "..") or "/" in value or "%" in value:
+            raise InputError(f"metadata.{key}", 'must not be "." or "..", or contain "/" or "%". Choose another.')
+
+
+def _place(metadata: Object, namespace: str | None) -> None:
+    if namespace is None:
+        metadata.pop("namespace", None)
+    elif not metadata.get("namespace"):
+        metadata["namespace"] = namespace
+
+
+def _label_as_managed(metadata: Object) -> None:
+    """pulumi-kubernetes labels what it creates client-side, and selectors and dashboards rely on that."""
+    if isinstance(labels := metadata.setdefault("labels", {}), dict):
+        labels.setdefault(_MANAGED_BY, "pulumi")

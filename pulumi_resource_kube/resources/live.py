@@ -1,0 +1,288 @@
+"""What objects and patches share: each is checked, written, awaited and refreshed against one live object."""
+
+import contextlib
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from pulumi_resource_kube.apply.write import Modify, Unfinished, Write, Written
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError, KindNotServed
+from pulumi_resource_kube.diffing.compare import Edit
+from pulumi_resource_kube.diffing.ignoring import ignored_patterns
+from pulumi_resource_kube.diffing.projection import Projection, project
+from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.model.annotations import Options, declared_options, options_of
+from pulumi_resource_kube.model.errors import InputError, KubeError, PartialFailure
+from pulumi_resource_kube.model.operation import Reporter
+from pulumi_resource_kube.model.paths import Path, format_path, value_at
+from pulumi_resource_kube.model.refs import Kind, Ref, with_metadata
+from pulumi_resource_kube.model.values import Object, dig, has_null, identical, reveal
+from pulumi_resource_kube.model.verbs import (
+    Action,
+    Change,
+    ChangeRequest,
+    CheckRequest,
+    Difference,
+    Found,
+    StoredRequest,
+)
+from pulumi_resource_kube.ownership.entries import authors_at, entries_of, fields_of, owned_tree
+from pulumi_resource_kube.ownership.holders import Ownership
+from pulumi_resource_kube.ownership.managers import (
+    PREDECESSOR_CLIENT_SIDE,
+)
+from pulumi_resource_kube.preview.strategy import preview
+from pulumi_resource_kube.readiness.status import is_terminating
+from pulumi_resource_kube.resources.diff import changed_fields
+from pulumi_resource_kube.resources.inputs import checked_inputs, plain_object
+from pulumi_resource_kube.resources.resource import Context, Resource
+from pulumi_resource_kube.resources.state import State, public_outputs
+from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_scope, builtin_shape
+from pulumi_resource_kube.schema.conforming import without_unset
+from pulumi_resource_kube.schema.shape import Shape
+from pulumi_resource_kube.waiting.awaiter import NotReady, unready_reasons
+from pulumi_resource_kube.waiting.policy import WaitPolicy, wait_policy
+
+# The server publishes a new CRD's schema a moment after it starts to serve the kind.
+_SCHEMA_LAG_PAUSES = (0.1, 0.2, 0.5, 1.0, 2.0, 4.0)
+
+_MOST_MENTIONED = 10
+
+W = TypeVar("W", bound=Write)
+
+
+class LiveResource(Resource):
+    def __init__(self, context: Context, kind: Kind) -> None:
+        super().__init__(context)
+        self.kind, self.rules = kind, rules_for(kind)
+
+    @abstractmethod
+    def load(self, outputs: Object) -> State: ...
+
+    @abstractmethod
+    def replaces(self, edit: Edit, new: Object, live: Object) -> bool: ...
+
+    @abstractmethod
+    def deletes_first(self, new: Object, live: Object) -> bool: ...
+
+    @property
+    def shape(self) -> Shape:
+        return self.api.cluster.known_shape(self.kind)
+
+    def namespace(self, outputs: Object) -> str | None:
+        namespace: str | None = dig(reveal(outputs.get("metadata")), "namespace")
+        return namespace
+
+    def plain(self, marked: Object) -> Object:
+        return plain_object(marked, self.kind)
+
+    async def checked(self, request: CheckRequest, *, labelled: bool = False) -> Object:
+        inputs = checked_inputs(request, self.kind, namespace=await self._placement(request), labelled=labelled)
+        self._policy(declared_options(inputs))  # so that a bad `waitFor` fails before any write
+        if request.old_inputs and builtin_shape(self.kind) is None and inputs != request.old_inputs:
+            # Diff asks the cluster nothing. Without the schema it compares literally, which errs towards a change.
+            with contextlib.suppress(ClusterError):
+                await self.api.shape(self.kind)
+        return inputs
+
+    def diff(self, request: ChangeRequest) -> Difference:
+        # Equal messages decode to one value. `==` would not do, since to Python 1 equals True.
+        if request.old_inputs is request.inputs and not self.record.is_unready:
+            return Difference()
+        old, new, live = map(self.plain, (request.old_inputs, request.inputs, request.old_outputs))
+        changed = changed_fields(old, new, live, self.shape, request.ignore_changes)
+        changes = [Change(edit.path, edit.action, self.replaces(edit, new, live)) for edit in changed]
+        if self.record.is_unready:
+            changes.append(Change(("spec",), Action.UPDATE, replaces=True))
+        # The order is given for any change, because `replaceOnChanges` can make a replacement of it.
+        return Difference(changes, self.deletes_first(new, live))
+
+    def write_of(self, sort: type[W], desired: Object, ownership: Ownership, **fields: Any) -> W:
+        options = options_of(desired)
+        force = self.settings.patch_force if options.patch_force is None else options.patch_force
+        manager = options.field_manager or ownership.holder
+        return sort(desired=desired, shape=self.shape, ownership=ownership, manager=manager, force=force, **fields)
+
+    def modification(self, sort: type[W], request: ChangeRequest, **fields: Any) -> W:
+        state, ref = self.load(request.old_outputs), Ref.from_id(self.kind, request.id)
+        return self.write_of(
+            sort,
+            _named(self.plain(request.inputs), ref),
+            state.ownership,
+            previous=_named(self.plain(state.unrecorded_inputs or request.old_inputs), ref),
+            stored=state.object,
+            ignored=ignored_patterns(self.kind, request.ignore_changes),
+            dry_run=request.preview,
+            **fields,
+        )
+
+    async def predict(self, write: Write, *, ask_server: bool = True) -> Object:
+        """The outputs that the write is expected to give."""
+        write, enabled = await self._without_unset_fields(write), ask_server and self.settings.dry_run
+        return public_outputs(await preview(self.api, write, enabled=enabled, is_redefined=self.run.is_redefining))
+
+    async def send(self, write: Write, inputs: Object) -> Written:
+        try:
+            return await (await self._without_unset_fields(write)).send(self.api)
+        except Unfinished as error:
+            raise _partial(State(error.written.live, error.written.ownership), inputs, [str(error)]) from error
+
+    async def wait(self, written: Written, inputs: Object, *, is_update: bool) -> Object:
+        """The outputs once the object is ready. Whatever goes wrong now, the object must reach state."""
+        state = State(written.live, written.ownership, unrecorded_inputs=inputs if is_update else None)
+        try:
+            ready = await self.awaiter.until_ready(self.api, written.live, self._policy(declared_options(inputs)))
+        except NotReady as error:
+            raise _partial(replace(state, object=error.last_seen), inputs, error.reasons) from error
+        except Exception as error:
+            reason = f"{Ref.of(written.live)} was written, but the wait for it broke: {error!r}"
+            raise _partial(state, inputs, [reason]) from error
+        self._warn_if_terminating(ready)
+        return State(ready, written.ownership).outputs(inputs)
+
+    async def modify(self, write: Modify, request: ChangeRequest) -> Object:
+        """Update's outputs. After a failed run it comes with no change, to resume the wait."""
+        try:
+            if request.preview:
+                return await self.predict(write)
+            written = await self.send(write, request.inputs)
+        except ClusterError as error:
+            if not error.in_doubt:
+                raise
+            # Partial state makes the engine come back, even if the user now reverts the edit.
+            stored = self.load(request.old_outputs).outputs(request.old_inputs)
+            raise PartialFailure(request.id, stored, [str(error)], request.old_inputs) from error
+        return await self.wait(written, request.inputs, is_update=True)
+
+    async def refresh(self, request: StoredRequest, state: State, live: Object) -> Found | None:
+        if live["metadata"]["uid"] != state.uid and not _was_restored(live, state.ownership):
+            self.report.warn(
+                f"{Ref.of(live)} was deleted, and another object has its name. To manage that one, import it."
+            )
+            return None
+        inputs = state.unrecorded_inputs or request.inputs
+        declared = self.plain(inputs)
+        projection = await self._project(declared, live, state)
+        _report_authors(self.report, projection, live)
+        if not identical(projection.inputs, declared):
+            inputs = self.conceal(projection.inputs, inputs, request.inputs, request.outputs, uid=state.uid)
+        reasons = await self._unready_reasons(declared, live)
+        refreshed = replace(state, object=live, unready=state.unready and bool(reasons), unrecorded_inputs=None)
+        if refreshed.unready:
+            # A clean Read would clear the engine's note of the failure, and the wait would never resume.
+            raise PartialFailure(request.id, refreshed.outputs(inputs), reasons, inputs)
+        if not reasons:
+            self._warn_if_terminating(live)
+        for reason in reasons:
+            self.report.warn(reason)
+        return Found(request.id, inputs, refreshed.outputs(inputs))
+
+    def stored_for_delete(self, request: StoredRequest) -> tuple[Ref, State]:
+        ref, state = Ref.from_id(self.kind, request.id), self.load(request.outputs)
+        if not state.uid:
+            raise KubeError(
+                f"the state of {ref} has no UID, so it is not known to be ours. Run `pulumi refresh` first."
+            )
+        return ref, state
+
+    def _policy(self, options: Options) -> WaitPolicy:
+        return wait_policy(options, await_all=self.settings.await_all)
+
+    async def _placement(self, request: CheckRequest) -> str | None:
+        if not await self._is_namespaced(request):
+            return None
+        declared = dig(reveal(request.inputs.get("metadata")), "namespace")
+        return declared if isinstance(declared, str) and declared else await self.default_namespace()
+
+    async def _is_namespaced(self, request: CheckRequest) -> bool:
+        if (known := builtin_scope(self.kind)) is not None:
+            return known
+        if definition := self.run.definition_of(self.kind.group_kind):
+            return definition.namespaced
+        if request.old_outputs.get("kind") == self.kind.name:
+            return "namespace" in reveal(request.old_outputs["metadata"])
+        try:
+            return await self.api.is_namespaced(self.kind)
+        except (KindNotServed, *NO_WAY_TO_CLUSTER):
+            # Most kinds are, and a needless namespace is dropped on the way to the server.
+            return True
+
+    async def _without_unset_fields(self, write: W) -> W:
+        """SDKs send null for "not set", and only a custom kind's schema says where null is a value."""
+        if builtin_shape(self.kind) is not None or not has_null(write.desired):
+            return write
+        try:
+            shape = await self.api.shape(self.kind)
+            for pause in () if write.dry_run else _SCHEMA_LAG_PAUSES:
+                if shape is UNKNOWN_KIND:
+                    await self.operation.pause(pause)
+                    shape = await self.api.shape(self.kind, fresh=True)
+        except ClusterError:
+            return write  # The write meets the same trouble, and reports it better.
+        return replace(write, desired=without_unset(write.desired, shape), shape=shape)
+
+    async def _project(self, declared: Object, live: Object, state: State) -> Projection:
+        ownership, kind = state.ownership, Kind.of(live)
+        managers = {ownership.manager, *(() if ownership.migrated else PREDECESSOR_CLIENT_SIDE)}
+        owned = owned_tree(fields_of(entries_of(live, only=managers)), live)
+        shape = self.api.cluster.known_shape(kind)
+        projection = project(declared, live, state.object, owned, shape)
+        # A custom kind's schema is worth fetching only to explain a difference.
+        if projection.inputs != declared and (loaded := await self.api.shape(kind)) is not shape:
+            return project(declared, live, state.object, owned, loaded)
+        return projection
+
+    async def _unready_reasons(self, declared: Object, live: Object) -> list[str]:
+        try:
+            policy = self._policy(options_of(declared))
+        except InputError:
+            return []  # pulumi-kubernetes stored expressions without checking them.
+        return await unready_reasons(self.api, live, policy)
+
+    def _warn_if_terminating(self, live: Object) -> None:
+        if is_terminating(live) and not self.rules.will_remove_itself(live):
+            self.report.warn(
+                f"{Ref.of(live)} is being deleted. Once it has gone, `pulumi up --refresh` makes it again."
+            )
+
+
+def _named(obj: Object, ref: Ref) -> Object:
+    """Take the name and namespace from the resource's id.
+
+    The inputs may lack a generated name, or carry a namespace that Check guessed before the CRD existed.
+    """
+    if not isinstance(obj["metadata"], dict):
+        return obj
+    obj["metadata"].pop("namespace", None)
+    return with_metadata(obj, name=ref.name, **({"namespace": ref.namespace} if ref.namespace else {}))
+
+
+def _partial(state: State, inputs: Object, reasons: Sequence[str]) -> PartialFailure:
+    return PartialFailure(Ref.of(state.object).id, replace(state, unready=True).outputs(inputs), reasons, inputs)
+
+
+def _was_restored(live: Object, ownership: Ownership) -> bool:
+    """A restore from backup gives a new UID, but keeps the managers."""
+    return any(entry.manager == ownership.manager for entry in entries_of(live))
+
+
+def _report_authors(report: Reporter, projection: Projection, live: Object) -> None:
+    if not (projection.changed or projection.removed or projection.added_by_others):
+        return
+    entries = entries_of(live)
+
+    def by_whom(path: Path) -> str:
+        return f" by {', '.join(authors)}" if (authors := authors_at(path, entries, live)) else ""
+
+    def named(path: Path) -> str:
+        name = dig(value_at(live, path), "name") if isinstance(path[-1], int) else None
+        return format_path(path) + (f" ({name})" if name else "")
+
+    lines = [f"{named(path)} was changed{by_whom(path)}" for path in projection.changed[:_MOST_MENTIONED]]
+    lines += [f"{format_path(path)} was removed" for path in projection.removed[:_MOST_MENTIONED]]
+    lines += [
+        f"{named(path)} was added{by_whom(path)}; it is theirs, and is left alone"
+        for path in projection.added_by_others[:_MOST_MENTIONED]
+    ]
+    report.info("\n".join(f"{Ref.of(live)}: {line}" for line in lines))

@@ -1,0 +1,247 @@
+"""An object that the resource owns. It takes no existing one over unless told to, and deletes only the one it made."""
+
+import contextlib
+import secrets
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from pulumi_resource_kube.apply.create import AlreadyExists, Create, StillTerminating
+from pulumi_resource_kube.apply.update import Update
+from pulumi_resource_kube.apply.write import Method, ObjectGone, Written, guarded, until_not_stale
+from pulumi_resource_kube.cluster.errors import Conflict, Invalid, KindNotServed, NotFound
+from pulumi_resource_kube.diffing.compare import Edit
+from pulumi_resource_kube.diffing.importing import authored_inputs
+from pulumi_resource_kube.model.annotations import REPLACE_UNREADY, Options, declared_options, options_of
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.paths import format_path
+from pulumi_resource_kube.model.refs import Ref, known_ref, with_metadata
+from pulumi_resource_kube.model.values import Object, has_unknown
+from pulumi_resource_kube.model.verbs import ChangeRequest, CheckRequest, Created, CreateRequest, Found, StoredRequest
+from pulumi_resource_kube.ownership.entries import entries_of
+from pulumi_resource_kube.ownership.holders import Ownership, holders_annotation, listed_holders, rivals
+from pulumi_resource_kube.ownership.managers import (
+    BOOKKEEPER,
+    applied_fields,
+    authored_fields,
+    default_manager,
+    describe_manager,
+    same_stack,
+)
+from pulumi_resource_kube.ownership.migration import fold, serialized
+from pulumi_resource_kube.preview import inputs_only
+from pulumi_resource_kube.readiness.status import condition_with
+from pulumi_resource_kube.resources import replacement
+from pulumi_resource_kube.resources.data_guard import DataGuard
+from pulumi_resource_kube.resources.diff import keeps_name, needs_new_object
+from pulumi_resource_kube.resources.inputs import was_labelled
+from pulumi_resource_kube.resources.live import LiveResource
+from pulumi_resource_kube.resources.run import Phase
+from pulumi_resource_kube.resources.state import State, public_outputs, stored_ownership, uid_of
+
+
+class KubeObject(LiveResource):
+    async def check(self, request: CheckRequest) -> Object:
+        is_new = not request.old_inputs
+        labelled = not self.settings.server_side_apply if is_new else was_labelled(request.old_inputs)
+        inputs = await self.checked(request, labelled=labelled)
+        if self.rules.defines and not has_unknown((obj := self.plain(inputs)).get("spec")):
+            self.run.define(self.record, self.rules.defines(obj))
+        if self.record.predecessor is not None:
+            await self._clear_replacement(self.plain(self.record.predecessor), self.plain(inputs))
+        elif not is_new:
+            await self._prepare_diff(request, inputs)
+        return inputs
+
+    async def create(self, request: CreateRequest) -> Created:
+        holder = default_manager(request.urn, secrets.token_hex(), patch=False)
+        create = self._creation(self.plain(request.inputs), Ownership(holder=holder, manager=holder), request.preview)
+        if request.preview:
+            return Created("", await self._preview_creation(create))
+        written = await self._send_creation(create, request.inputs)
+        self.record.ownership = written.ownership
+        self.run.stands_for(self.record, uid_of(written.live))
+        return Created(Ref.of(written.live).id, await self.wait(written, request.inputs, is_update=False))
+
+    async def update(self, request: ChangeRequest) -> Object:
+        update = self.modification(Update, request, method=self._method(declared_options(request.inputs)))
+        await self._guard.check_update(update.stored, update.desired, update.ignored)
+        try:
+            return await self.modify(update, request)
+        except Invalid as error:
+            raise await replacement.explain_refusal(self.api, update, error) from error
+        except ObjectGone:
+            if not self.rules.will_remove_itself(update.stored):
+                raise
+        # A Job that its TTL removed is still in state. New inputs, or a retry after its failure, mean a new run.
+        create = replace(self._creation(update.desired, update.ownership, request.preview), upsert=False)
+        if request.preview:
+            return public_outputs(inputs_only.predict(create))
+        return await self.wait(await self.send(create, request.inputs), request.inputs, is_update=True)
+
+    async def read(self, request: StoredRequest) -> Found | None:
+        ref = Ref.from_id(self.kind, request.id)
+        # `get` passes its arguments as outputs, but only state has a UID.
+        if not uid_of(request.outputs):
+            return await self._import(ref, request)
+        state = self.load(request.outputs)
+        if live := await self.api.find_at_any_version(ref):
+            return await self.refresh(request, state, live)
+        has_expired = not state.unready and self.rules.may_have_expired(state.object, datetime.now(UTC))
+        return Found(request.id, request.inputs, request.outputs) if has_expired else None
+
+    async def delete(self, request: StoredRequest) -> None:
+        ref, state = self.stored_for_delete(request)
+        options = declared_options(state.unrecorded_inputs or request.inputs)
+        successor = self.plain(self.record.inputs) if self.record.phase is Phase.REPLACING else None
+        if successor and not self.record.is_validated:
+            await replacement.require_valid(self.api, state.object, successor)
+        is_allowed = self._guard.allows(options) or bool(successor and self._guard.allows(options_of(successor)))
+        is_guarded = bool(self.rules.stored_data and self.rules.stored_data.guards_removal) and not is_allowed
+        remaining = await self._delete(ref, state, options.propagation or self.rules.propagation, is_guarded=is_guarded)
+        if remaining is not None and not options.skip_await:
+            await self.awaiter.until_gone(self.api, remaining)
+
+    def load(self, outputs: Object) -> State:
+        return State.load(outputs, self.record.urn, self.kind, patch=False)
+
+    def identity(self, outputs: Object) -> str | None:
+        return uid_of(outputs)
+
+    def replaces(self, edit: Edit, new: Object, live: Object) -> bool:
+        if not needs_new_object(edit, new, live, self.kind, self.settings):
+            return False
+        if self.record.is_guarded and has_unknown(edit.new):
+            self.report.warn(
+                f"{format_path(edit.path)} is not known until the update. If it changes, the update stops there, "
+                f"because replacing {Ref.of(live)} risks data loss (allowDataLoss)."
+            )
+            return False
+        return True
+
+    def deletes_first(self, new: Object, live: Object) -> bool:
+        return keeps_name(new, live)
+
+    @property
+    def _guard(self) -> DataGuard:
+        return DataGuard(self.api, self.settings)
+
+    def _method(self, options: Options) -> Method:
+        by_put = self.settings.replace_crd if options.replace_crd is None else options.replace_crd
+        if by_put and self.rules.may_update_by_put:
+            return Method.PUT
+        return Method.SERVER_SIDE if self.settings.server_side_apply else Method.CLIENT_SIDE
+
+    async def _prepare_diff(self, request: CheckRequest, inputs: Object) -> None:
+        """Find out what Diff will need to know of the cluster, which it may not ask."""
+        if uid_of(request.old_outputs):
+            self.record.ownership = stored_ownership(request.old_outputs, request.urn, patch=False)
+            if self.rules.stored_data and has_unknown(inputs):
+                self.record.is_guarded = await self._guard.would_refuse(
+                    self.plain(request.old_outputs), self.plain(inputs)
+                )
+        if not declared_options(inputs).replace_unready:
+            return
+        if not self.rules.final_events:
+            self.report.warn(f"{REPLACE_UNREADY} works only on a Job, and is ignored here.")
+        elif (ref := known_ref(self.plain(request.old_outputs or inputs))) and (live := await self.api.find(ref)):
+            self.record.is_unready = not condition_with(live, "Complete")
+
+    async def _clear_replacement(self, old: Object, new: Object) -> None:
+        """Stop a replacement that would go wrong, while the old object is still there."""
+        await self._guard.check_replacement(old, new)
+        self.record.is_validated = await replacement.validate(self.api, old, new)
+        self.run.replaces(self.record, Ref.of(old))
+
+    def _creation(self, desired: Object, ownership: Ownership, dry_run: bool) -> Create:
+        method = self._method(options_of(desired)) if self.settings.server_side_apply else Method.CLIENT_SIDE
+        return self.write_of(Create, desired, ownership, method=method, upsert=self.settings.upsert, dry_run=dry_run)
+
+    async def _send_creation(self, create: Create, inputs: Object) -> Written:
+        while True:
+            try:
+                return await self.send(create, inputs)
+            except StillTerminating as error:
+                await self.awaiter.until_gone(self.api, error.live)
+
+    async def _preview_creation(self, create: Create) -> Object:
+        ref = known_ref(create.desired)
+        if ref and (first := self.run.claim(self.record, (ref.kind.group_kind, ref.id))) is not self.record:
+            raise KubeError(f'{ref} is also declared by resource "{first.urn.name}". Rename one, or make one a Patch.')
+        old = self.record.predecessor and self.plain(self.record.predecessor)
+        if ref and (self.run.is_replacing_namespace(ref.namespace) or (old and Ref.of(old).id == ref.id)):
+            # What holds the name will be gone by then, and Check has had the server validate the new object.
+            return await self.predict(create, ask_server=False)
+        try:
+            return await self.predict(create)
+        except StillTerminating:
+            self.report.warn(f"the update will wait for the old {ref} to finish deleting.")
+        except AlreadyExists as error:
+            if not error.may_be_predecessor:
+                raise
+            self.report.warn(f"{error}\nUnless this run deletes it first, the update will stop here.")
+        return await self.predict(create, ask_server=False)
+
+    async def _import(self, ref: Ref, request: StoredRequest) -> Found | None:
+        try:
+            live = await self.api.get(ref)
+        except NotFound:
+            return None
+        shape = await self.api.shape(ref.kind)
+        authored = self.rules.for_sdk(authored_inputs(live, authored_fields(live), shape, applied=applied_fields(live)))
+        inputs = self.conceal(authored, {}, request.inputs, request.outputs, uid=uid_of(live))
+        ownership = stored_ownership(live, request.urn, patch=False)
+        if siblings := [rival for rival in rivals(live, ownership.holder) if same_stack(rival, ownership.holder)]:
+            self.report.warn(
+                f"{ref} was made by {describe_manager(siblings[0])}. If you are moving it from that resource, use an "
+                "alias, or deploy retainOnDelete there first: deleting that resource can delete the object."
+            )
+        return Found(Ref.of(live).id, inputs, State(live, ownership).outputs(inputs))
+
+    async def _delete(self, ref: Ref, state: State, propagation: str, *, is_guarded: bool) -> Object | None:
+        """The object, if it is still there. One request does it, unless someone has touched the object."""
+        is_ours_alone = listed_holders(state.object) in ([], [state.ownership.holder]) and not self._heir(state)
+        version = state.object["metadata"].get("resourceVersion")
+        if is_ours_alone and version and not is_guarded:
+            try:
+                return await self.api.delete(ref, uid=state.uid, resource_version=version, propagation=propagation)
+            except NotFound:
+                return None
+            except (Conflict, KindNotServed):
+                pass
+
+        async def look_then_delete() -> Object | None:
+            live = await self.api.find_at_any_version(ref)
+            if live is None:
+                return None
+            if live["metadata"]["uid"] != state.uid:
+                self.report.warn(f"{ref} was recreated outside this resource, so the new one is left in place.")
+                return None
+            if await self._leave_to_other_holder(live, state):
+                return None
+            if is_guarded:
+                await self._guard.check_removal(live)
+            with contextlib.suppress(NotFound):
+                return await self.api.delete(Ref.of(live), uid=state.uid, propagation=propagation)
+            return None
+
+        return await until_not_stale(self.api, look_then_delete)
+
+    def _heir(self, state: State) -> Ownership | None:
+        """Another resource of the program that stands for the same object."""
+        others = (record.ownership for record in self.run.standing_for(state.uid))
+        return next((other for other in others if other and other.holder != state.ownership.holder), None)
+
+    async def _leave_to_other_holder(self, live: Object, state: State) -> bool:
+        """If another resource stands for the object too, pass it the fields that we own and delete nothing."""
+        holder, listed = state.ownership.holder, listed_holders(live)
+        others, heir = [each for each in listed if each != holder], self._heir(state)
+        if heir is None and not others:
+            return False
+        manager, entries = heir.manager if heir else others[-1], entries_of(live)
+        ours = [entry for entry in entries if entry.manager == holder and not entry.subresource]
+        if ours or holder in listed:
+            inherited = serialized(fold(entries, ours, into=manager, api_version=live["apiVersion"]))
+            patch = with_metadata(guarded({}, live), annotations=holders_annotation(others), managedFields=inherited)
+            await self.api.merge_patch(Ref.of(live), patch, manager=BOOKKEEPER)
+        self.report.warn(f"{Ref.of(live)} was not deleted: it now belongs to {describe_manager(manager)}.")
+        return True

@@ -1,0 +1,94 @@
+"""A Patch: some fields of an object that someone else manages. It never creates or deletes the object."""
+
+import contextlib
+import secrets
+from dataclasses import replace
+
+from pulumi_resource_kube.apply.patch import Patch
+from pulumi_resource_kube.apply.write import ObjectGone, Recreated
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, Invalid
+from pulumi_resource_kube.diffing.compare import Edit
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind, Ref
+from pulumi_resource_kube.model.values import Object, reveal
+from pulumi_resource_kube.model.verbs import ChangeRequest, CheckRequest, Created, CreateRequest, Found, StoredRequest
+from pulumi_resource_kube.ownership.holders import Ownership
+from pulumi_resource_kube.ownership.managers import default_manager
+from pulumi_resource_kube.readiness.status import is_terminating
+from pulumi_resource_kube.resources.diff import changes_identity
+from pulumi_resource_kube.resources.inputs import require_target_name
+from pulumi_resource_kube.resources.live import LiveResource
+from pulumi_resource_kube.resources.state import State, uid_of
+from pulumi_resource_kube.schema.builtin import is_builtin
+
+
+class ObjectPatch(LiveResource):
+    async def check(self, request: CheckRequest) -> Object:
+        require_target_name(request.inputs)
+        return await self.checked(request)
+
+    async def create(self, request: CreateRequest) -> Created:
+        holder = default_manager(request.urn, secrets.token_hex(), patch=True)
+        patch = self.write_of(
+            Patch, self.plain(request.inputs), Ownership(holder=holder, manager=holder), dry_run=request.preview
+        )
+        if request.preview:
+            is_target_replaced = self.run.is_replacing_namespace(self.namespace(request.inputs))
+            return Created("", await self.predict(patch, ask_server=not is_target_replaced))
+        written = await self.send(patch, request.inputs)
+        return Created(Ref.of(written.live).id, await self.wait(written, request.inputs, is_update=False))
+
+    async def update(self, request: ChangeRequest) -> Object:
+        return await self.modify(self.modification(Patch, request), request)
+
+    async def read(self, request: StoredRequest) -> Found | None:
+        ref = Ref.from_id(self.kind, request.id)
+        if not uid_of(request.outputs):
+            raise KubeError(f"a Patch cannot be imported. Declare it, or import {ref} as a {ref.kind.name}.")
+        live = await self.api.find_at_any_version(ref)
+        return await self.refresh(request, self.load(request.outputs), live) if live else None
+
+    async def delete(self, request: StoredRequest) -> None:
+        ref, state = self.stored_for_delete(request)
+        live = await self.api.find_at_any_version(ref)
+        if live is None or is_terminating(live):
+            return
+        patch = Patch(
+            desired=live,
+            stored=state.object,
+            shape=self.shape,
+            ownership=state.ownership,
+            manager=state.ownership.manager,
+        )
+        try:
+            with contextlib.suppress(ObjectGone, Recreated):
+                await patch.withdrawn().send(self.api)
+        except Invalid as error:
+            raise KubeError(
+                f"{ref} is not valid without this Patch's fields: {error}\n"
+                "Have another manager set them, or keep them as they are with the retainOnDelete option."
+            ) from error
+
+    def load(self, outputs: Object) -> State:
+        return State.load(outputs, self.record.urn, self.kind, patch=True)
+
+    def replaces(self, edit: Edit, new: Object, live: Object) -> bool:
+        return changes_identity(edit, new, live)
+
+    def deletes_first(self, new: Object, live: Object) -> bool:
+        return True
+
+
+async def patched_kind(token: Kind, properties: Object, api: Api | None) -> Kind | None:
+    """The kind that a resource type is the Patch of, if it is one. A custom kind's own name may end in "Patch"."""
+    if not token.name.endswith(PATCH_SUFFIX):
+        return None
+    target = replace(token, name=token.name.removesuffix(PATCH_SUFFIX))
+    if declared := reveal(properties.get("kind")):
+        return None if declared == token.name else target
+    # An import has no properties, and a YAML program leaves the kind out.
+    with contextlib.suppress(*NO_WAY_TO_CLUSTER):
+        if api and not is_builtin(target) and await api.served_versions(token):
+            return None
+    return target

@@ -1,0 +1,181 @@
+"""A configured provider: which sort of resource serves a call, and what is decided alike for all of them."""
+
+from collections.abc import Awaitable
+from dataclasses import replace
+from typing import TypeVar
+
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER
+from pulumi_resource_kube.model.annotations import declared_options
+from pulumi_resource_kube.model.errors import KubeError, PartialFailure
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.refs import HOOKS, RELEASE, Kind, Urn
+from pulumi_resource_kube.model.settings import Settings
+from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_unknown
+from pulumi_resource_kube.model.verbs import (
+    ChangeRequest,
+    CheckRequest,
+    Created,
+    CreateRequest,
+    Difference,
+    Found,
+    StoredRequest,
+)
+from pulumi_resource_kube.resources.objects import KubeObject
+from pulumi_resource_kube.resources.patches import ObjectPatch, patched_kind
+from pulumi_resource_kube.resources.resource import Context, Resource
+from pulumi_resource_kube.resources.run import Phase, Record, Run
+from pulumi_resource_kube.resources.state import last_written_inputs
+from pulumi_resource_kube.secrets.marking import displayable, newly_secret
+from pulumi_resource_kube.waiting.awaiter import Awaiter
+
+T = TypeVar("T")
+
+_DROP_ADVICE = (
+    "If the cluster is gone for good, set PULUMI_K8S_DELETE_UNREACHABLE=true to drop its resources from state."
+)
+
+
+class Provider:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.cluster = Cluster(settings)
+        self.run = Run()
+        self._awaiter = Awaiter()
+        self._cluster_has_answered = False
+
+    async def check(self, request: CheckRequest, operation: Operation) -> Object:
+        resource = await self._resource(request.urn, request.inputs, operation)
+        record = resource.record
+        if request.old_inputs:
+            record.phase, record.predecessor = Phase.CHECKED, None
+            self.run.stands_for(record, resource.identity(request.old_outputs))
+        elif record.phase is Phase.CHANGED:
+            record.phase = Phase.REPLACING
+        else:
+            record.phase, record.predecessor = Phase.CREATING, None
+        record.is_validated = record.is_guarded = record.is_unready = False
+        try:
+            is_skipped = request.old_inputs and await self._is_skipped(resource)
+            record.inputs = request.old_inputs if is_skipped else await resource.check(request)
+        except KubeError:
+            record.phase = Phase.CHECKED  # The engine goes no further with it.
+            raise
+        if not request.old_inputs:
+            self.run.stands_for(record, None)
+        return record.inputs
+
+    async def diff(self, request: ChangeRequest, operation: Operation) -> Difference:
+        resource = await self._resource(request.urn, request.inputs, operation)
+        request = replace(request, old_inputs=last_written_inputs(request.old_inputs, request.old_outputs))
+        difference = resource.diff(request)
+        changes = difference.changes
+        if not changes and resource.outputs_repeat_inputs:
+            changes = newly_secret(request.old_inputs, request.inputs)
+        if not changes:
+            return Difference()
+        if _asks_about_dependent(request, resource.record):
+            # The engine would delete this resource at once, unchecked. Only a Namespace takes its dependents with it.
+            goes_too = self.run.is_replacing_namespace(resource.namespace(request.old_outputs))
+            changes = [replace(change, replaces=goes_too) for change in changes]
+        resource.record.phase, resource.record.predecessor = Phase.CHANGED, request.old_outputs
+        return Difference(displayable(changes, request.old_inputs, request.inputs), difference.delete_first)
+
+    async def create(self, request: CreateRequest, operation: Operation) -> Created:
+        resource = await self._resource(request.urn, request.inputs, _timed(operation, request.inputs))
+        resource.record.phase = Phase.PREVIEWING if request.preview else Phase.WRITING
+        resource.record.inputs = request.inputs
+        created = await _concealing_failure(resource.create(request), resource, request.inputs)
+        if not request.preview:
+            self.run.stands_for(resource.record, resource.identity(created.outputs))
+        return Created(created.id, resource.conceal(created.outputs, request.inputs))
+
+    async def update(self, request: ChangeRequest, operation: Operation) -> Object:
+        resource = await self._resource(request.urn, request.inputs, _timed(operation, request.inputs))
+        resource.record.phase = Phase.PREVIEWING if request.preview else Phase.WRITING
+        resource.record.predecessor = None
+        history = request.old_inputs, request.old_outputs
+        outputs = await _concealing_failure(resource.update(request), resource, request.inputs, *history)
+        if not request.preview:
+            self.run.stands_for(resource.record, resource.identity(outputs))
+        return resource.conceal(outputs, request.inputs, *history)
+
+    async def read(self, request: StoredRequest, operation: Operation) -> Found | None:
+        resource = await self._resource(request.urn, request.inputs or request.outputs, operation)
+        history = last_written_inputs(request.inputs, request.outputs), request.inputs, request.outputs
+        try:
+            found = await _concealing_failure(resource.read(request), resource, *history)
+        except NO_WAY_TO_CLUSTER as error:
+            if not request.outputs:
+                raise
+            if self.settings.skip_update_unreachable and not self.settings.delete_unreachable:
+                operation.report.warn_once(f"existing resources are not refreshed (skipUpdateUnreachable): {error}")
+                return Found(request.id, request.inputs, request.outputs)
+            self._drop_or_fail(error, operation)
+            return None
+        if found is None or found.outputs is request.outputs:
+            return found
+        return replace(found, outputs=resource.conceal(found.outputs, found.inputs, *history))
+
+    async def delete(self, request: StoredRequest, operation: Operation) -> None:
+        resource = await self._resource(
+            request.urn, request.inputs or request.outputs, _timed(operation, request.inputs)
+        )
+        try:
+            await resource.delete(request)
+        except NO_WAY_TO_CLUSTER as error:
+            self._drop_or_fail(error, operation)
+
+    async def _resource(self, urn: Urn, properties: Object, operation: Operation) -> Resource:
+        context = Context(Api(self.cluster, operation), self.settings, self._awaiter, self.run, self.run.record(urn))
+        kind, renders = Kind.from_token(urn.token), self.settings.render_directory is not None
+        # Helm and the YAML writer are imported late, since most stacks need neither.
+        if kind == HOOKS:
+            from pulumi_resource_kube.resources.hooks import Hooks
+
+            return Hooks(context)
+        if kind == RELEASE:
+            from pulumi_resource_kube.resources.releases import InstalledRelease, RenderedRelease
+
+            return RenderedRelease(context) if renders else InstalledRelease(context)
+        target = await patched_kind(kind, properties, None if renders else context.api)
+        if renders:
+            from pulumi_resource_kube.resources.rendered import RenderedObject, RenderedPatch
+
+            return RenderedPatch(context, target) if target else RenderedObject(context, kind)
+        return ObjectPatch(context, target) if target else KubeObject(context, kind)
+
+    async def _is_skipped(self, resource: Resource) -> bool:
+        """Under `skipUpdateUnreachable` Check keeps the old inputs, so the edit is still a change in the next run."""
+        if self.settings.skip_update_unreachable and resource.contacts_cluster and not self._cluster_has_answered:
+            try:
+                await resource.api.server_version()
+            except NO_WAY_TO_CLUSTER as error:
+                resource.report.warn_once(f"existing resources are left as they are (skipUpdateUnreachable): {error}")
+                return True
+            self._cluster_has_answered = True
+        return False
+
+    def _drop_or_fail(self, error: KubeError, operation: Operation) -> None:
+        if not self.settings.delete_unreachable:
+            raise KubeError(f"{error}\n{_DROP_ADVICE}") from error
+        operation.report.warn(f"dropped from state, and not deleted (deleteUnreachable): {error}")
+
+
+def _asks_about_dependent(request: ChangeRequest, record: Record) -> bool:
+    """Before it deletes a resource to replace it, the engine diffs each dependent with whole properties unknown."""
+    values = (value.value if isinstance(value, Secret) else value for value in request.inputs.values())
+    return any(value is UNKNOWN for value in values) and not has_unknown(record.inputs)
+
+
+async def _concealing_failure(verb: Awaitable[T], resource: Resource, like: Object, *history: Object) -> T:
+    try:
+        return await verb
+    except PartialFailure as failure:
+        failure.outputs = resource.conceal(failure.outputs, failure.inputs or like, like, *history)
+        raise
+
+
+def _timed(operation: Operation, inputs: Object) -> Operation:
+    return operation.with_default_timeout(declared_options(inputs).timeout_seconds)

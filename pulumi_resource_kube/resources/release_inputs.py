@@ -1,0 +1,74 @@
+"""A Release's inputs: what Check settles, and which of them make an upgrade when they change."""
+
+import re
+from typing import Any
+
+from pulumi_resource_kube.helm.charts import SOURCE_INPUTS, VALUE_INPUTS
+from pulumi_resource_kube.model.errors import InputError
+from pulumi_resource_kube.model.inputs import Inputs
+from pulumi_resource_kube.model.paths import Path
+from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
+from pulumi_resource_kube.model.verbs import Action, Change, CheckRequest, Difference
+from pulumi_resource_kube.resources.naming import generated_name
+
+LONGEST_NAME = 53
+
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_TYPES: dict[str, type] = {
+    **dict.fromkeys(["name", "namespace", "description", "postrender"], str),
+    **dict.fromkeys(["timeout", "maxHistory"], int),
+    **dict.fromkeys(["skipAwait", "waitForJobs", "atomic", "cleanupOnFail", "createNamespace", "replace"], bool),
+    **dict.fromkeys(["skipCrds", "disableOpenapiValidation", "disableWebhooks", "disableCRDHooks", "lint"], bool),
+    **dict.fromkeys(["forceUpdate", "recreatePods", "resetValues", "reuseValues", "renderSubchartNotes"], bool),
+}
+_WITHOUT_EFFECT = ("allowNullValues", "compat", "manifest", "resourceNames")
+RELEASE_INPUTS = (*SOURCE_INPUTS, *VALUE_INPUTS, *_TYPES, *_WITHOUT_EFFECT)
+
+_IDENTITY: tuple[Path, ...] = (("name",), ("namespace",))
+# The other inputs say only how to install, and wait for the next upgrade.
+_CONTENT: tuple[Path, ...] = (("chart",), ("repositoryOpts", "repo"), ("version",), ("postrender",), ("description",))
+
+
+def validate_inputs(inputs: Inputs) -> None:
+    inputs.allow_only((*RELEASE_INPUTS, "checksum"))
+    for name, expected in _TYPES.items():
+        if not has_unknown(inputs.marked.get(name)):
+            value = inputs.get(name, expected)
+            if isinstance(value, int) and value < 0:
+                raise inputs.error(name, "must be zero or more.")
+    inputs.refuse_secret("description", "Leave the secret out of it.")
+
+
+def release_name(request: CheckRequest) -> Any:
+    name = reveal(request.inputs.get("name") or request.old_inputs.get("name")) or generated_name(
+        request.urn.name, request.autonaming, "release", LONGEST_NAME, "name"
+    )
+    if name is not UNKNOWN and (len(name) > LONGEST_NAME or not _NAME.fullmatch(name)):
+        raise InputError("name", f"must be at most {LONGEST_NAME} lower-case letters, digits, dashes and dots.")
+    return name
+
+
+def release_difference(marked_old: Object, marked_new: Object, *, unfinished: bool) -> Difference:
+    old, new = reveal(marked_old), reveal(marked_new)
+    # State from an import or from pulumi-kubernetes has no checksum of ours to compare.
+    has_checksums = all(str(each.get("checksum", "")).startswith("sha256:") for each in (old, new))
+    checksum = (("checksum",),) if has_checksums or new.get("checksum") is UNKNOWN else ()
+    changes = [
+        Change(path, Action.UPDATE, replaces=path in _IDENTITY)
+        for path in (*_IDENTITY, *_CONTENT, *checksum)
+        if dig(old, *map(str, path), default="") != dig(new, *map(str, path), default="")
+    ]
+    changes += _value_changes(old.get("values") or {}, new.get("values") or {}, ("values",))
+    if unfinished and not changes:
+        changes = [Change(("chart",), Action.UPDATE)]
+    keeps_name = not any(change.replaces for change in changes)
+    return Difference(changes, delete_first=keeps_name)
+
+
+def _value_changes(old: Any, new: Any, path: Path) -> list[Change]:
+    """To Helm a null is not an absence, nor a list in another order the same list."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return [] if old == new and isinstance(old, bool) == isinstance(new, bool) else [Change(path, Action.UPDATE)]
+    changes = [Change((*path, key), Action.DELETE) for key in old if key not in new]
+    changes += [Change((*path, key), Action.ADD) for key in new if key not in old]
+    return changes + [each for key in old if key in new for each in _value_changes(old[key], new[key], (*path, key))]

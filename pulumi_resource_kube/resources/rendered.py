@@ -1,0 +1,194 @@
+"""Resources under `renderYamlToDirectory`: each is a file, and no cluster is contacted."""
+
+import contextlib
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote
+
+from pulumi_resource_kube.diffing.compare import Edit, edits
+from pulumi_resource_kube.kinds.catalog import definition_in, rules_for
+from pulumi_resource_kube.manifests.yaml_writer import to_yaml
+from pulumi_resource_kube.model.errors import InputError, KubeError
+from pulumi_resource_kube.model.refs import Kind, Ref, known_ref
+from pulumi_resource_kube.model.values import Object, dig, has_secret, reveal
+from pulumi_resource_kube.model.verbs import (
+    PRIVATE_KEY,
+    STATE_FORMAT,
+    Action,
+    Change,
+    ChangeRequest,
+    CheckRequest,
+    Created,
+    CreateRequest,
+    Difference,
+    Found,
+    StoredRequest,
+)
+from pulumi_resource_kube.resources.diff import rolls_consumers
+from pulumi_resource_kube.resources.inputs import checked_inputs, plain_object, require_target_name, was_labelled
+from pulumi_resource_kube.resources.resource import Context, Resource
+from pulumi_resource_kube.resources.state import private_memo
+from pulumi_resource_kube.schema.builtin import builtin_scope
+from pulumi_resource_kube.schema.shape import FREE_FORM
+
+LONGEST_STEM = 240
+_SECRETS_IN_CLEAR = "renderYamlToDirectory writes secret values in clear. Keep that folder out of version control."
+
+
+class ManifestDirectory:
+    """The folder that `renderYamlToDirectory` names. Nothing outside it is ever written."""
+
+    def __init__(self, root: str) -> None:
+        self._root = Path(root).expanduser()
+
+    def path_of(self, ref: Ref) -> Path:
+        """`kubectl apply --recursive` meets the CRDs first."""
+        kind = ref.kind
+        parts = kind.api_version.replace("/", "_"), kind.name.lower(), ref.namespace or "default", ref.name
+        stem = quote("-".join(parts), safe=":")
+        if len(stem) > LONGEST_STEM:
+            stem = f"{stem[: LONGEST_STEM - 17]}-{hashlib.sha256(stem.encode()).hexdigest()[:16]}"
+        return self._root / ("0-crd" if rules_for(kind).defines else "1-manifest") / f"{stem}.yaml"
+
+    def write(self, path: Path, objects: Iterable[Object]) -> None:
+        """Replace the file in one step, so that a link in its place is not followed."""
+        with self._guarded(path):
+            self._root.mkdir(0o700, parents=True, exist_ok=True)
+            path.parent.mkdir(0o700, exist_ok=True)
+            descriptor, draft = tempfile.mkstemp(dir=path.parent)
+            try:
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(to_yaml(objects).encode())
+                Path(draft).replace(path)
+            finally:
+                Path(draft).unlink(missing_ok=True)
+
+    def holds(self, path: Path, objects: Iterable[Object]) -> bool:
+        with self._guarded(path):
+            return path.is_file() and path.read_bytes() == to_yaml(objects).encode()
+
+    def has(self, path: Path) -> bool:
+        with self._guarded(path):
+            return path.is_file()
+
+    def remove(self, path: Path) -> None:
+        with self._guarded(path):
+            path.unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def _guarded(self, path: Path) -> Iterator[None]:
+        if not path.parent.resolve().is_relative_to(self._root.resolve()):
+            raise KubeError(f"{path.parent} is a link that leads out of renderYamlToDirectory. Remove it.")
+        try:
+            yield
+        except OSError as error:
+            raise KubeError(f"cannot change {path}: {error.strerror}. Check renderYamlToDirectory.") from None
+
+
+class RenderedFile(Resource):
+    """Each write gives the file a new receipt, which its resource keeps in state."""
+
+    contacts_cluster = False
+
+    @property
+    def directory(self) -> ManifestDirectory:
+        return ManifestDirectory(self.settings.render_directory or "")
+
+    def write_file(self, path: Path, objects: Iterable[Object], *, has_secrets: bool) -> Object:
+        """The private outputs."""
+        self.directory.write(path, objects)
+        if has_secrets:
+            self.report.warn_once(_SECRETS_IN_CLEAR)
+        receipt = self.run.receipts[path] = os.urandom(8).hex()
+        return {PRIVATE_KEY: {"format": STATE_FORMAT, "receipt": receipt}}
+
+    def remove_file(self, path: Path, outputs: Object) -> None:
+        """A replacement or a rename creates before it deletes, so the file may be another resource's by now."""
+        receipt = private_memo(outputs).get("receipt")
+        if self.run.receipts.get(path, receipt) == receipt:
+            self.directory.remove(path)
+
+    def refuse_import(self) -> KubeError:
+        return KubeError("nothing can be imported or read while renderYamlToDirectory is set. Use another provider.")
+
+
+class RenderedObject(RenderedFile):
+    def __init__(self, context: Context, kind: Kind) -> None:
+        super().__init__(context)
+        self.kind = kind
+
+    async def check(self, request: CheckRequest) -> Object:
+        namespace = await self.default_namespace() if self._is_namespaced(request) else None
+        inputs = checked_inputs(request, self.kind, namespace=namespace, labelled=was_labelled(request.old_inputs))
+        obj = plain_object(inputs, self.kind)
+        if isinstance(obj["metadata"], dict) and not obj["metadata"].get("name"):
+            raise InputError("metadata.generateName", "only a cluster can fill it in. To render the object, name it.")
+        if definition := definition_in(obj):
+            self.run.define(self.record, definition)
+        if known_ref(obj) and (first := self.run.claim(self.record, path := self._path(inputs))) is not self.record:
+            raise InputError("metadata.name", f"{first.urn.name} is rendered to {path} too. Rename one of the objects.")
+        return inputs
+
+    def diff(self, request: ChangeRequest) -> Difference:
+        old, new = plain_object(request.old_inputs, self.kind), plain_object(request.inputs, self.kind)
+        changes = [Change(edit.path, edit.action, self._replaces(edit, new)) for edit in edits(old, new, FREE_FORM)]
+        if not changes and (self.settings.always_render or private_memo(request.old_outputs).get("stale")):
+            changes = [Change(("metadata",), Action.UPDATE)]
+        return Difference(changes)
+
+    async def create(self, request: CreateRequest) -> Created:
+        if request.preview:
+            return Created("", reveal(request.inputs))
+        return Created(Ref.of(reveal(request.inputs)).id, self._write(request.inputs))
+
+    async def read(self, request: StoredRequest) -> Found | None:
+        """A file that was edited or deleted is written again. Its resource stays, and so does a generated name."""
+        if not request.inputs or not dig(reveal(request.outputs), "metadata", "name"):
+            raise self.refuse_import()
+        if self.directory.holds(self._path(request.outputs), [plain_object(request.inputs, self.kind)]):
+            return Found(request.id, request.inputs, request.outputs)
+        memo = private_memo(request.outputs) | {"stale": True}
+        return Found(request.id, request.inputs, reveal(request.outputs) | {PRIVATE_KEY: memo})
+
+    async def update(self, request: ChangeRequest) -> Object:
+        if request.preview:
+            return dict(reveal(request.inputs))
+        outputs = self._write(request.inputs)
+        # The file's name has the API version in it. Under the same name, the new receipt keeps the file.
+        self.remove_file(self._path(request.old_outputs), request.old_outputs)
+        return outputs
+
+    async def delete(self, request: StoredRequest) -> None:
+        self.remove_file(self._path(request.outputs), request.outputs)
+
+    def _is_namespaced(self, request: CheckRequest) -> bool:
+        if (known := builtin_scope(self.kind)) is not None:
+            return known
+        if request.old_inputs:
+            # Whether its CRD is checked first can differ from run to run.
+            return dig(reveal(request.old_inputs), "metadata", "namespace") is not None
+        definition = self.run.definition_of(self.kind.group_kind)
+        return definition is None or definition.namespaced
+
+    def _write(self, inputs: Object) -> Object:
+        private = self.write_file(self._path(inputs), [plain_object(inputs, self.kind)], has_secrets=has_secret(inputs))
+        return dict(reveal(inputs)) | private
+
+    def _path(self, marked: Object) -> Path:
+        """It is named after the resource's type, so a Patch gets a file beside that of its target."""
+        ref, own_name = Ref.of(plain_object(marked, self.kind)), Kind.from_token(self.record.urn.token).name
+        return self.directory.path_of(replace(ref, kind=replace(ref.kind, name=own_name)))
+
+    def _replaces(self, edit: Edit, new: Object) -> bool:
+        is_moved = edit.path in (("metadata", "name"), ("metadata", "namespace"))
+        return is_moved or rolls_consumers(edit, new, self.kind, self.settings)
+
+
+class RenderedPatch(RenderedObject):
+    async def check(self, request: CheckRequest) -> Object:
+        require_target_name(request.inputs)
+        return await super().check(request)

@@ -1,0 +1,98 @@
+"""Asking the server about a replacement: whether the new object is valid, and whether an edit needs one."""
+
+import re
+
+from pulumi_resource_kube.apply.update import Update
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import (
+    Cause,
+    ClusterError,
+    Conflict,
+    Forbidden,
+    Invalid,
+)
+from pulumi_resource_kube.diffing.compare import edits
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.paths import format_path
+from pulumi_resource_kube.model.refs import Ref
+from pulumi_resource_kube.model.values import Object, has_unknown
+from pulumi_resource_kube.ownership.managers import BOOKKEEPER
+from pulumi_resource_kube.preview.dry_run import obstacle
+
+_PORT_OR_ADDRESS = re.compile(r"[0-9a-f]*[0-9][0-9a-f.:]*[0-9a-f]")
+
+
+async def validate(api: Api, old: Object, new: Object) -> bool:
+    """Raises if the server refuses the new object. False if it cannot say yet, and Delete must ask again."""
+    if has_unknown(new):
+        return False
+    # This may be a preview, or the run may yet create what is missing.
+    if error := await _dry_run(api, old, new):
+        api.operation.report.warn_once(
+            f"the server did not check this replacement, or others like it: {obstacle(error)}."
+        )
+    return error is None
+
+
+async def require_valid(api: Api, old: Object, new: Object) -> None:
+    if error := await _dry_run(api, old, new):
+        raise _refusal(old, error)
+
+
+async def _dry_run(api: Api, old: Object, new: Object) -> KubeError | None:
+    """Raises if the new object is wrong, and returns the error if the server could not say."""
+    try:
+        await api.create(new, manager=BOOKKEEPER, dry_run=True)
+    except Conflict:
+        pass  # The name is looked up last, after everything else has passed.
+    except KubeError as error:
+        if obstacle(error):
+            return error
+        if not is_held_by_predecessor(error, old):
+            raise _refusal(old, error) from error
+    return None
+
+
+def _refusal(old: Object, error: KubeError) -> KubeError:
+    return KubeError(
+        f"{Ref.of(old)} needs replacing, but the server refuses the new object, so the old one stays: {error}"
+    )
+
+
+def is_held_by_predecessor(error: KubeError, old: Object) -> bool:
+    """Ports, addresses and quota that the old object holds are freed when it goes."""
+    if isinstance(error, Invalid) and error.causes:
+        held = set(_PORT_OR_ADDRESS.findall(repr(old.get("spec"))))
+        return all(
+            "already allocated" in cause.message and held.intersection(_PORT_OR_ADDRESS.findall(cause.message))
+            for cause in error.causes
+        )
+    return isinstance(error, Forbidden) and "exceeded quota" in error.message
+
+
+async def explain_refusal(api: Api, update: Update, error: Invalid) -> KubeError:
+    """Suggest a replacement if the object would be valid when new. The message of a custom rule may say anything."""
+    if rules_of(update.stored).holds_data(update.stored) or not await _is_valid_when_new(api, update):
+        return KubeError(str(error))
+    fields = _blamed_fields(update, error.causes)
+    quoted = ", ".join(f'"{field}"' for field in fields)
+    return KubeError(
+        f"{error}\n{', '.join(fields)} cannot be changed like this in place. Undo the edit, or have the object "
+        f"deleted and created again with the resource option replaceOnChanges: [{quoted}]."
+    )
+
+
+async def _is_valid_when_new(api: Api, update: Update) -> bool:
+    try:
+        await api.create(update.desired, manager=BOOKKEEPER, dry_run=True)
+    except ClusterError as error:
+        return isinstance(error, Conflict)
+    return True
+
+
+def _blamed_fields(update: Update, causes: list[Cause]) -> list[str]:
+    """The edits under the fields that the server names, since a rule may sit on a parent of the one that changed."""
+    named = sorted({cause.field for cause in causes} - {"", "<nil>"})
+    edited = [format_path(edit.path) for edit in edits(update.previous, update.desired, update.shape)]
+    return [path for path in edited if path.startswith(tuple(named))] or named or edited

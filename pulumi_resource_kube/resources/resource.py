@@ -1,0 +1,99 @@
+"""What every sort of resource is: the engine's six verbs, for one resource and one call."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.model.settings import Settings
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.verbs import (
+    PRIVATE_KEY,
+    ChangeRequest,
+    CheckRequest,
+    Created,
+    CreateRequest,
+    Difference,
+    Found,
+    StoredRequest,
+)
+from pulumi_resource_kube.resources.run import Record, Run
+from pulumi_resource_kube.resources.state import uid_of
+from pulumi_resource_kube.schema.shape import FREE_FORM, Shape
+from pulumi_resource_kube.secrets.marking import conceal
+from pulumi_resource_kube.waiting.awaiter import Awaiter
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    api: Api
+    settings: Settings
+    awaiter: Awaiter
+    run: Run
+    record: Record
+
+
+class Resource(ABC):
+    """Failures are `KubeError`s, and after any write a `PartialFailure`.
+
+    Outputs are returned without secret markers, and an unreachable cluster is an error like any other: `Provider` sees
+    to both for every sort.
+    """
+
+    contacts_cluster: ClassVar[bool] = True
+    # Outputs that are not made from the inputs, and so are never searched for their secrets.
+    own_outputs: ClassVar[tuple[str, ...]] = (PRIVATE_KEY,)
+    # If so, state holds an input in clear until an update, even after the program has made it secret.
+    outputs_repeat_inputs: ClassVar[bool] = True
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.api, self.settings, self.awaiter = context.api, context.settings, context.awaiter
+        self.run, self.record = context.run, context.record
+        self.operation, self.report = self.api.operation, self.api.operation.report
+
+    @abstractmethod
+    async def check(self, request: CheckRequest) -> Object:
+        """The inputs to store, with their markers."""
+
+    @abstractmethod
+    def diff(self, request: ChangeRequest) -> Difference:
+        """It asks the cluster nothing and refuses nothing, because a refresh calls it too, with the sides swapped."""
+
+    @abstractmethod
+    async def create(self, request: CreateRequest) -> Created:
+        """In a preview an empty id means unknown."""
+
+    @abstractmethod
+    async def read(self, request: StoredRequest) -> Found | None: ...
+
+    @abstractmethod
+    async def update(self, request: ChangeRequest) -> Object:
+        """The outputs to store."""
+
+    @abstractmethod
+    async def delete(self, request: StoredRequest) -> None: ...
+
+    @property
+    def shape(self) -> Shape:
+        return FREE_FORM
+
+    def identity(self, outputs: Object) -> str | None:
+        """What tells the thing that these outputs describe from any other of its name. None if it owns nothing."""
+        return None
+
+    def namespace(self, outputs: Object) -> str | None:
+        """The namespace whose deletion takes the resource with it."""
+        return None
+
+    async def default_namespace(self) -> str:
+        if self.contacts_cluster:
+            return await self.api.cluster.default_namespace()
+        return self.settings.namespace or "default"
+
+    def conceal(self, plain: Object, like: Object, *history: Object, uid: str | None = None) -> Object:
+        """Mark what `like` marks, and what shows a secret of `history` or of another resource for the same object."""
+        own = {key: plain[key] for key in self.own_outputs if key in plain}
+        others = (record.inputs for record in self.run.standing_for(uid or uid_of(plain) or ""))
+        rest = {key: value for key, value in plain.items() if key not in own}
+        return conceal(rest, like, self.shape, *history, *others) | own

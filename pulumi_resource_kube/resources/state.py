@@ -1,0 +1,116 @@
+"""A resource's outputs: the live object, and under one private key what the provider must remember.
+
+Every later release must open what is written here. Add keys freely; to change one, raise the format and migrate.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.model.annotations import LAST_APPLIED
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.refs import Kind, Urn
+from pulumi_resource_kube.model.values import Object, Secret, dig, reveal
+from pulumi_resource_kube.model.verbs import PRIVATE_KEY, STATE_FORMAT
+from pulumi_resource_kube.ownership.holders import Ownership
+from pulumi_resource_kube.ownership.managers import default_manager
+from pulumi_resource_kube.resources.inputs import plain_object
+from pulumi_resource_kube.secrets.redaction import Redactor
+
+_PREDECESSOR_MANAGER_KEY = "__fieldManager"
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    object: Object
+    ownership: Ownership
+    # The last wait failed, so the next run must resume it.
+    unready: bool = False
+    # What a failed Update wrote. The engine keeps the inputs from before it, which no longer describe the object.
+    unrecorded_inputs: Object | None = None
+
+    @classmethod
+    def load(cls, outputs: Object, urn: Urn, kind: Kind, *, patch: bool) -> Self:
+        """Ours, or what pulumi-kubernetes wrote."""
+        memo = private_memo(outputs)
+        ownership = stored_ownership(outputs, urn, patch=patch)
+        return cls(plain_object(outputs, kind), ownership, memo.get("unready", False), memo.get("inputs"))
+
+    def outputs(self, inputs: Object) -> Object:
+        """Only the private key has its secret markers yet."""
+        ownership = self.ownership
+        memo = {
+            "format": STATE_FORMAT,
+            "holder": ownership.holder,
+            "fieldManager": ownership.manager,
+            "lastWrite": ownership.last_write,
+            "migrated": ownership.migrated,
+            "displaced": [_concealed(record, inputs) for record in ownership.displaced],
+            "unready": self.unready,
+            "inputs": self.unrecorded_inputs,
+        }
+        return public_outputs(self.object) | {PRIVATE_KEY: {key: value for key, value in memo.items() if value}}
+
+    @property
+    def uid(self) -> str:
+        return uid_of(self.object) or ""
+
+
+def uid_of(outputs: Object) -> str | None:
+    metadata = outputs.get("metadata")
+    uid = reveal(dig(metadata.value if isinstance(metadata, Secret) else metadata, "uid"))
+    return uid if isinstance(uid, str) else None
+
+
+def last_written_inputs(inputs: Object, outputs: Object) -> Object:
+    """The stored inputs, unless an Update failed after writing others."""
+    return private_memo(outputs).get("inputs") or inputs
+
+
+def stored_ownership(outputs: Object, urn: Urn, *, patch: bool) -> Ownership:
+    if memo := private_memo(outputs):
+        return Ownership(
+            holder=memo["holder"],
+            manager=memo["fieldManager"],
+            last_write=memo.get("lastWrite"),
+            migrated=memo.get("migrated", False),
+            displaced=reveal(memo.get("displaced", ())),
+        )
+    inherited = reveal(outputs.get(_PREDECESSOR_MANAGER_KEY)) or ""
+    # Not random: an update that fails half way must come back under the same name.
+    entropy = hashlib.sha256(f"{uid_of(outputs)}{inherited}".encode()).hexdigest()
+    holder = default_manager(urn, entropy, patch=patch)
+    return Ownership(holder=holder, manager=inherited or holder)
+
+
+def public_outputs(live: Object) -> Object:
+    return rules_of(live).for_sdk(_without_bookkeeping(live))
+
+
+def _concealed(record: Object, inputs: Object) -> Object:
+    """The value is someone else's, and may be sensitive. The path may have a secret list key in it."""
+    return record | {"value": Secret(record["value"]), "path": Redactor(inputs).mark(record["path"])}
+
+
+def private_memo(outputs: Object) -> Object:
+    memo: Object = outputs.get(PRIVATE_KEY) or {}
+    if isinstance(memo, Secret):
+        memo = memo.value
+    if memo.get("format", STATE_FORMAT) > STATE_FORMAT:
+        raise KubeError(
+            f"this resource's state has format {memo['format']}, which a newer pulumi-resource-kube wrote. "
+            "Upgrade the plugin."
+        )
+    return memo
+
+
+def _without_bookkeeping(live: Object) -> Object:
+    if not isinstance(live["metadata"], dict):
+        return live
+    metadata = {key: value for key, value in live["metadata"].items() if key != "managedFields"}
+    if isinstance(annotations := metadata.get("annotations"), dict) and LAST_APPLIED in annotations:
+        metadata["annotations"] = {key: value for key, value in annotations.items() if key != LAST_APPLIED}
+        if not metadata["annotations"]:
+            del metadata["annotations"]
+    return live | {"metadata": metadata}

@@ -1,0 +1,218 @@
+"""The await logic: one loop that waits for an object of any kind to be ready, and one for it to be gone."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.watch import Followed, Watches
+from pulumi_resource_kube.kinds.catalog import rules_for, rules_of
+from pulumi_resource_kube.kinds.cluster import EVENT
+from pulumi_resource_kube.model.annotations import SKIP_AWAIT, TIMEOUT_SECONDS
+from pulumi_resource_kube.model.errors import Cancelled, KubeError
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.refs import Ref
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.readiness.query import Query
+from pulumi_resource_kube.readiness.status import condition_with, is_terminating
+from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unready, Verdict, Waiting
+from pulumi_resource_kube.waiting.diagnosis import diagnose, in_overtime, status_line, what_holds
+from pulumi_resource_kube.waiting.policy import WaitPolicy
+from pulumi_resource_kube.waiting.related import RelatedObjects
+
+# A wait that ends sooner than this never looks at pods or events, and shows no progress.
+QUIET_SECONDS = 0.5
+
+
+class NotReady(KubeError):
+    def __init__(self, last_seen: Object, reasons: Sequence[str]) -> None:
+        super().__init__("\n".join(reasons))
+        self.last_seen = last_seen
+        self.reasons = reasons
+
+
+class Awaiter:
+    """The waits on one cluster, which share their watches."""
+
+    def __init__(self) -> None:
+        self._watches = Watches()
+        self._failed_pods = _FailedPods()
+
+    async def until_ready(self, api: Api, live: Object, policy: WaitPolicy) -> Object:
+        """The object, once it is ready. Whatever else ends the wait raises `NotReady`."""
+        wait = _Wait(api, live, policy, self._watches, self._failed_pods)
+        try:
+            verdict = await wait.run()
+        except Cancelled:
+            raise wait.ended("was not ready when the wait was cancelled") from None
+        except KubeError as error:
+            raise wait.ended("was not known to be ready", [str(error)]) from error
+        if isinstance(verdict, Ready):
+            if verdict.caveat:
+                api.operation.report.warn(f"{Ref.of(live)}: {verdict.caveat}.")
+            return wait.latest
+        self._failed_pods.add(verdict.pods)
+        details = await diagnose(in_overtime(api), wait.latest, verdict)
+        if isinstance(verdict, Failed):
+            raise wait.ended("failed", details)
+        advice = f'To allow longer, set customTimeouts or {TIMEOUT_SECONDS}. Not to wait, set {SKIP_AWAIT} to "true".'
+        raise wait.ended(f"was not ready after {api.operation.timeout:g} s", [*details, advice])
+
+    async def until_gone(self, api: Api, live: Object) -> None:
+        """Return once the object with that UID is gone, even if another has taken its name."""
+        operation, alarm = api.operation, _Alarm(api.operation)
+        with self._watches.follow(api, live, alarm.ring) as followed:
+            # Some kinds answer a finished delete with the object, and then no event follows.
+            if not (is_terminating(live) and live["metadata"].get("finalizers")):
+                followed.lose_track()
+            while True:
+                await followed.catch_up()
+                if followed.gone:
+                    return
+                obstacles = "; ".join(what_holds(followed.latest))
+                if not operation.remaining:
+                    raise KubeError(
+                        f"{followed.ref} was still there {operation.timeout:g} s after it was deleted: {obstacles}. "
+                        "Run again to go on waiting. Remove a finalizer by hand only if its controller is gone."
+                    )
+                operation.report.status(f"deleting: {obstacles}")
+                await alarm.wait()
+
+
+async def unready_reasons(api: Api, live: Object, policy: WaitPolicy) -> list[str]:
+    """One look, which never waits. Empty when the object is ready."""
+    verdict = await RelatedObjects(api).consult(partial(policy.judge, live))
+    return [] if isinstance(verdict, Ready) else [f"{Ref.of(live)} is not ready: {verdict.reason}"]
+
+
+class _FailedPods:
+    """The pods of workloads whose waits have failed.
+
+    A Service cannot tell from its pods that they will never serve, since their repair may be under way. But once the
+    wait for their workload has failed, so has the update, and the Service would only hold it open until its timeout.
+    """
+
+    def __init__(self) -> None:
+        self._when: dict[str, float] = {}
+        self._listeners: list[Callable[[], None]] = []
+
+    def add(self, pods: Sequence[Object]) -> None:
+        self._when |= {pod["metadata"]["uid"]: time.monotonic() for pod in pods}
+        for wake in self._listeners:
+            wake()
+
+    def include_any(self, pods: Sequence[Object], *, since: float) -> bool:
+        return any(self._when.get(pod["metadata"]["uid"], since) > since for pod in pods)
+
+    @contextlib.contextmanager
+    def waking(self, wake: Callable[[], None]) -> Iterator[None]:
+        self._listeners.append(wake)
+        try:
+            yield
+        finally:
+            self._listeners.remove(wake)
+
+
+class _Alarm:
+    """Sleeping until a watch has an event."""
+
+    def __init__(self, operation: Operation) -> None:
+        self._operation = operation
+        self._arrived = asyncio.Event()
+
+    def ring(self) -> None:
+        self._arrived.set()
+
+    async def wait(self, at_most: float | None = None) -> None:
+        """Return once it has rung since the last call, or at the deadline. Raises `Cancelled`."""
+        cancelling = asyncio.create_task(self._operation.cancelled.wait())
+        cancelling.add_done_callback(lambda task: None if task.cancelled() else self.ring())
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(min(self._operation.remaining, at_most or self._operation.timeout)):
+                    await self._arrived.wait()
+        finally:
+            cancelling.cancel()
+        self._arrived.clear()
+        if self._operation.cancelled.is_set():
+            raise Cancelled
+
+
+class _Wait:
+    """One wait for one object to be ready."""
+
+    def __init__(self, api: Api, live: Object, policy: WaitPolicy, watches: Watches, failed_pods: _FailedPods) -> None:
+        self._api, self._policy = api, policy
+        self._related = RelatedObjects(api)
+        self._watches, self._failed_pods = watches, failed_pods
+        self.latest = live
+        self._verdict: Unready | None = None
+
+    async def run(self) -> Verdict:
+        """Ready or Failed as soon as that is known, or Waiting at the deadline."""
+        verdict = await self._judge()
+        if not isinstance(verdict, Waiting):
+            return verdict
+        operation, alarm = self._api.operation, _Alarm(self._api.operation)
+        quiet_until = time.monotonic() + QUIET_SECONDS
+        with contextlib.ExitStack() as watching:
+            followed = watching.enter_context(self._watches.follow(self._api, self.latest, alarm.ring))
+            watching.enter_context(self._failed_pods.waking(alarm.ring))
+            while isinstance(verdict, Waiting) and operation.remaining:
+                quiet = max(0.0, quiet_until - time.monotonic())
+                if not quiet:
+                    operation.report.status(status_line(self.latest, verdict, self._related.look))
+                self._related.keep_current(self._watches, watching, alarm.ring, thorough=not quiet)
+                await alarm.wait(at_most=quiet)
+                verdict = await self._judge_latest(followed)
+        return await self._look_closer() if isinstance(verdict, Waiting) else verdict
+
+    def ended(self, how: str, details: Sequence[str] = ()) -> NotReady:
+        headline = f"{Ref.of(self.latest)} {how}" + (f": {self._verdict.reason}" if self._verdict else "")
+        return NotReady(self.latest, ["\n  ".join([headline, *details])])
+
+    async def _judge_latest(self, followed: Followed) -> Verdict:
+        await followed.catch_up()
+        gone = followed.gone
+        self.latest = await _last_state(self._api, followed) if gone else followed.latest
+        verdict = await self._judge()
+        if gone and isinstance(verdict, Waiting):
+            verdict = self._verdict = Failed(f"it was deleted before it was seen to be ready ({verdict.reason})")
+        elif isinstance(verdict, Waiting) and self._serves_failed_workload(verdict):
+            verdict = self._verdict = Failed(f"{verdict.reason}, and the wait for their workload has failed")
+        return verdict
+
+    def _serves_failed_workload(self, verdict: Waiting) -> bool:
+        started = self._api.operation.started
+        return rules_of(self.latest).fronts_pods and self._failed_pods.include_any(verdict.pods, since=started)
+
+    async def _judge(self) -> Verdict:
+        verdict = self._noted(await self._related.consult(partial(self._policy.judge, self.latest)))
+        return await self._look_closer() if isinstance(verdict, Failed) else verdict
+
+    async def _look_closer(self) -> Verdict:
+        """Before giving up: the mirrors of other objects may trail this one, and they lack what a diagnosis needs."""
+        afresh = RelatedObjects(in_overtime(self._api))
+        return self._noted(await afresh.consult(partial(self._policy.judge, self.latest), thorough=True))
+
+    def _noted(self, verdict: Verdict) -> Verdict:
+        if not isinstance(verdict, Ready):
+            self._verdict = verdict
+        return verdict
+
+
+async def _last_state(api: Api, followed: Followed) -> Object:
+    """How an object ended that was deleted during its wait, as a Job with a TTL of zero is the moment it finishes."""
+    await followed.recover_last_state()
+    obj, endings = followed.latest, rules_for(followed.ref.kind).final_events
+    if not endings or any(condition_with(obj, ending) for ending in endings.values()):
+        return obj
+    # When only polling is allowed, all that is left of the outcome is its events.
+    query = Query(EVENT, followed.ref.namespace, fields=f"involvedObject.uid={obj['metadata']['uid']}")
+    for event in await RelatedObjects(api).consult(lambda look: look(query)) or ():
+        if ending := endings.get(event.get("reason", "")):
+            outcome = {"type": ending, "status": "True", "reason": event["reason"], "message": event.get("message", "")}
+            return obj | {"status": obj.get("status", {}) | {"conditions": [outcome]}}
+    return obj
