@@ -203,7 +203,7 @@ async def deploy_with_hooks(
     inputs = stage("post", post, firstEvent=registered[_FIRST_STAGE].outputs.get("firstEvent", UNKNOWN))
     everything = [each.urn for each in registered.values()]
     second = Child(HOOKS.token(), f"{context.prefix}post-hooks", inputs, depends_on=everything)
-    await context.registrar.child(context.urn, second)
+    await context.register(second)
     return [registered[identity] for identity in plan.children]
 
 

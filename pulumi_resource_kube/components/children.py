@@ -95,11 +95,14 @@ def _names(written: Manifest, kind: KindFacts, namespace: str) -> list[str]:
 
 
 async def register_children(plan: Plan, context: Context) -> dict[Identity, Registered]:
-    """Register each child as soon as those it needs are ready."""
+    """Register each child as soon as those it needs are ready.
+
+    One whose prerequisite failed is registered too. The engine skips it, and would delete it if it were left out.
+    """
 
     async def register(identity: Identity) -> Registered:
         urns = [(await tasks[needed]).urn for needed in sorted(plan.graph[identity])]
-        return await context.registrar.child(context.urn, replace(plan.children[identity], depends_on=urns))
+        return await context.register(replace(plan.children[identity], depends_on=urns))
 
     tasks = {
         identity: asyncio.create_task(register(identity))

@@ -43,7 +43,14 @@ async def construct(
         return await construct_custom_resource(request, registrar)
     if not (component := COMPONENTS.get(request.token)):
         raise KubeError(f"there is no component {request.token}. Use one of {', '.join(COMPONENTS)}.")
-    context = Context(request, registrar, cluster, settings, operation, await registrar.component())
+    registered = await registrar.component()
+    if registered.failed and registrar.inputs_come_from_resources:
+        # Going on would register the wrong children, and the engine would delete the others.
+        raise KubeError(
+            f"{request.name} depends on a resource that failed, and its inputs may be incomplete. The run stops here, "
+            "so that none of its objects is deleted. Mend that resource and run again."
+        )
+    context = Context(request, registrar, cluster, settings, operation, registered.urn)
     context.inputs.allow_only(component.inputs)
     outputs: Object
     if unknown := [name for name, value in request.inputs.items() if _hides_children(name, value)]:
@@ -55,6 +62,10 @@ async def construct(
         outputs = {"resources": UNKNOWN}
     else:
         outputs = {"resources": await component.deploy(context)}
+    if registered.failed:
+        return Constructed(context.urn, {"resources": UNKNOWN})
+    if context.failures:
+        return Constructed(await registrar.failed_twin(context.failures), {"resources": UNKNOWN})
     await registrar.outputs(context.urn, outputs)
     return Constructed(context.urn, outputs)
 

@@ -10,7 +10,7 @@ from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
-from pulumi_resource_kube.model.verbs import ConstructRequest, Registrar
+from pulumi_resource_kube.model.verbs import Child, ConstructRequest, Registered, Registrar
 
 T = TypeVar("T")
 
@@ -23,6 +23,8 @@ class Context:
     settings: Settings
     operation: Operation
     urn: str
+    # The URNs of the children that failed or were skipped.
+    failures: list[str] = field(default_factory=list, init=False)
     _cluster_is_away: bool = field(default=False, init=False)
 
     @property
@@ -38,6 +40,12 @@ class Context:
 
     def warn(self, message: str) -> None:
         self.operation.report.warn(message)
+
+    async def register(self, child: Child) -> Registered:
+        registered = await self.registrar.child(self.urn, child)
+        if registered.failed:
+            self.failures.append(registered.urn)
+        return registered
 
     async def default_namespace(self) -> str:
         if chosen := self.inputs.text("namespace"):

@@ -95,6 +95,8 @@ class Settings:
     await_all: bool
     client: ClientSettings
     helm: Mapping[str, str]
+    # No user's setting. If false, a Chart runs hooks only under `includeHooks`, and otherwise has only objects.
+    chart_hooks: bool = True
 
 
 def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:

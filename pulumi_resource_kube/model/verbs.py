@@ -121,6 +121,8 @@ class Registered:
     urn: str
     id: str | None = None
     outputs: Object = field(default_factory=dict, repr=False)
+    # Under --continue-on-error: it failed, or was skipped. The engine skips whatever depends on it.
+    failed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,8 +134,19 @@ class Constructed:
 class Registrar(Protocol):
     """Bound to one Construct call. Each registration returns when the resource is ready, or raises `KubeError`."""
 
-    async def component(self) -> str:
-        """Register the requested component with the request's options and aliases, and return its URN."""
+    async def component(self) -> Registered:
+        """Register the requested component with the request's options and aliases."""
+
+    async def failed_twin(self, failures: Sequence[str]) -> str:
+        """A URN for the program to hold in place of the component's, so that the engine skips all that depends on it.
+
+        The engine counts a component as a success whatever becomes of its children. The twin depends on the failed
+        ones, so it is skipped and never stored. It has the component's type and parent, so a resource whose parent is
+        the component keeps its URN.
+        """
+
+    @property
+    def inputs_come_from_resources(self) -> bool: ...
 
     async def child(self, parent: str, child: Child) -> Registered:
         """Register a resource of this provider under the component."""

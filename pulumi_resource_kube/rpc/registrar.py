@@ -1,6 +1,7 @@
 """Registering a component's resources with the engine's resource monitor."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any, Self
 
 import grpc
@@ -43,7 +44,11 @@ class MonitorRegistrar:
     async def __aexit__(self, *_: object) -> None:
         await self._channel.close()
 
-    async def component(self) -> str:
+    @property
+    def inputs_come_from_resources(self) -> bool:
+        return bool(self._input_sources)
+
+    async def component(self) -> Registered:
         request = self._request
         # Its inputs stay out of state: they may hold the text of a Secret, which no marker covers.
         registration = _registration(request.type, request.name)
@@ -51,6 +56,12 @@ class MonitorRegistrar:
         self._forward_options(registration)
         registration.providers.update(request.providers)
         registration.aliases.add().spec.type = PREDECESSOR_PACKAGE + request.type.removeprefix(PACKAGE)
+        return await self._register(registration)
+
+    async def failed_twin(self, failures: Sequence[str]) -> str:
+        registration = _registration(self._request.type, f"{self._request.name} (failed)")
+        registration.parent = self._request.parent
+        registration.dependencies.extend(failures)
         return (await self._register(registration)).urn
 
     async def child(self, parent: str, child: Child) -> Registered:
@@ -113,9 +124,8 @@ class MonitorRegistrar:
     async def _register(self, registration: "resource.RegisterResourceRequest") -> Registered:
         reply = await self._call("RegisterResource", registration, about=registration.name)
         response = resource.RegisterResourceResponse.FromString(reply)
-        if response.result != resource.SUCCESS:
-            raise KubeError(f"{registration.type} {registration.name} did not succeed. Its own error says why.")
-        return Registered(response.urn, response.id if registration.custom else None, decode(response.object))
+        id, failed = response.id if registration.custom else None, response.result != resource.SUCCESS
+        return Registered(response.urn, id, decode(response.object), failed)
 
     async def _call(self, method: str, request: Any, *, about: str) -> bytes:
         try:
