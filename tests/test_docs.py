@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from pulumi_resource_kube.model import annotations
-from pulumi_resource_kube.model.settings import AWAIT_ALL, KEYS
+from pulumi_resource_kube.model.settings import KEYS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -16,7 +16,7 @@ def table_rows(page):
 
 
 def test_every_setting_is_documented_with_its_variable():
-    settings = {("", AWAIT_ALL.variable)}
+    settings = set()
     for key in KEYS:
         named = [(f"{key.name}.{member.name}", member) for member in key.members] or [(key.name, key)]
         settings |= {(name, each.variable or "") for name, each in named}

@@ -9,20 +9,21 @@ from pulumi_resource_kube.kinds import (
     configuration,
     extensions,
     networking,
+    operators,
     pods,
     storage,
     workloads,
 )
-from pulumi_resource_kube.kinds.rules import Definition, KindRules
+from pulumi_resource_kube.kinds.rules import Definition, KindRules, custom_kind
 from pulumi_resource_kube.model.refs import PACKAGE, PATCH_SUFFIX, PREDECESSOR_PACKAGE, GroupKind, Kind
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.schema.builtin import builtin_kinds, is_builtin
 
-_FAMILIES = (access, batch, cluster, configuration, extensions, networking, pods, storage, workloads)
+_FAMILIES = (access, batch, cluster, configuration, extensions, networking, operators, pods, storage, workloads)
 ALL_RULES: dict[GroupKind, KindRules] = {(each.group, each.name): each for family in _FAMILIES for each in family.RULES}
 
 _ANY_BUILTIN = KindRules("", "")
-_ANY_CUSTOM = KindRules("", "", propagation="Foreground")  # It may own other objects.
+_ANY_CUSTOM = custom_kind("", "")
 
 # For a custom kind. The version in a stack's state may be gone from both the CRD and the cluster.
 USUAL_VERSIONS = tuple(

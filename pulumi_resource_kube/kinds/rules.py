@@ -145,6 +145,10 @@ class KindRules:
 
     # Waiting.
     readiness: Rule | None = None
+    # A custom resource is waited for only on request.
+    is_custom: bool = False
+    # From the live object and the declared one: why it stands still, when the program did not ask for that.
+    held_back: Callable[[Object, Object], str | None] = lambda live, declared: None
     # What Helm waits for when the object is a hook, as a `waitFor` expression.
     hook_wait: str | None = None
     runs_to_completion: bool = False
@@ -183,6 +187,11 @@ class KindRules:
 
     def will_remove_itself(self, obj: Object) -> bool:
         return self.removes_itself is not None and self.removes_itself(obj)
+
+
+def custom_kind(group: str, name: str, readiness: Rule | None = None) -> KindRules:
+    """It is deleted in the foreground, because it may own other objects."""
+    return KindRules(group, name, readiness=readiness, is_custom=True, propagation="Foreground")
 
 
 def always(change: FieldEdit, live: Object, desired: Object) -> bool:

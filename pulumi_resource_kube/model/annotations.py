@@ -11,6 +11,7 @@ from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, reveal
 PREFIX = "pulumi.com/"
 SKIP_AWAIT = "pulumi.com/skipAwait"
 WAIT_FOR = "pulumi.com/waitFor"
+FAIL_WHEN = "pulumi.com/failWhen"
 TIMEOUT_SECONDS = "pulumi.com/timeoutSeconds"
 DELETION_PROPAGATION = "pulumi.com/deletionPropagationPolicy"
 REPLACE_UNREADY = "pulumi.com/replaceUnready"
@@ -26,6 +27,7 @@ HELD_BY = "pulumi.com/heldBy"
 ALL = (
     SKIP_AWAIT,
     WAIT_FOR,
+    FAIL_WHEN,
     TIMEOUT_SECONDS,
     DELETION_PROPAGATION,
     REPLACE_UNREADY,
@@ -41,6 +43,7 @@ LONGEST_MANAGER_BYTES = 128
 
 _EXPECTED = {
     WAIT_FOR: "text such as condition=Ready",
+    FAIL_WHEN: "text such as condition=Failed",
     TIMEOUT_SECONDS: 'a whole number of seconds above zero, in quotes, such as "300"',
     DELETION_PROPAGATION: "foreground, background or orphan",
     PATCH_FIELD_MANAGER: f"printable text of at most {LONGEST_MANAGER_BYTES} bytes",
@@ -53,6 +56,7 @@ class Options:
 
     skip_await: bool = False
     wait_for: str | None = None
+    fail_when: str | None = None
     timeout_seconds: int | None = None
     propagation: str | None = None
     replace_unready: bool = False
@@ -76,6 +80,7 @@ def options_of(obj: Object) -> Options:
     return Options(
         skip_await=bool(parsed.get(SKIP_AWAIT)),
         wait_for=parsed.get(WAIT_FOR),
+        fail_when=parsed.get(FAIL_WHEN),
         timeout_seconds=parsed.get(TIMEOUT_SECONDS),
         propagation=parsed.get(DELETION_PROPAGATION),
         replace_unready=bool(parsed.get(REPLACE_UNREADY)),
@@ -122,7 +127,7 @@ def _ours(obj: Object) -> Object:
 def _parse(name: str, value: Any) -> Any:
     if not isinstance(value, str) or not (text := value.strip()):
         return None
-    if name == WAIT_FOR:
+    if name in (WAIT_FOR, FAIL_WHEN):
         return text
     if name == TIMEOUT_SECONDS:
         return int(text) or None if text.isascii() and text.isdigit() and len(text) < 10 else None

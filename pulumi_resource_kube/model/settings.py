@@ -3,21 +3,24 @@
 import difflib
 import json
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pulumi_resource_kube.model.errors import InputError
-from pulumi_resource_kube.model.values import UNKNOWN, Object, reveal
+from pulumi_resource_kube.model.refs import GroupKind
+from pulumi_resource_kube.model.values import UNKNOWN, Object, has_unknown, reveal
 
 
 @dataclass(frozen=True, slots=True)
 class Key:
     name: str
-    type: Literal["string", "boolean", "integer", "number", "object"]
+    type: Literal["string", "boolean", "integer", "number", "object", "array"]
     meaning: str
     variable: str | None = None
     members: tuple["Key", ...] = ()
+    """Those of an object, or of each object in an array."""
     secret: bool = False
 
 
@@ -37,6 +40,12 @@ _HELM_KEYS = (
     Key("repositoryConfigPath", "string", "Helm's repository list.", "PULUMI_K8S_HELM_REPOSITORY_CONFIG_PATH"),
     Key("repositoryCache", "string", "Helm's repository cache.", "PULUMI_K8S_HELM_REPOSITORY_CACHE"),
 )
+_WAIT_RULE_KEYS = (
+    Key("group", "string", "The kind's API group, such as `cert-manager.io`. Leave it out for the core group."),
+    Key("kind", "string", "The kind, such as `Certificate`."),
+    Key("waitFor", "string", "As the annotation `pulumi.com/waitFor`. `ready` by default."),
+    Key("failWhen", "string", "As the annotation `pulumi.com/failWhen`."),
+)
 KEYS = (
     Key("kubeconfig", "string", "A path, a list of paths, or a kubeconfig's text.", "KUBECONFIG", secret=True),
     Key("context", "string", "The kubeconfig context to use instead of the current one."),
@@ -55,13 +64,14 @@ KEYS = (
     _flag("skipUpdateUnreachable", "SKIP_UPDATE_UNREACHABLE", "Leave resources as they are when it is unreachable."),
     _flag("suppressDeprecationWarnings", "SUPPRESS_DEPRECATION_WARNINGS", "Hide warnings about deprecated APIs."),
     _flag("suppressHelmHookWarnings", "SUPPRESS_HELM_HOOK_WARNINGS", "Hide warnings about hooks that are not run."),
+    _flag("awaitAll", "AWAIT_ALL", "Wait for every custom resource to be ready."),
+    Key("waitRules", "array", "What to wait for in every object of a kind.", members=_WAIT_RULE_KEYS),
     Key("renderYamlToDirectory", "string", "Write manifests to this folder and contact no cluster."),
     Key("alwaysRender", "boolean", "With `renderYamlToDirectory`, write every manifest on every update."),
     Key("strictMode", "boolean", "Refuse the default provider, and any without `kubeconfig` and `context`."),
     Key("kubeClientSettings", "object", "Limits on requests to the API server.", members=_CLIENT_KEYS),
     Key("helmReleaseSettings", "object", "Helm's environment.", members=_HELM_KEYS),
 )
-AWAIT_ALL = _flag("awaitAll", "AWAIT_ALL", "Wait for every kind by the generic status conventions.")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,6 +79,13 @@ class ClientSettings:
     qps: float | None = None
     burst: int | None = None
     timeout: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class WaitRule:
+    path: str
+    wait_for: str | None
+    fail_when: str | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
@@ -93,6 +110,7 @@ class Settings:
     always_render: bool
     strict_mode: bool
     await_all: bool
+    wait_rules: Mapping[GroupKind, WaitRule]
     client: ClientSettings
     helm: Mapping[str, str]
     # No user's setting. If false, a Chart runs hooks only under `includeHooks`, and otherwise has only objects.
@@ -123,7 +141,8 @@ def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:
         render_directory=given.get("renderYamlToDirectory"),
         always_render=given.get("alwaysRender", False),
         strict_mode=given.get("strictMode", False),
-        await_all=bool(_read(AWAIT_ALL, None, environment, "")),
+        await_all=given.get("awaitAll", False),
+        wait_rules=_wait_rules(given.get("waitRules", [])),
         client=ClientSettings(**given["kubeClientSettings"]),
         helm=given["helmReleaseSettings"],
     )
@@ -137,6 +156,23 @@ def reject_misspelt_keys(config: Object) -> None:
             raise InputError(name, f"there is no such setting. Did you mean {by_lower_case[close[0]]}?")
 
 
+def _wait_rules(listed: list[Object]) -> dict[GroupKind, WaitRule]:
+    """A rule that can match no kind is refused, or the wait that it asks for would silently not happen."""
+    rules: dict[GroupKind, WaitRule] = {}
+    for index, given in enumerate(listed):
+        path, group, kind = f"waitRules[{index}]", given.get("group", ""), given.get("kind", "")
+        if not re.fullmatch(r"[A-Z][A-Za-z0-9-]*", kind):
+            raise InputError(f"{path}.kind", "must be a kind as its objects spell it, such as Certificate.")
+        if not re.fullmatch(r"[a-z0-9.-]*", group) or group in ("v1", "core"):
+            raise InputError(
+                f"{path}.group", "must be what is before the slash in apiVersion, such as cert-manager.io."
+            )
+        if earlier := rules.get((group, kind)):
+            raise InputError(path, f"is for the same kind as {earlier.path}. Join the two.")
+        rules[group, kind] = WaitRule(path, given.get("waitFor", "ready"), given.get("failWhen"))
+    return rules
+
+
 def _read_all(keys: tuple[Key, ...], given: Object, environment: Mapping[str, str], prefix: str = "") -> Object:
     values = {key.name: _read(key, given.get(key.name), environment, prefix + key.name) for key in keys}
     return {name: value for name, value in values.items() if value is not None}
@@ -146,7 +182,7 @@ def _read(key: Key, value: Any, environment: Mapping[str, str], path: str) -> An
     if value in (None, "", UNKNOWN):
         value, path = environment.get(key.variable or "") or None, key.variable or path
     if value is None:
-        return _read_all(key.members, {}, environment) if key.members else None
+        return _read_all(key.members, {}, environment) if key.type == "object" else None
     if isinstance(value, str) and key.type != "string":
         value = _from_json_text(value.strip().lower() if key.type == "boolean" else value)
     match key.type, value:
@@ -159,6 +195,10 @@ def _read(key: Key, value: Any, environment: Mapping[str, str], path: str) -> An
             if stray := sorted(value.keys() - members):
                 raise InputError(f"{path}.{stray[0]}", f"there is no such setting. Use {', '.join(members)}.")
             return _read_all(key.members, value, environment, f"{path}.")
+        case "array", list():
+            item = replace(key, type="object")
+            known = [] if has_unknown(value) else value
+            return [_read(item, each, environment, f"{path}[{index}]") for index, each in enumerate(known)]
     raise InputError(path, f"must be {_EXPECTED[key.type]}.")
 
 
@@ -176,4 +216,5 @@ _EXPECTED = {
     "integer": "a whole number, zero or more",
     "number": "a number, zero or more",
     "object": "an object",
+    "array": "a list of objects",
 }

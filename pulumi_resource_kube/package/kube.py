@@ -46,6 +46,7 @@ def provider_properties(package: str, keys: Iterable[Key] = KEYS) -> Object:
     properties = {}
     for key in keys:
         spec: Object = {"$ref": f"#/types/{_type_token(package, key)}"} if key.members else {"type": key.type}
+        spec = {"type": "array", "items": spec} if key.type == "array" else spec
         spec["description"] = key.meaning + (f" Also read from `{key.variable}`." if key.variable else "")
         properties[key.name] = spec | ({"secret": True} if key.secret else {})
     return properties
@@ -64,4 +65,5 @@ def provider_types(package: str) -> dict[str, Object]:
 
 
 def _type_token(package: str, key: Key) -> str:
-    return f"{package}:index:{key.name[0].upper()}{key.name[1:]}"
+    name = key.name.removesuffix("s") if key.type == "array" else key.name
+    return f"{package}:index:{name[0].upper()}{name[1:]}"

@@ -6,6 +6,15 @@ from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.readiness.verdict import Waiting
 
 UNOBSERVED = Waiting("its controller has not yet seen this version of it")
+NO_STATUS = Waiting("its controller has not written a status yet")
+
+
+def has_status(obj: Object) -> bool:
+    """A CRD's defaults, or a controller's zero values, may give a new object a status with nothing in it."""
+    status = obj.get("status")
+    return (
+        any(value not in (None, "", [], {}) for value in status.values()) if isinstance(status, dict) else bool(status)
+    )
 
 
 def count(obj: Object, field: str) -> int:
@@ -27,12 +36,32 @@ def lags(obj: Object, report: Any) -> bool:
         return False
 
 
+def is_current(obj: Object) -> bool:
+    """Whether the status is known to describe this generation. If not, a failure in it may be the one just mended."""
+    generation = obj["metadata"].get("generation", 1)
+    reports = (obj.get("status"), *latest_conditions(dig(obj, "status", "conditions")))
+    return generation == 1 or any(str(dig(report, "observedGeneration")) == str(generation) for report in reports)
+
+
+def latest_conditions(listed: Any) -> list[Object]:
+    """The latest condition of each type, oldest first. Some controllers append to the list, or keep a map."""
+    if isinstance(listed, dict):
+        listed = [{"type": name} | each for name, each in listed.items() if isinstance(each, dict)]
+    conditions = [each for each in listed if dig(each, "type")] if isinstance(listed, list) else []
+    latest: dict[str, Object] = {}
+    for each in sorted(conditions, key=transition_time):
+        latest.pop(name := str(each["type"]).lower(), None)
+        latest[name] = each
+    return list(latest.values())
+
+
+def transition_time(condition: Object) -> str:
+    return str(condition.get("lastTransitionTime") or condition.get("lastUpdateTime") or "")
+
+
 def condition(obj: Object, name: str) -> Object | None:
-    conditions = dig(obj, "status", "conditions")
-    for candidate in conditions if isinstance(conditions, list) else ():
-        if str(dig(candidate, "type")).lower() == name.lower():
-            return dict(candidate)
-    return None
+    conditions = latest_conditions(dig(obj, "status", "conditions"))
+    return next((each for each in conditions if str(each["type"]).lower() == name.lower()), None)
 
 
 def condition_with(obj: Object, name: str, status: str = "True") -> Object | None:

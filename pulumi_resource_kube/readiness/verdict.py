@@ -11,6 +11,17 @@ from pulumi_resource_kube.readiness.query import Look
 class Ready:
     caveat: str | None = None
     """Why the user may still not have what they expect."""
+    evidence: str | None = field(default=None, compare=False)
+    """What in the status says so."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unsure:
+    """The status cannot be read. This ends a wait, with a warning."""
+
+    reason: str
+    wait_for: str | None = None
+    """An expression that the status meets as it is, for the user to adopt or adapt."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +29,9 @@ class Waiting:
     reason: str
     pods: Sequence[Object] = field(default=(), repr=False)
     """The pods whose state may explain the reason."""
+    patience: float = 0.0
+    then: "Ready | Unsure | Failed | None" = None
+    """For what is worth only a short wait: the verdict once `patience` seconds have passed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,5 +43,5 @@ class Failed:
 
 
 Unready = Waiting | Failed
-Verdict = Ready | Unready
+Verdict = Ready | Unsure | Unready
 Rule = Callable[[Object, Look], Verdict]

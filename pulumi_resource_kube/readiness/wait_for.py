@@ -1,4 +1,4 @@
-"""The expressions of the `pulumi.com/waitFor` annotation."""
+"""The expressions of `waitFor` and `failWhen`."""
 
 import json
 import re
@@ -41,7 +41,7 @@ class HasCondition:
         if lags(obj, found if found and "observedGeneration" in found else obj.get("status")):
             return UNOBSERVED
         if condition_with(obj, self.type, self.status):
-            return Ready()
+            return Ready(evidence=explained(f"condition {self.type} is {self.status}", found))
         if not found:
             return Waiting(f"it has no condition {self.type} yet")
         return Waiting(explained(f"condition {self.type} is {found.get('status')}, not {self.status}", found))
@@ -67,27 +67,51 @@ class HasValue:
         if match is None or match.obj is None:
             return Waiting(f"{{{self.path}}} matches nothing yet")
         if self.value is None:
-            return Ready()
+            return Ready(evidence=f"{{{self.path}}} is set")
         if isinstance(match.obj, dict | list):
             return Failed(f"{{{self.path}}} is a map or list, so it can never equal {self.value}. Name a field in it")
         printed = match.obj if isinstance(match.obj, str) else json.dumps(match.obj)
-        return Ready() if printed == self.value else Waiting(f"{{{self.path}}} is not {self.value} yet")
+        if printed != self.value:
+            return Waiting(f"{{{self.path}}} is not {self.value} yet")
+        return Ready(evidence=f"{{{self.path}}} is {self.value}")
 
 
-Expectation = IsReady | HasCondition | HasValue
+Test = HasCondition | HasValue
+Expectation = IsReady | Test
 
 
-def parse_wait_for(text: str) -> tuple[Expectation, ...]:
+class _Malformed(Exception):
+    pass
+
+
+def parse_wait_for(text: str, source: str = annotation_path(WAIT_FOR)) -> tuple[Expectation, ...]:
+    """Raises `InputError` for the property at `source`."""
+    try:
+        return _parse_all(text)
+    except _Malformed as error:
+        raise InputError(source, str(error)) from None
+
+
+def parse_fail_when(text: str, source: str) -> tuple[Test, ...]:
+    expectations = parse_wait_for(text, source)
+    if IsReady() in expectations:
+        raise InputError(source, "ready is no failure. Write condition=Failed or jsonpath={.status.phase}=Failed.")
+    return tuple(each for each in expectations if not isinstance(each, IsReady))
+
+
+def _parse_all(text: str) -> tuple[Expectation, ...]:
     if len(text) > LONGEST_ANNOTATION:
-        raise _refusal(f"is longer than {LONGEST_ANNOTATION} characters.")
+        raise _Malformed(f"is longer than {LONGEST_ANNOTATION} characters.")
     if not text.lstrip().startswith("["):
         return (_parse_expression(text),)
     try:
         expressions: Any = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise _refusal(f'starts like a JSON array but is not one ({error}). Write ["ready", "condition=A"].') from None
+        raise _Malformed(
+            f'starts like a JSON array but is not one ({error}). Write ["ready", "condition=A"].'
+        ) from None
     if not expressions or not all(isinstance(expression, str) for expression in expressions):
-        raise _refusal(f"must list one or more expressions, each in double quotes. {_FORMS}")
+        raise _Malformed(f"must list one or more expressions, each in double quotes. {_FORMS}")
     return tuple(map(_parse_expression, expressions))
 
 
@@ -99,24 +123,26 @@ def _parse_expression(text: str) -> Expectation:
         case "condition" if found := _CONDITION.fullmatch(rest):
             return HasCondition(found["type"], found["status"] or "True")
         case "condition":
-            raise _refusal(f"{text!r} must name one condition, like condition=Ready or condition=Synced=False.")
+            raise _Malformed(f"{text!r} must name one condition, like condition=Ready or condition=Synced=False.")
         case "jsonpath" if found := _JSONPATH.fullmatch(rest):
             path = found["path"].strip()
             return HasValue(path, found["value"] and _unquoted(found["value"]), _compile(path))
         case "jsonpath":
-            raise _refusal(f"{text!r} must be one path in braces, then any value: jsonpath={{.status.phase}}=Running.")
-    raise _refusal(f"{text!r} is not something to wait for. {_FORMS}")
+            raise _Malformed(
+                f"{text!r} must be one path in braces, then any value: jsonpath={{.status.phase}}=Running."
+            )
+    raise _Malformed(f"{text!r} is not something to wait for. {_FORMS}")
 
 
 def _compile(path: str) -> "JSONPath | CompoundJSONPath":
     import jsonpath
 
     if not path.strip("$."):
-        raise _refusal("the JSONPath is empty. Name a field, like {.status.phase}.")
+        raise _Malformed("the JSONPath is empty. Name a field, like {.status.phase}.")
     try:
         return jsonpath.compile(path if path.startswith("$") else f"${'' if path[0] in '.[' else '.'}{path}")
     except (jsonpath.JSONPathError, re.error, ValueError, OverflowError, RecursionError) as error:
-        raise _refusal(
+        raise _Malformed(
             f"{{{path}}} is not a JSONPath ({_first_line(error)}). "
             "Put a key with dots or slashes in brackets: {.metadata.labels['example.com/tier']}."
         ) from None
@@ -128,7 +154,3 @@ def _unquoted(value: str) -> str:
 
 def _first_line(error: Exception) -> str:
     return str(error.args[0] if error.args else type(error).__name__).partition("\n")[0]
-
-
-def _refusal(reason: str) -> InputError:
-    return InputError(annotation_path(WAIT_FOR), reason)

@@ -14,6 +14,7 @@ from pulumi_resource_kube.model.settings import Settings, parse_settings, reject
 from pulumi_resource_kube.model.values import UNKNOWN, Object, reveal
 from pulumi_resource_kube.model.verbs import Action, Change, Difference
 from pulumi_resource_kube.schema.shape import FREE_FORM
+from pulumi_resource_kube.waiting.policy import check_wait_rules
 
 _CONNECTION_KEYS = ("kubeconfig", "context", "cluster")
 _IDENTITY_TIMEOUT_SECONDS = 15.0
@@ -23,6 +24,7 @@ _KUBE_SYSTEM = Ref(NAMESPACE, None, "kube-system")
 def check_config(urn: str, config: Object, environment: Mapping[str, str]) -> Object:
     reject_misspelt_keys(config)
     settings = parse_settings(config, environment)
+    check_wait_rules(settings)
     if settings.strict_mode:
         _check_strict(Urn.parse(urn), config)
     if settings.render_directory:

@@ -187,7 +187,8 @@ class LiveResource(Resource):
         return ref, state
 
     def _policy(self, options: Options) -> WaitPolicy:
-        return wait_policy(options, await_all=self.settings.await_all)
+        rule = self.settings.wait_rules.get(self.kind.group_kind)
+        return wait_policy(options, await_all=self.settings.await_all, rule=rule)
 
     async def _placement(self, request: CheckRequest) -> str | None:
         if not await self._is_namespaced(request):

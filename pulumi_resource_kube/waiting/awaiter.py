@@ -17,8 +17,8 @@ from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.readiness.query import Query
 from pulumi_resource_kube.readiness.status import condition_with, is_terminating
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unready, Verdict, Waiting
-from pulumi_resource_kube.waiting.diagnosis import diagnose, in_overtime, status_line, what_holds
+from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unready, Unsure, Verdict, Waiting
+from pulumi_resource_kube.waiting.diagnosis import diagnose, in_overtime, status_line, unsure_warning, what_holds
 from pulumi_resource_kube.waiting.policy import WaitPolicy
 from pulumi_resource_kube.waiting.related import RelatedObjects
 
@@ -49,6 +49,9 @@ class Awaiter:
             raise wait.ended("was not ready when the wait was cancelled") from None
         except KubeError as error:
             raise wait.ended("was not known to be ready", [str(error)]) from error
+        if isinstance(verdict, Unsure):
+            api.operation.report.warn(unsure_warning(wait.latest, verdict))
+            return wait.latest
         if isinstance(verdict, Ready):
             if verdict.caveat:
                 api.operation.report.warn(f"{Ref.of(live)}: {verdict.caveat}.")
@@ -84,7 +87,12 @@ class Awaiter:
 async def unready_reasons(api: Api, live: Object, policy: WaitPolicy) -> list[str]:
     """One look, which never waits. Empty when the object is ready."""
     verdict = await RelatedObjects(api).consult(partial(policy.judge, live))
-    return [] if isinstance(verdict, Ready) else [f"{Ref.of(live)} is not ready: {verdict.reason}"]
+    verdict = _without_patience(verdict)
+    return [f"{Ref.of(live)} is not ready: {verdict.reason}"] if isinstance(verdict, Unready) else []
+
+
+def _without_patience(verdict: Verdict) -> Verdict:
+    return verdict.then if isinstance(verdict, Waiting) and verdict.then else verdict
 
 
 class _FailedPods:
@@ -147,11 +155,12 @@ class _Wait:
         self._api, self._policy = api, policy
         self._related = RelatedObjects(api)
         self._watches, self._failed_pods = watches, failed_pods
-        self.latest = live
+        self._written = self.latest = live
+        self._patient_until: float | None = None
         self._verdict: Unready | None = None
 
     async def run(self) -> Verdict:
-        """Ready or Failed as soon as that is known, or Waiting at the deadline."""
+        """The outcome as soon as that is known, or Waiting at the deadline."""
         verdict = await self._judge()
         if not isinstance(verdict, Waiting):
             return verdict
@@ -165,7 +174,7 @@ class _Wait:
                 if not quiet:
                     operation.report.status(status_line(self.latest, verdict, self._related.look))
                 self._related.keep_current(self._watches, watching, alarm.ring, thorough=not quiet)
-                await alarm.wait(at_most=quiet)
+                await alarm.wait(at_most=quiet or self._patience_left())
                 verdict = await self._judge_latest(followed)
         return await self._look_closer() if isinstance(verdict, Waiting) else verdict
 
@@ -189,16 +198,26 @@ class _Wait:
         return rules_of(self.latest).fronts_pods and self._failed_pods.include_any(verdict.pods, since=started)
 
     async def _judge(self) -> Verdict:
-        verdict = self._noted(await self._related.consult(partial(self._policy.judge, self.latest)))
-        return await self._look_closer() if isinstance(verdict, Failed) else verdict
+        verdict = await self._related.consult(partial(self._policy.judge_after, self._written, self.latest))
+        if not (isinstance(verdict, Waiting) and verdict.then):
+            self._patient_until = None
+        elif self._patient_until is None:
+            self._patient_until = time.monotonic() + verdict.patience
+        elif time.monotonic() >= self._patient_until:
+            verdict = verdict.then
+        return await self._look_closer() if isinstance(self._noted(verdict), Failed) else verdict
+
+    def _patience_left(self) -> float | None:
+        return self._patient_until and max(self._patient_until - time.monotonic(), 0.01)
 
     async def _look_closer(self) -> Verdict:
         """Before giving up: the mirrors of other objects may trail this one, and they lack what a diagnosis needs."""
         afresh = RelatedObjects(in_overtime(self._api))
-        return self._noted(await afresh.consult(partial(self._policy.judge, self.latest), thorough=True))
+        verdict = await afresh.consult(partial(self._policy.judge, self.latest), thorough=True)
+        return self._noted(_without_patience(verdict))
 
     def _noted(self, verdict: Verdict) -> Verdict:
-        if not isinstance(verdict, Ready):
+        if isinstance(verdict, Unready):
             self._verdict = verdict
         return verdict
 

@@ -11,12 +11,14 @@ from pulumi_resource_kube.cluster.api import MAX_LOG_BYTES, Api
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.kinds.cluster import EVENT
 from pulumi_resource_kube.kinds.configuration import SECRET
+from pulumi_resource_kube.model.annotations import WAIT_FOR
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object, Secret, dig
 from pulumi_resource_kube.readiness.pods import IMPERSONAL_REASONS, Trouble, group_by_trouble
 from pulumi_resource_kube.readiness.query import Look, Query
-from pulumi_resource_kube.readiness.verdict import Unready
+from pulumi_resource_kube.readiness.status import latest_conditions
+from pulumi_resource_kube.readiness.verdict import Unready, Unsure
 from pulumi_resource_kube.secrets.redaction import SHORTEST_EMBEDDED, Redactor
 from pulumi_resource_kube.waiting.related import RelatedObjects
 
@@ -25,9 +27,13 @@ EVENT_NAME_PREFIX = 40  # An event is named after its object, and a pod after a 
 DIAGNOSIS_SECONDS = 5.0
 MOST_GROUPS = 3
 MOST_EVENTS = 3
+MOST_FIELDS = 12
+LONGEST_FIELD = 60
 LOG_LINES = 10
 LONGEST_LINE = 1000
 
+# An operator may publish a credential of its own making, which no request knows to be secret.
+_CREDENTIAL_FIELD = re.compile(r"pass|token|secret|key|credential|connection|ur[il]|dsn", re.IGNORECASE)
 _TERMINAL_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 _FINALIZER_MEANINGS = {
@@ -53,6 +59,29 @@ def status_line(obj: Object, verdict: Unready, look: Look) -> str:
     if not trouble.severity and (events := recent(warnings, about=pods[0])):
         return f"{line} ({quoted(events[-1], in_full=events[-1].get('reason') in IMPERSONAL_REASONS)})"
     return line
+
+
+def unsure_warning(obj: Object, verdict: Unsure) -> str:
+    lines = [f"{Ref.of(obj)} was not waited for, and may not be ready: {verdict.reason}."]
+    if isinstance(status := obj.get("status"), dict) and status:
+        fields = [f"{name}: {_summary(name, value)}" for name, value in status.items()]
+        more = f", and {len(fields) - MOST_FIELDS} more" if len(fields) > MOST_FIELDS else ""
+        lines.append(f"Its status is {{{', '.join(fields[:MOST_FIELDS])}{more}}}.")
+    advice = f"Say what to wait for in {WAIT_FOR}, or for its whole kind in the setting waitRules"
+    lines.append(f"{advice}. This holds now: {verdict.wait_for}" if verdict.wait_for else f"{advice}.")
+    return _TERMINAL_CONTROLS.sub("", "\n  ".join(lines))
+
+
+def _summary(name: str, value: Any) -> str:
+    """A value whole or not at all: secrets are removed later, and half of one would not be recognised."""
+    if name == "conditions":
+        return f"[{', '.join(_type_and_status(each) for each in latest_conditions(value))}]"
+    is_short = not isinstance(value, dict | list) and len(str(value)) <= LONGEST_FIELD
+    return str(value) if is_short and not _CREDENTIAL_FIELD.search(name) else "..."
+
+
+def _type_and_status(condition: Object) -> str:
+    return f"{condition['type']}={condition.get('status')}"
 
 
 def warnings_near(obj: Object) -> Query:

@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from pulumi_resource_kube.model.errors import InputError
-from pulumi_resource_kube.model.settings import ClientSettings, parse_settings
+from pulumi_resource_kube.model.settings import ClientSettings, WaitRule, parse_settings
 from pulumi_resource_kube.model.values import Secret
 from pulumi_resource_kube.resources.config import check_config
 
@@ -50,4 +52,34 @@ def test_a_structure_comes_as_text_or_as_itself(given):
 def test_a_bad_setting_is_named(config, environment, path):
     with pytest.raises(InputError) as caught:
         check_config(DEFAULT_PROVIDER, config, environment)
+    assert caught.value.path == path
+
+
+RULE = {"group": "example.com", "kind": "Widget"}
+
+
+@pytest.mark.parametrize("spell", [list, json.dumps])
+def test_a_wait_rule_waits_for_ready_unless_it_says_otherwise(spell):
+    rules = parse_settings({"waitRules": spell([RULE | {"failWhen": "condition=A"}])}, {}).wait_rules
+    assert rules == {("example.com", "Widget"): WaitRule("waitRules[0]", "ready", "condition=A")}
+
+
+@pytest.mark.parametrize(
+    ("rules", "path"),
+    [
+        (RULE, "waitRules"),
+        (["Widget"], "waitRules[0]"),
+        ([None], "waitRules[0].kind"),
+        ([RULE | {"kind": "widgets"}], "waitRules[0].kind"),
+        ([RULE | {"group": "example.com/v1"}], "waitRules[0].group"),
+        ([{"kind": "Deployment"}], "waitRules[0].group"),
+        ([RULE | {"waitfor": "ready"}], "waitRules[0].waitfor"),
+        ([RULE | {"waitFor": "soon"}], "waitRules[0].waitFor"),
+        ([RULE | {"failWhen": "ready"}], "waitRules[0].failWhen"),
+        ([RULE, RULE], "waitRules[1]"),
+    ],
+)
+def test_a_wait_rule_that_could_never_apply_is_refused(rules, path):
+    with pytest.raises(InputError) as caught:
+        check_config(DEFAULT_PROVIDER, {"waitRules": rules}, {})
     assert caught.value.path == path

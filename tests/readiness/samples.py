@@ -1,5 +1,7 @@
 """Objects cut down to what the rules read."""
 
+import re
+
 from pulumi_resource_kube.model.annotations import Options
 from pulumi_resource_kube.waiting.policy import wait_policy
 
@@ -61,3 +63,10 @@ def judged(obj, *others, forbidden=(), await_all=False, **options):
     verdict = wait_policy(Options(**options), await_all=await_all).judge(obj, looking_at(*others, forbidden=forbidden))
     detail = getattr(verdict, "reason", None) or verdict.caveat
     return type(verdict).__name__ + (f": {detail}" if detail else "")
+
+
+def written(text):
+    """Conditions from their short form, TYPE[=STATUS][:REASON], such as "Ready Synced=False:Busy"."""
+    parts = (re.fullmatch(r"([^=:]+)(?:=(\w+))?(?::(\w+))?", each).groups() for each in text.split())
+    listed = [{"type": name, "status": status or "True", "reason": reason} for name, status, reason in parts]
+    return {"conditions": listed}

@@ -165,11 +165,11 @@ def test_api_service(available, expected):
 @pytest.mark.parametrize(
     ("status", "expected"),
     [
-        (None, "Ready"),
-        ({"observedGeneration": 2}, "Ready"),
+        (None, "Unsure: it has no status"),
+        ({"observedGeneration": 2}, "Unsure"),
         ({"observedGeneration": 1} | conditions(Ready="True"), "Waiting"),
         ({"observedGeneration": "1"}, "Waiting"),
-        ({"observedGeneration": "7d9f8c"}, "Ready"),
+        ({"observedGeneration": "7d9f8c"} | conditions(Ready="True"), "Ready"),
         (conditions(Ready="True"), "Ready"),
         (conditions(Ready="Unknown"), "Waiting: condition Ready is Unknown"),
         (conditions(Ready={"observedGeneration": 1}), "Waiting"),
@@ -177,7 +177,7 @@ def test_api_service(available, expected):
         (conditions(Stalled={"message": "no such chart"}), "Failed: its controller has given up (no such chart)"),
         (conditions(Stalled={"observedGeneration": 1}), "Waiting"),
         ({"observedGeneration": 1} | conditions(Stalled="True"), "Waiting"),
-        ("a status that is only text", "Ready"),
+        ("a status that is only text", "Unsure"),
         ({"conditions": [None, "odd", {"type": "Ready", "status": False}]}, "Waiting"),
     ],
 )

@@ -12,7 +12,7 @@ FUZZ_ROUNDS = int(os.environ.get("KUBE_TEST_FUZZ_ROUNDS", 3000))
 STATUS = {"phase": "Running", "count": 3, "on": True, "empty": "", "none": None, "url": "a=b}", "ports": [80, 443]}
 WIDGET = an(
     "Widget",
-    status=STATUS | conditions(Ready="True", Synced={"status": "False", "reason": "Busy"}),
+    status=STATUS | conditions(Ready="True", Cached={"status": "False", "reason": "Busy"}),
     labels={"example.com/tier": "web", "my-key": "x"},
 )
 
@@ -23,8 +23,8 @@ WIDGET = an(
         ("ready", "Ready"),
         ("condition=Ready", "Ready"),
         (" Condition = ready = TRUE\n", "Ready"),
-        ("condition=Synced=False", "Ready"),
-        ("condition=Synced", "Waiting: condition Synced is False, not True (Busy)"),
+        ("condition=Cached=False", "Ready"),
+        ("condition=Cached", "Waiting: condition Cached is False, not True (Busy)"),
         ("condition=Absent=False", "Waiting: it has no condition Absent yet"),
         ("jsonpath={.status.phase}", "Ready"),
         ("jsonpath={.status.phase}=Running", "Ready"),

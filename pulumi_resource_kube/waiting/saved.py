@@ -1,0 +1,78 @@
+"""Judging saved objects, with no cluster: the `ready` command."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pulumi_resource_kube.manifests.objects import Manifest, manifests_in
+from pulumi_resource_kube.manifests.yaml_reader import LARGEST_INPUT_BYTES, read_documents
+from pulumi_resource_kube.model.annotations import options_of
+from pulumi_resource_kube.model.errors import InputError, KubeError
+from pulumi_resource_kube.model.refs import GroupKind
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.readiness.query import Look, Query
+from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unsure, Verdict, Waiting
+from pulumi_resource_kube.waiting.policy import wait_policy
+
+_WORDS = {Ready: "ready", Waiting: "waiting", Failed: "failed", Unsure: "unsure"}
+
+
+def report_readiness(file: str) -> bool:
+    """Prints a line for each object in the file, or in standard input for `-`. Whether none is waiting or failed."""
+    manifests = _read(file)
+    verdicts = judge_saved(manifests)
+    lines = (_line(manifest, verdict) for manifest, verdict in zip(manifests, verdicts, strict=True))
+    sys.stdout.buffer.write("".join(lines).encode(errors="replace"))
+    sys.stdout.flush()
+    return not any(isinstance(verdict, Waiting | Failed) for verdict in verdicts)
+
+
+def judge_saved(manifests: Sequence[Manifest]) -> list[Verdict]:
+    """As `waitFor: ready` would, or by an object's own `waitFor` and `failWhen`. The others are all that it can see."""
+    objects = [each.with_metadata(name=each.ref.name, namespace=each.ref.namespace or "").body for each in manifests]
+    by_place: dict[tuple[GroupKind, str], list[Object]] = defaultdict(list)
+    for manifest, obj in zip(manifests, objects, strict=True):
+        by_place[manifest.kind.group_kind, obj["metadata"]["namespace"]].append(obj)
+
+    def look(query: Query) -> Sequence[Object] | None:
+        saved = by_place.get((query.kind.group_kind, query.namespace or ""))
+        return saved and [obj for obj in saved if query.selects(obj)]
+
+    return [_judge(manifest, obj, look) for manifest, obj in zip(manifests, objects, strict=True)]
+
+
+def _judge(manifest: Manifest, obj: Object, look: Look) -> Verdict:
+    options = options_of(obj)
+    try:
+        policy = wait_policy(replace(options, skip_await=False, wait_for=options.wait_for or "ready"), await_all=False)
+    except InputError as error:
+        raise manifest.error(str(error)) from None
+    try:
+        return policy.judge(obj, look)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        # The rules count on what the API server guarantees, and a file may have been written by hand.
+        raise manifest.error(
+            "it lacks a field that every such object has, or has one of the wrong type. "
+            "Save it whole, with `kubectl get -o yaml`."
+        ) from None
+
+
+def _read(file: str) -> list[Manifest]:
+    source = "standard input" if file == "-" else file
+    with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+        content = stream.read(LARGEST_INPUT_BYTES + 1)
+    # An empty List is an answer. No text at all is what a failed kubectl leaves in a pipe.
+    if not (documents := read_documents(content, source)):
+        raise KubeError(f"{source} is empty. Give it the output of `kubectl get -o yaml`.")
+    return [found for each in documents for found in manifests_in(each.value, f"{source}, line {each.line}")]
+
+
+def _line(manifest: Manifest, verdict: Verdict) -> str:
+    if isinstance(verdict, Ready):
+        reason = verdict.caveat or verdict.evidence or "it has all that its kind needs"
+    else:
+        reason = verdict.reason
+    printable = "".join(each if each.isprintable() else " " for each in f"{manifest.ref}: {reason}")
+    return f"{_WORDS[type(verdict)]} {' '.join(printable.split())}\n"

@@ -1,0 +1,22 @@
+import os
+
+import pytest
+
+from tests.readiness.accuracy import disguised, held_out, labelled, rates
+
+
+@pytest.fixture(scope="module")
+def samples():
+    if not (folder := os.environ.get("KUBE_TEST_CORPUS")):
+        pytest.skip("KUBE_TEST_CORPUS names no folder of labelled statuses")
+    return labelled(folder)
+
+
+@pytest.mark.parametrize(
+    ("choose", "bounds"),
+    [(list, (3, 3, 10)), (disguised, (10, 8, 25)), (lambda samples: disguised(held_out(samples)), (10, 8, 25))],
+    ids=["all rules", "conventions alone", "conventions on every third vendor"],
+)
+def test_wrong_and_unsure_verdicts_stay_within_bounds(samples, choose, bounds):
+    measured = rates(choose(samples))
+    assert all(rate.percent <= bound for rate, bound in zip(measured, bounds, strict=True)), list(map(str, measured))

@@ -1,0 +1,97 @@
+"""The `ready` command."""
+
+import io
+import json
+
+import pytest
+import yaml
+
+from pulumi_resource_kube.cli import main
+from tests.readiness.samples import an, pod, workload, written
+
+READY = an("Widget", status=written("Ready"), name="a")
+WAITING = an("Widget", status={"phase": "Failed", "message": "no\n\x1b[0mdisk é"}, name="b")
+FAILED = an("Widget", status=written("Stalled"), name="c")
+UNSURE = an("Widget", status={"phase": "Blue"}, name="d")
+ALL = [READY, WAITING, FAILED, UNSURE]
+LINES = [
+    "ready Widget shop/a: condition Ready is True",
+    "waiting Widget shop/b: status.phase is Failed (no [0mdisk é)",
+    "failed Widget shop/c: its controller has given up",
+    "unsure Widget shop/d: status.phase is Blue, which may or may not mean ready",
+]
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(content, file="-"):
+        content = content if isinstance(content, str | bytes) else yaml.safe_dump_all(content)
+        content = content.encode() if isinstance(content, str) else content
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+        with pytest.raises(SystemExit) as ended:
+            main(["ready", str(file)])
+        printed = capsys.readouterr()
+        return ended.value.code, printed.out.splitlines(), printed.err
+
+    return run
+
+
+def listed(items):
+    return {"apiVersion": "v1", "kind": "List", "items": items}
+
+
+FORMS = {
+    "documents": yaml.safe_dump_all(ALL),
+    "a List": yaml.safe_dump(listed(ALL)),
+    "a JSON List": json.dumps(listed(ALL), indent=4),
+    "JSON lines": "\n".join(map(json.dumps, ALL)),
+    "from PowerShell": yaml.safe_dump_all(ALL, allow_unicode=True).replace("\n", "\r\n").encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_one_line_for_each_object_in_order(run, form):
+    assert run(FORMS[form]) == (1, LINES, "")
+
+
+def test_it_reads_a_file(run, tmp_path):
+    (tmp_path / "saved.yaml").write_text(FORMS["documents"])
+    assert run("", tmp_path / "saved.yaml") == (1, LINES, "")
+
+
+@pytest.mark.parametrize(("objects", "status"), [([], 0), ([READY, UNSURE], 0), ([READY, WAITING], 1), ([FAILED], 1)])
+def test_the_exit_status_is_zero_unless_one_is_waiting_or_failed(run, objects, status):
+    assert run([listed(objects)])[0] == status
+
+
+@pytest.mark.parametrize(
+    ("annotations", "word"),
+    [
+        ({"pulumi.com/skipAwait": "true"}, "unsure"),
+        ({"pulumi.com/waitFor": "jsonpath={.status.phase}=Blue"}, "ready"),
+        ({"pulumi.com/failWhen": "jsonpath={.status.phase}=Blue"}, "failed"),
+    ],
+)
+def test_an_object_is_judged_by_its_own_expressions_and_never_skipped(run, annotations, word):
+    assert run([an("Widget", status={"phase": "Blue"}, annotations=annotations)])[1][0].split()[0] == word
+
+
+def test_a_rule_sees_the_other_objects_in_the_file(run):
+    job, broken = workload("Job", {"active": 1}), pod(waiting="InvalidImageName", owner="Job/web")
+    assert [run(objects)[1][0].split()[0] for objects in ([job], [job, broken])] == ["waiting", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("content", "file", "said"),
+    [
+        ("", "-", "standard input is empty"),
+        ("", "no-such-file.yaml", "no-such-file.yaml"),
+        ("a: [", "-", "standard input, line"),
+        ("NAME READY\nweb True", "-", "expected a Kubernetes object"),
+        ([an("Widget", annotations={"pulumi.com/waitFor": "soon"})], "-", "'soon' is not something to wait for"),
+        ([workload("Deployment", {"replicas": "many"})], "-", "Deployment shop/web: it lacks a field"),
+    ],
+)
+def test_bad_input_is_explained(run, content, file, said):
+    status, lines, error = run(content, file)
+    assert (status, lines) == (2, []) and said in error
