@@ -113,8 +113,15 @@ class Settings:
     wait_rules: Mapping[GroupKind, WaitRule]
     client: ClientSettings
     helm: Mapping[str, str]
-    # No user's setting. If false, a Chart runs hooks only under `includeHooks`, and otherwise has only objects.
+    # The rest are not for users to set. They are the rules in which a stand-in follows pulumi-kubernetes.
+    # If false, a Chart runs hooks only under `includeHooks`, and otherwise has only objects.
     chart_hooks: bool = True
+    # New data replaces a ConfigMap or Secret even if the program chose its name.
+    replace_named_data: bool = False
+    # If false, globs are Go's: `**` is one level, hidden files match, and there may be no match.
+    recursive_globs: bool = True
+    # pulumi-kubernetes may be the next to read the state, and to write the objects.
+    shared_state: bool = False
 
 
 def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:
