@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from integration.components.samples import CHART, GREETING, assert_no_leak, construct, program, write_chart
+from integration.components.samples import CHART, GREETING, assert_no_leak, construct, hook, program, write_chart
 from integration.harness import manifests
 from integration.harness.manifests import config_map, merged
 from integration.harness.plugin import PluginError, Secret
@@ -149,3 +149,22 @@ def test_what_derives_from_a_secret_is_hidden_even_when_the_name_does_too(provid
     assert "counted" in shown
     assert "CANARY-TEN" not in shown
     assert "2469134" not in shown
+
+
+def test_what_derives_from_a_secret_of_any_form_is_hidden(provider, tmp_path):
+    values = {"float": 3.14159, "cyrillic": "пароль", "signs": "!@#$%", "large": 2.0**60, "switch": True}
+    data = {name: f"{{{{ toString .Values.{name} | sha256sum }}}}" for name in values}
+    chart = write_chart(tmp_path, config_map(plain="readable", **data))
+    [child] = construct(provider, CHART, "app", {"chart": chart, "values": Secret(values)})
+    assert {key for key, item in child.outputs["data"].items() if isinstance(item, Secret)} == values.keys()
+
+
+@pytest.mark.parametrize("post_renderer", [None, {"command": "cat"}])
+def test_a_file_in_a_crds_folder_is_no_hook(helm, make_provider, cluster, tmp_path, post_renderer):
+    own, of_part = (cluster.delete_later(hook(manifests.crd(), events)) for events in ("crd-install", "pre-install"))
+    write_chart(tmp_path / "app/charts/part", config_map("part"), name="part", files={"crds/deep/b.yaml": of_part})
+    files = {"crds/a.yaml": own, "templates/crds/c.yaml": hook(config_map("test"), "test")}
+    inputs = {"chart": write_chart(tmp_path / "app", files=files), "postRenderer": post_renderer}
+    children = construct(make_provider(env=helm.env), CHART, "app", inputs)
+    names = {child.outputs["metadata"]["name"] for child in children}
+    assert names == {"app", "part", own["metadata"]["name"], of_part["metadata"]["name"]}

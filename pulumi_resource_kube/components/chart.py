@@ -1,7 +1,7 @@
 """Chart: the objects that `helm template` renders, each a resource of its own, with its hooks before and after them."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from pulumi_resource_kube.components.context import Context
 from pulumi_resource_kube.helm.charts import SOURCE_INPUTS, VALUE_INPUTS, ChartSource, fetch_chart, merged_values
 from pulumi_resource_kube.helm.hooks import EVENTS_RUN, events_of, is_kept, is_test, stored_refs
 from pulumi_resource_kube.helm.program import Helm, flag, helm_program
-from pulumi_resource_kube.helm.templating import Template, fingerprint
+from pulumi_resource_kube.helm.templating import Template, fingerprint, is_in_crds_folder
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
 from pulumi_resource_kube.manifests.ordering import Identity
@@ -20,10 +20,10 @@ from pulumi_resource_kube.manifests.yaml_writer import to_yaml
 from pulumi_resource_kube.model.annotations import LONGEST_MANAGER_BYTES
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.refs import HOOKS, Kind, Ref, Urn
-from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_secret, reveal
+from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_secret, identical, reveal
 from pulumi_resource_kube.model.verbs import Child, Registered
 from pulumi_resource_kube.schema.builtin import is_builtin
-from pulumi_resource_kube.secrets.templates import Secrecy, mark_differences, wholly_secret, with_decoys
+from pulumi_resource_kube.secrets.templates import Secrecy, mark_differences, wholly_secret, with_decoys, with_opposites
 
 CHART_INPUTS = (*SOURCE_INPUTS, *VALUE_INPUTS, "name", "plainHttp", "skipCrds", "includeHooks", "postRenderer")
 
@@ -40,13 +40,15 @@ async def chart(context: Context) -> list[Registered]:
             renderer = await _renderer(context, stack)
             manifests = await renderer.render(reveal(values))
             objects, hooks = _sort_out(manifests, context)
-            decoys = await _decoys(renderer, values)
+            decoys, switched = [await _decoys(renderer, values, swap) for swap in (with_decoys, with_opposites)]
             output = await renderer.fingerprint(reveal(values), manifests) if hooks else None
         except KubeError as error:
             raise KubeError(secrecy.redact(str(error))) from None
 
     def mark(manifest: Manifest) -> Object:
         marked = secrecy.mark_object(manifest.body)
+        if manifest.ref in switched:
+            marked = mark_differences(marked, switched[manifest.ref])
         if manifest.ref in decoys:
             return mark_differences(marked, decoys[manifest.ref])
         # With no twin among the decoys its very name depends on a secret, and nothing shows what else does.
@@ -95,7 +97,8 @@ class Renderer:
         output = await run_program("the post-renderer", self.post_renderer, self.context.operation, stdin=text)
         if not (edited := read_manifests(output, "the post-renderer's output", self.template.warn)) and manifests:
             raise KubeError("the post-renderer wrote no objects. It must write the manifests to its standard output.")
-        return edited
+        crds = {each.ref: each.origin for each in manifests if is_in_crds_folder(each)}
+        return [Manifest(each.body, crds.get(each.ref, each.origin)) for each in edited]
 
 
 async def _renderer(context: Context, stack: contextlib.AsyncExitStack) -> Renderer:
@@ -161,16 +164,16 @@ def _sort_out(manifests: Sequence[Manifest], context: Context) -> tuple[list[Man
     return objects, hooks
 
 
-async def _decoys(renderer: Renderer, values: Object) -> dict[Ref, Object]:
+async def _decoys(renderer: Renderer, values: Object, swap: Callable[[Object], Object]) -> dict[Ref, Object]:
     """A template can do anything to a secret. Rendering again with decoys shows all that depends on one."""
-    if not has_secret(values):
+    if identical(swapped := swap(values), reveal(values)):
         return {}
     try:
-        return {manifest.ref: manifest.body for manifest in await renderer.render(with_decoys(values))}
+        return {manifest.ref: manifest.body for manifest in await renderer.render(swapped)}
     except Cancelled:
         raise
     except KubeError:
-        renderer.context.warn(
+        renderer.context.operation.report.warn_once(
             f"The chart {renderer.context.request.name} does not render with stand-ins for its secret values, so "
             "what holds one in clear or in base64 is kept secret, but not what is derived from one, such as its hash."
         )

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from pulumi_resource_kube.helm.templating import is_in_crds_folder
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object
@@ -20,8 +21,8 @@ class Deletion:
 
 
 def events_of(manifest: Manifest) -> set[str]:
-    """Empty for an ordinary object."""
-    return _words(manifest, HOOK)
+    """Empty for an ordinary object, and for any in a `crds` folder, whose annotations Helm does not read."""
+    return set() if is_in_crds_folder(manifest) else _words(manifest, HOOK)
 
 
 def is_test(hook: Manifest) -> bool:

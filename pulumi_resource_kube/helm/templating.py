@@ -29,6 +29,7 @@ _PACK = (
 _LIVE = ("--dry-run=server", "--disable-openapi-validation")
 _SOURCE_COMMENT = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 _SOURCE_ANNOTATION = "postrenderer.helm.sh/postrender-filename"
+_CRDS_FOLDER = re.compile(r"the output of ([^/]+/(charts/[^/]+/)*)?crds/")
 
 _RANDOM = "(random)"
 
@@ -76,6 +77,11 @@ class Template:
         pieces = [self.chart.name, *_SOURCE_COMMENT.split(output)]
         for source, text in zip(pieces[::2], pieces[1::2], strict=True):
             yield from map(_with_own_origin, read_manifests(text, f"the output of {source}", self.warn))
+
+
+def is_in_crds_folder(manifest: Manifest) -> bool:
+    """Of the chart or of a subchart. A folder of that name among the templates is nothing special."""
+    return _CRDS_FOLDER.match(manifest.origin) is not None
 
 
 def _with_own_origin(manifest: Manifest) -> Manifest:

@@ -1,5 +1,6 @@
 """Putting secret markers on objects that were parsed or rendered from secret inputs."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pulumi_resource_kube.model.values import Object, Secret, reveal, secret_scalars
@@ -12,6 +13,8 @@ _SHIFTED = str.maketrans(
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789",
     "bcdefaijklmnopqrstuvwxyzghBCDEFAIJKLMNOPQRSTUVWXYZGH1234567891",
 )
+# Two characters of each length in UTF-8, since templates count bytes.
+_BY_BYTES = {2: ("é", "ü"), 3: ("あ", "い"), 4: ("🍎", "🍐")}
 
 
 class Secrecy:
@@ -54,17 +57,44 @@ def wholly_secret(body: Object) -> Object:
     }
 
 
-def with_decoys(marked: Any, secret: bool = False) -> Any:
+def with_decoys(marked: Any) -> Any:
     """The plain value, with each secret text or number swapped for another of the same form."""
+    return _swapped(marked, _decoy)
+
+
+def with_opposites(marked: Any) -> Any:
+    """The plain value, with each secret boolean turned over. That may add or remove objects, so it is tried apart."""
+    return _swapped(marked, lambda value: not value if isinstance(value, bool) else value)
+
+
+def _swapped(marked: Any, swap: Callable[[Any], Any], secret: bool = False) -> Any:
     if isinstance(marked, Secret):
-        return with_decoys(marked.value, secret=True)
+        return _swapped(marked.value, swap, secret=True)
     if isinstance(marked, dict):
-        return {key: with_decoys(item, secret) for key, item in marked.items()}
+        return {key: _swapped(item, swap, secret) for key, item in marked.items()}
     if isinstance(marked, list):
-        return [with_decoys(item, secret) for item in marked]
-    if secret and type(marked) is int:
-        return marked + 1
-    return marked.translate(_SHIFTED) if secret and isinstance(marked, str) else marked
+        return [_swapped(item, swap, secret) for item in marked]
+    return swap(marked) if secret else marked
+
+
+def _decoy(value: Any) -> Any:
+    if type(value) in (int, float):
+        # Helm reads numbers as doubles, in which a large one plus one is itself.
+        if abs(value) >= 2**52:
+            return type(value)(value / 2)
+        return value + 1 if isinstance(value, int) else value + 1 + (0.37 if value % 1 < 0.5 else -0.37)
+    if not isinstance(value, str):
+        return value
+    shifted = "".join(map(_other_character, value))
+    # Punctuation gives a URL or a key its form, so it changes only where there is nothing else.
+    return shifted if shifted != value else "".join("+" if character == "_" else "_" for character in value)
+
+
+def _other_character(character: str) -> str:
+    if character.isascii():
+        return character.translate(_SHIFTED)
+    one, other = _BY_BYTES[len(character.encode())]
+    return other if character.lower() == one else one
 
 
 def mark_differences(marked: Object, decoy: Object) -> Object:

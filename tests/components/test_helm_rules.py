@@ -90,6 +90,19 @@ def test_whatever_a_template_makes_of_a_secret_is_marked_and_nothing_else():
     assert reveal(marked) == body
 
 
+@pytest.mark.parametrize(
+    "secret", [0, -1, 2**60, 0.5, 3.14159, -0.25, 1e300, 1e-300, "пароль", "密码", "É", "🔑", "!@#$%", "___", " ", "9"]
+)
+def test_a_decoy_is_of_the_same_form_and_differs(secret):
+    [decoy] = with_decoys([Secret(secret)])
+    assert type(decoy) is type(secret)
+    if isinstance(secret, str):
+        assert decoy.upper() != secret.upper()
+        assert len(decoy.encode()) == len(secret.encode())
+    else:
+        assert float(decoy) != float(secret)
+
+
 RELEASE = {"name": "a", "namespace": "b", "chart": "./c", "checksum": "sha256:1", "values": {"x": {"y": 1}}}
 
 
