@@ -104,7 +104,8 @@ class Stack:
         return self._operate(["refresh", "--yes", "--skip-preview"], flags)
 
     def destroy(self, **flags):
-        return self._operate(["destroy", "--yes", "--skip-preview"], flags)
+        program = {"inline_program": self._inline_program} if flags.get("run_program") else {}
+        return self._operate(["destroy", "--yes", "--skip-preview"], program | flags)
 
     def import_(self, token, name, id, **flags):
         flags = {"generate_code": False, "protect": False} | flags

@@ -59,3 +59,12 @@ def managers(live):
 
 def uid(live):
     return live["metadata"]["uid"]
+
+
+def claim(size="1Gi", storage_class="slow", name="data"):
+    spec = {
+        "storageClassName": storage_class,
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": size}},
+    }
+    return core("PersistentVolumeClaim", name, spec=spec)

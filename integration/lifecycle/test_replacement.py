@@ -6,16 +6,7 @@ from integration.harness import manifests
 from integration.harness.cluster import unique
 from integration.harness.plugin import UNKNOWN, PluginError
 from integration.lifecycle.positions import with_value_at
-from integration.lifecycle.samples import core, rule, service, team, uid, web, with_labels, with_spec
-
-
-def claim(size="1Gi", storage_class="slow", name="data"):
-    spec = {
-        "storageClassName": storage_class,
-        "accessModes": ["ReadWriteOnce"],
-        "resources": {"requests": {"storage": size}},
-    }
-    return core("PersistentVolumeClaim", name, spec=spec)
+from integration.lifecycle.samples import claim, core, rule, service, team, uid, web, with_labels, with_spec
 
 
 def test_a_claim_keeps_its_data_through_every_edit(provider, cluster):

@@ -39,8 +39,15 @@ class AlreadyExists(KubeError):
         self.may_be_predecessor = owner is None or same_resource(owner, holder)
         owned = f", and belongs to {describe_manager(owner)}" if owner else ""
         lines = [f"{ref} already exists{owned}. A new resource never takes an object over by accident."]
+        if owner and self.may_be_predecessor:
+            lines = [
+                f"{ref} already exists, and this same resource made it.",
+                "If it is the leftover of an interrupted run, take it back with "
+                "`PULUMI_K8S_UPSERT_EXISTING_OBJECTS=true pulumi up`.",
+            ]
         if self.may_be_predecessor:
-            lines.append("If this resource is being replaced, set its deleteBeforeReplace option.")
+            guarded = ", and allowDataLoss if its stored data may go" if rules_of(live).holds_data(live) else ""
+            lines.append(f"If this resource is being replaced, set its deleteBeforeReplace option{guarded}.")
         lines += [
             "If you renamed or moved the resource, give it an alias for its old name.",
             f'To manage the existing object, import it (id "{ref.id}"), or set kube:upsertExistingObjects.',

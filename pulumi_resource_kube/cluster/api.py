@@ -34,6 +34,8 @@ DISCOVERY_LAG_ATTEMPTS = 4  # Discovery trails a CRD's coming and going by a mom
 MAX_LOG_BYTES = 64 * 1024
 LOG_PATIENCE_SECONDS = 0.0  # Logs only decorate an error, and a node that is down answers 500.
 
+_METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+
 Build = Callable[[Resource], Request]
 
 
@@ -71,12 +73,16 @@ class Api:
         fields: str | None = None,
         limit: int | None = None,
         continue_token: str | None = None,
+        metadata_only: bool = False,
     ) -> Object:
         """One page, from every namespace unless one is given."""
         options = query(labelSelector=labels, fieldSelector=fields, limit=limit, **{"continue": continue_token})
-        page = (await self._request(kind, lambda at: Request("GET", at.collection(namespace) + options))).object()
+        accept = _METADATA_LIST if metadata_only else JSON
+        page = (
+            await self._request(kind, lambda at: Request("GET", at.collection(namespace) + options, accept=accept))
+        ).object()
         page["items"] = [
-            {"apiVersion": kind.api_version, "kind": kind.name, **item} for item in page.get("items") or ()
+            {**item, "apiVersion": kind.api_version, "kind": kind.name} for item in page.get("items") or ()
         ]
         return page
 

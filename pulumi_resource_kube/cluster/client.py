@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 import re
 import time
 from collections.abc import AsyncGenerator, Coroutine
@@ -36,14 +37,14 @@ class Client:
         self._request_seconds = settings.client.timeout or REQUEST_SECONDS
         self._hide_deprecations = settings.suppress_deprecation_warnings
         self._reached = False
-        self._unreachable_why = ""
+        self._unreachable: Unreachable | None = None
         self._unreachable_until = 0.0
 
     async def call(self, request: Request, operation: Operation) -> Reply:
         """The successful reply. Raises the last error once trying again is no use."""
         attempts, started = Attempts(request), time.monotonic()
-        if not self._reached and started < self._unreachable_until:
-            raise Unreachable(self._unreachable_why)
+        if self._unreachable and not self._reached and started < self._unreachable_until:
+            raise copy.copy(self._unreachable)
         while True:
             retry_after = None
             try:
@@ -59,7 +60,8 @@ class Client:
                 pause = attempts.pause_after(error, reached=self._reached, elapsed=elapsed, retry_after=retry_after)
                 if pause is None or pause >= operation.remaining:
                     if isinstance(error, Unreachable):
-                        self._unreachable_why = error.args[0]
+                        self._unreachable = Unreachable(error.args[0])
+                        self._unreachable.cluster_is_gone = error.cluster_is_gone
                         self._unreachable_until = time.monotonic() + elapsed * UNREACHABLE_MEMORY
                     raise
                 await _pause_after(error, pause, operation)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import tempfile
 from collections.abc import AsyncIterator
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from pulumi_resource_kube.cluster.discovery import Discovery, Shapes
 from pulumi_resource_kube.cluster.errors import NoCluster
+from pulumi_resource_kube.model.files import private_folder
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.schema.shape import Shape
@@ -48,8 +48,8 @@ class Cluster:
     async def kubeconfig_for_tools(self) -> AsyncIterator[Path]:
         """A private kubeconfig for helm or kubectl, with this provider's cluster and user as its only context."""
         config = self._target.as_kubeconfig(await self.default_namespace())
-        with tempfile.TemporaryDirectory(prefix="pulumi-kube-") as folder:
-            file = Path(folder, "kubeconfig")
+        with private_folder() as folder:
+            file = folder / "kubeconfig"
             file.touch(0o600)
             file.write_text(json.dumps(config, default=str))
             yield file

@@ -19,8 +19,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from pulumi_resource_kube.cluster.errors import BadKubeconfig, CredentialsFailed
-from pulumi_resource_kube.cluster.kubeconfig import Target
+from pulumi_resource_kube.cluster.kubeconfig import Target, load_document
 from pulumi_resource_kube.cluster.tls import KeyPair, key_pair_of, pem_field, tls_context
+from pulumi_resource_kube.model.files import replace_file
 from pulumi_resource_kube.model.values import Object, dig
 
 AUTH_PROVIDER_SECONDS = 60  # The package renews these tokens some minutes ahead, whenever it is asked.
@@ -211,10 +212,11 @@ def _save_tokens(target: Target, renewed: Object) -> None:
     if target.user.file is None:
         return
     try:
-        document = yaml.safe_load(target.user.file.read_bytes())
+        file = target.user.file.resolve()
+        document = load_document(file.read_bytes())
         for entry in document["users"]:
             if dig(entry, "name") == target.user.name:
                 dig(entry, "user", "auth-provider", "config", default={}).update(renewed)
-        target.user.file.write_text(yaml.safe_dump(document, sort_keys=False))
+        replace_file(file, yaml.safe_dump(document, sort_keys=False).encode(), mode=file.stat().st_mode)
     except OSError as error:
         raise CredentialsFailed(f"cannot save the renewed token in {target.user.file}: {error.strerror}.") from None

@@ -17,6 +17,9 @@ class ClusterError(KubeError):
     replayed = False  # An earlier attempt of the same call may have been committed.
     in_doubt = False  # The last attempt may have been, too: nobody knows what the cluster holds now.
 
+    # What `deleteUnreachable` and `skipUpdateUnreachable` answer to. A fault on this machine is never taken for it.
+    cluster_is_gone = False
+
     def __str__(self) -> str:
         text = super().__str__()
         return f"{text.rstrip('.')}. The change may have been made even so." if self.in_doubt else text
@@ -37,13 +40,13 @@ class CredentialsFailed(ClusterError):
 class Unreachable(ClusterError):
     """No connection. Never a refusal: a server that says 401 or 403, or shows the wrong certificate, is there."""
 
+    cluster_is_gone = True
+
 
 class ConnectionLost(Unreachable):
     """A request was sent, and no whole reply came back."""
 
 
-# What `deleteUnreachable` and `skipUpdateUnreachable` answer to. A cluster that is gone often takes its kubeconfig
-# entry with it.
 NO_WAY_TO_CLUSTER = (Unreachable, NoCluster, BadKubeconfig)
 
 

@@ -69,6 +69,8 @@ class Kubeconfig:
     clusters: dict[str, Entry]
     users: dict[str, Entry]
     contexts: dict[str, Entry]
+    # It says that it is a kubeconfig, which a file that was emptied or cut short does not.
+    is_whole: bool
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
@@ -78,6 +80,7 @@ class Kubeconfig:
             {name: entry for part in reversed(parts) for name, entry in part.clusters.items()},
             {name: entry for part in reversed(parts) for name, entry in part.users.items()},
             {name: entry for part in reversed(parts) for name, entry in part.contexts.items()},
+            bool(parts) and all(part.is_whole for part in parts),
         )
 
 
@@ -99,7 +102,7 @@ def parse_kubeconfig(content: str | bytes, file: Path | None = None) -> Kubeconf
     if len(content) > MAX_BYTES:
         raise BadKubeconfig(f"{source} is larger than {MAX_BYTES // 2**20} MiB. Is it the right file?")
     try:
-        document = _load(content) or {}
+        document = load_document(content) or {}
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" (line {mark.line + 1}, column {mark.column + 1})" if mark else ""
@@ -114,13 +117,19 @@ def parse_kubeconfig(content: str | bytes, file: Path | None = None) -> Kubeconf
         ]
         return {entry.name: entry for entry in reversed(found)}
 
-    return Kubeconfig(document.get("current-context"), entries("cluster"), entries("user"), entries("context"))
+    return Kubeconfig(
+        document.get("current-context"),
+        entries("cluster"),
+        entries("user"),
+        entries("context"),
+        document.get("kind") == "Config",
+    )
 
 
-def _load(content: str | bytes) -> Any:
+def load_document(content: str | bytes) -> Any:
     with contextlib.suppress(ValueError):
         return json.loads(content)  # JSON may be indented with tabs, which YAML forbids.
-    return yaml.safe_load(content)
+    return next(yaml.safe_load_all(content), None)  # Like kubectl, read the first document and no further.
 
 
 def _check(value: Any, layout: Any, source: str, path: str) -> None:
@@ -173,16 +182,19 @@ def find_target(settings: Settings) -> Target:
     given = (settings.kubeconfig or "").strip()
     ambient = given in ("", os.environ.get("KUBECONFIG", "").strip())
     if "\n" in given or given.startswith("{"):
-        source, parts = "the kubeconfig", [parse_kubeconfig(settings.kubeconfig or "")]
+        source, parts, lacks_file = "the kubeconfig", [parse_kubeconfig(settings.kubeconfig or "")], False
     else:
         listed = given or "~/.kube/config"
         source = f"the kubeconfig {listed}" if len(listed) <= _LONGEST_QUOTED_PATH else "the kubeconfig"
-        parts = [part for path in listed.split(os.pathsep) if path and (part := read_kubeconfig(path))]
+        found = [read_kubeconfig(path) for path in listed.split(os.pathsep) if path]
+        parts, lacks_file = [part for part in found if part], None in found
 
     merged = Kubeconfig.merge(parts)
+    # Tools that delete a cluster remove its context too. Only in a sound kubeconfig does a missing one mean that.
+    is_sound = merged.is_whole and not lacks_file
     if merged.current_context or settings.context or settings.cluster:
         if parts:
-            return _select(merged, settings, source)
+            return _select(merged, settings, source, is_sound=is_sound)
     elif ambient and (target := _in_cluster()):
         return target
 
@@ -191,15 +203,22 @@ def find_target(settings: Settings) -> Target:
         way_out = f"Set `context` to one of {_names(merged.contexts)}."
     else:
         way_out = "Set `kubeconfig` or KUBECONFIG to a kubeconfig's path, or `kubeconfig` to its text."
-    if ambient and not (settings.context or settings.cluster):
-        raise NoCluster(f"no cluster is configured: {problem}. {way_out}")
-    raise BadKubeconfig(f"{problem}. {way_out}")
+    is_unconfigured = ambient and not (settings.context or settings.cluster)
+    error = (
+        NoCluster(f"no cluster is configured: {problem}. {way_out}")
+        if is_unconfigured
+        else BadKubeconfig(f"{problem}. {way_out}")
+    )
+    error.cluster_is_gone = is_sound and not merged.contexts
+    raise error
 
 
-def _select(config: Kubeconfig, settings: Settings, source: str) -> Target:
+def _select(config: Kubeconfig, settings: Settings, source: str, *, is_sound: bool) -> Target:
     def entry(what: str, entries: dict[str, Entry], name: str) -> Entry:
         if name not in entries:
-            raise BadKubeconfig(f"{source} has no {what} {name!r}. It has {_names(entries)}.")
+            error = BadKubeconfig(f"{source} has no {what} {name!r}. It has {_names(entries)}.")
+            error.cluster_is_gone = is_sound and what == "context"
+            raise error
         return entries[name]
 
     context_name = settings.context or config.current_context

@@ -3,11 +3,11 @@
 import base64
 import binascii
 import ssl
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pulumi_resource_kube.cluster.errors import BadKubeconfig
+from pulumi_resource_kube.model.files import private_folder
 from pulumi_resource_kube.model.values import Object
 
 
@@ -57,8 +57,8 @@ def pem_field(entry: Object, name: str) -> bytes | None:
 
 def _present(context: ssl.SSLContext, key_pair: KeyPair) -> None:
     # OpenSSL reads keys only from files. This one is private to the user, and lasts for one call.
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "client.pem")
+    with private_folder() as folder:
+        file = folder / "client.pem"
         file.write_bytes(key_pair.certificate + b"\n" + key_pair.key)
         try:
             context.load_cert_chain(file, password="")  # Without a password, OpenSSL would ask the terminal for one.

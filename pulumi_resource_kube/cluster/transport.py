@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import errno
 import ipaddress
 import os
+import socket
 import ssl
 import urllib.request
 from collections.abc import AsyncGenerator
@@ -102,6 +104,13 @@ class Transport:
         )
 
     def _explained(self, fault: Exception) -> ClusterError:
+        error = self._described(fault)
+        # A proxy that fails, a resolver that does not answer and a missing network say nothing about the cluster.
+        if self._proxy or getattr(fault, "errno", None) in (socket.EAI_AGAIN, errno.ENETUNREACH, errno.ENETDOWN):
+            error.cluster_is_gone = False
+        return error
+
+    def _described(self, fault: Exception) -> ClusterError:
         place = f"the cluster at {self._server}"
         if self._proxy:
             place += f" through the proxy {self._proxy.with_user(None)}"

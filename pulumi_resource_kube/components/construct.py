@@ -14,7 +14,7 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
-from pulumi_resource_kube.model.verbs import Constructed, ConstructRequest, Registered, Registrar
+from pulumi_resource_kube.model.verbs import Constructed, ConstructRequest, EmptySource, Registered, Registrar
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,12 @@ _CUSTOM_RESOURCES = ("kube:apiextensions.k8s.io:CustomResource", "kube:apiextens
 
 
 async def construct(
-    request: ConstructRequest, registrar: Registrar, cluster: Cluster, settings: Settings, operation: Operation
+    request: ConstructRequest,
+    registrar: Registrar,
+    cluster: Cluster,
+    settings: Settings,
+    operation: Operation,
+    empty_sources: list[EmptySource],
 ) -> Constructed:
     if request.token in _CUSTOM_RESOURCES:
         return await construct_custom_resource(request, registrar)
@@ -50,7 +55,7 @@ async def construct(
             f"{request.name} depends on a resource that failed, and its inputs may be incomplete. The run stops here, "
             "so that none of its objects is deleted. Mend that resource and run again."
         )
-    context = Context(request, registrar, cluster, settings, operation, registered.urn)
+    context = Context(request, registrar, cluster, settings, operation, registered.urn, empty_sources)
     context.inputs.allow_only(component.inputs)
     outputs: Object
     if unknown := [name for name, value in request.inputs.items() if _hides_children(name, value)]:

@@ -10,7 +10,7 @@ from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
-from pulumi_resource_kube.model.verbs import Child, ConstructRequest, Registered, Registrar
+from pulumi_resource_kube.model.verbs import Child, ConstructRequest, EmptySource, Registered, Registrar
 
 T = TypeVar("T")
 
@@ -23,6 +23,8 @@ class Context:
     settings: Settings
     operation: Operation
     urn: str
+    # The run's list, to which each component adds.
+    empty_sources: list[EmptySource]
     # The URNs of the children that failed or were skipped.
     failures: list[str] = field(default_factory=list, init=False)
     _cluster_is_away: bool = field(default=False, init=False)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pulumi_resource_kube.cluster.download import displayed
-from pulumi_resource_kube.components.children import deploy
+from pulumi_resource_kube.components.config import deploy_sources
 from pulumi_resource_kube.components.context import Context
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
 from pulumi_resource_kube.manifests.programs import find_program, run_program
@@ -43,7 +43,9 @@ async def directory(context: Context) -> list[Registered]:
         Manifest(_as_written(built.body, built.shape, dates), built.origin)
         for built in read_manifests(output, f"kustomize's output for {displayed(given)}", context.warn)
     ]
-    return await deploy(manifests, lambda manifest: manifest.body, context)
+    return await deploy_sources(
+        [(f"the kustomization {displayed(given)}", manifests)], lambda manifest: manifest.body, context
+    )
 
 
 def _build_command() -> list[str]:

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.manifests.programs import find_program, run_program
 from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.files import private_folder
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
 
@@ -83,8 +83,8 @@ async def helm_program(settings: Settings, operation: Operation) -> AsyncIterato
     environment |= {_SETTING_VARIABLES[key]: value for key, value in settings.helm.items()}
     if executable not in _major_versions:
         _major_versions[executable] = await _major_version(executable, environment, operation)
-    with tempfile.TemporaryDirectory(prefix="pulumi-kube-") as folder:
-        yield Helm(executable, _major_versions[executable], Path(folder), environment, operation)
+    with private_folder() as folder:
+        yield Helm(executable, _major_versions[executable], folder, environment, operation)
 
 
 def flag(name: str, value: object) -> str:

@@ -1,6 +1,7 @@
 """Jobs, which are meant to end and may be meant to vanish, and CronJobs."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from pulumi_resource_kube.kinds.pods import (
     NODE_AFFINITY,
@@ -19,6 +20,7 @@ from pulumi_resource_kube.readiness.query import Look, owned_by
 from pulumi_resource_kube.readiness.status import condition_with, count, explained
 from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict
 
+_CLOCK_SKEW = timedelta(minutes=5)
 _LARGEST_INT32 = 2**31 - 1
 _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 
@@ -96,6 +98,16 @@ def _has_ttl(job: Object) -> bool:
     return dig(job, "spec", "ttlSecondsAfterFinished") is not None
 
 
+def _may_have_expired(job: Object, now: datetime) -> bool:
+    """`job` is as it was last seen. One that could not have finished was deleted by someone, and is still to be run."""
+    if not _has_ttl(job) or condition_with(job, "Complete") or condition_with(job, "Failed"):
+        return _has_ttl(job)
+    if job["spec"].get("suspend") or job["spec"].get("parallelism") == 0:
+        return False
+    age = now - datetime.fromisoformat(job["metadata"]["creationTimestamp"])
+    return bool((age + _CLOCK_SKEW).total_seconds() >= job["spec"]["ttlSecondsAfterFinished"])
+
+
 RULES = [
     KindRules(
         "batch",
@@ -108,7 +120,7 @@ RULES = [
         hook_wait="ready",
         runs_to_completion=True,
         removes_itself=_has_ttl,
-        may_have_expired=lambda job, now: _has_ttl(job),
+        may_have_expired=_may_have_expired,
         final_events={
             "Completed": "Complete",
             "BackoffLimitExceeded": "Failed",

@@ -1,7 +1,7 @@
 """The kinds that extend the API server: CRDs, APIServices, webhooks and admission policies."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -121,6 +121,35 @@ def _version_names(crd: Object) -> set[str] | None:
     return None if has_unknown(names) else set(names)
 
 
+def _narrowed(live: Object, desired: Object) -> Iterator[str]:
+    """The server prunes from every object the fields that its schema no longer has."""
+    if _version_names(desired) is None:
+        return
+    declared = {version.get("name"): version for version in maps_in(desired["spec"]["versions"])}
+    for version in (each for each in live["spec"]["versions"] if each["served"]):
+        if not (successor := declared.get(version["name"])) or not successor.get("served"):
+            yield f"version {version['name']}"
+        elif successor.get("schema") is not UNKNOWN:
+            old, new = (dig(each, "schema", "openAPIV3Schema") for each in (version, successor))
+            yield from (f"{path.lstrip('.')} ({version['name']})" for path in _pruned(old, new, ""))
+
+
+def _pruned(old: Any, new: Any, path: str) -> Iterator[str]:
+    if not (isinstance(old, dict) and isinstance(new, dict)) or new.get("properties") is UNKNOWN:
+        return
+    keeps_unknown, any_key = new.get("x-kubernetes-preserve-unknown-fields"), new.get("additionalProperties")
+    for name, field in old.get("properties", {}).items():
+        if (kept := dig(new, "properties", name, default=any_key)) not in (None, False):
+            yield from _pruned(field, kept, f"{path}.{name}")
+        elif not keeps_unknown and (path or name not in ("apiVersion", "kind", "metadata")):
+            yield f"{path}.{name}"
+    had_any_key = old.get("x-kubernetes-preserve-unknown-fields") or old.get("additionalProperties")
+    if had_any_key and not (keeps_unknown or any_key):
+        yield f"{path}.*"
+    yield from _pruned(old.get("additionalProperties"), any_key, f"{path}.*")
+    yield from _pruned(old.get("items"), new.get("items"), f"{path}[*]")
+
+
 def _name_from_spec(first_part: tuple[str, ...], obj: Object) -> Any:
     parts = [dig(obj, "spec", *first_part), dig(obj, "spec", "group")]
     if UNKNOWN in (obj.get("spec"), dig(obj, "spec", first_part[0]), *parts):
@@ -166,6 +195,7 @@ RULES = [
         },
         may_update_by_put=True,
         forbids_update=_drops_stored_version,
+        narrowed=_narrowed,
         readiness=crd_readiness,
         hook_wait="ready",
         stored_data=StoredData(_objects_of, guards_removal=True),

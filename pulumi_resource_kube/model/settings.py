@@ -186,6 +186,8 @@ def _read_all(keys: tuple[Key, ...], given: Object, environment: Mapping[str, st
 
 
 def _read(key: Key, value: Any, environment: Mapping[str, str], path: str) -> Any:
+    if key.name == "kubeconfig" and isinstance(value, dict):  # as a cluster's component may return it
+        value = UNKNOWN if has_unknown(value) else json.dumps(value)
     if value in (None, "", UNKNOWN):
         value, path = environment.get(key.variable or "") or None, key.variable or path
     if value is None:

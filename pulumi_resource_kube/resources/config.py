@@ -11,7 +11,7 @@ from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Ref, Urn
 from pulumi_resource_kube.model.settings import Settings, parse_settings, reject_misspelt_keys
-from pulumi_resource_kube.model.values import UNKNOWN, Object, reveal
+from pulumi_resource_kube.model.values import UNKNOWN, Object, has_unknown, reveal
 from pulumi_resource_kube.model.verbs import Action, Change, Difference
 from pulumi_resource_kube.schema.shape import FREE_FORM
 from pulumi_resource_kube.waiting.policy import check_wait_rules
@@ -36,8 +36,12 @@ def check_config(urn: str, config: Object, environment: Mapping[str, str]) -> Ob
     return config
 
 
+def is_default_provider(urn: Urn) -> bool:
+    return urn.name == "default" or urn.name.startswith("default_")
+
+
 def _check_strict(urn: Urn, config: Object) -> None:
-    if urn.name == "default" or urn.name.startswith("default_"):
+    if is_default_provider(urn):
         raise InputError("strictMode", "forbids the default provider. Give each resource an explicit one.")
     for key in ("kubeconfig", "context"):
         if not config.get(key):
@@ -48,7 +52,7 @@ class ConfigComparer:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
         # After a switch from pulumi-kubernetes the engine asks the same question once per resource.
-        self._answers: dict[tuple[object, ...], bool] = {}
+        self._answers: dict[str, bool] = {}
 
     async def compare(self, old: Object, new: Object, operation: Operation) -> Difference:
         """Any edit is a change, or the engine would go on configuring the provider with the old credentials."""
@@ -62,15 +66,18 @@ class ConfigComparer:
         return Difference([Change((key,), action, key in replacing) for key, action in changed.items()])
 
     async def _replacing_keys(self, old: Object, new: Object, changed: set[str], operation: Operation) -> set[str]:
-        known = {key for key in changed if new.get(key) is not UNKNOWN}
+        known = {key for key in changed if not has_unknown(new.get(key))}
+        # A replacement within one folder would write each file and then delete it.
         if "renderYamlToDirectory" in known and _render_folder(old) != _render_folder(new):
             return {"renderYamlToDirectory"}
+        if new.get("renderYamlToDirectory"):
+            return set()
         if old.get("clusterIdentifier") and new.get("clusterIdentifier"):
             return known & {"clusterIdentifier"}
         moved = changed.intersection(_CONNECTION_KEYS)
         if not moved or not moved <= known:
             return set()
-        question = tuple(config.get(key) for config in (old, new) for key in _CONNECTION_KEYS)
+        question = repr([config.get(key) for config in (old, new) for key in _CONNECTION_KEYS])
         if question not in self._answers:
             self._answers[question] = await self._is_another_cluster(old, new, operation)
         return moved if self._answers[question] else set()
@@ -97,7 +104,6 @@ class ConfigComparer:
 
 
 def _render_folder(config: Object) -> Path | None:
-    """A replacement within one folder would write each file and then delete it."""
     folder = config.get("renderYamlToDirectory")
     return Path(folder).expanduser().resolve() if folder else None
 

@@ -1,7 +1,7 @@
 """Refusing to destroy stored data unless the user has said so. Each kind's record says what it stores."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pulumi_resource_kube.cluster.api import Api
@@ -12,15 +12,20 @@ from pulumi_resource_kube.kinds.rules import Contents
 from pulumi_resource_kube.model.annotations import ALLOW_DATA_LOSS, Options, options_of
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import Pattern
-from pulumi_resource_kube.model.refs import Kind, Ref
+from pulumi_resource_kube.model.refs import Ref, known_ref
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.model.verbs import EmptySource, StoredRequest
 from pulumi_resource_kube.readiness.status import is_terminating
+from pulumi_resource_kube.resources.state import uid_of
 
 _PAGE = 500
 # Objects that the same run deletes with no dependency on their CRD go at about the same moment.
 _SIBLING_DELETES_SECONDS = 3.0
 _POLL_SECONDS = 0.5
+_MOST_LISTED = 10
+# Delete sees only stored inputs and settings, so a new annotation or setting may not reach it.
+_ALLOW = "set allowDataLoss for one run, with PULUMI_K8S_ALLOW_DATA_LOSS=true"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,27 +52,58 @@ class DataGuard:
         except ClusterError:
             return True
 
-    async def check_removal(self, live: Object) -> None:
-        give_up_at = time.monotonic() + min(_SIBLING_DELETES_SECONDS, self.api.operation.remaining)
-        while loss := await self.loss(live):
-            if time.monotonic() >= give_up_at:
-                raise KubeError(
-                    f"deleting {Ref.of(live)} risks data loss: {loss}. It was not deleted. Delete those objects first, "
-                    "or keep the CRD with `pulumi state delete`, or run again with PULUMI_K8S_ALLOW_DATA_LOSS=true."
-                )
+    async def check_delete(self, live: Object, successor: Object | None = None, *, replaced: bool) -> None:
+        """The last line of defence. The caller has found that data loss is not allowed."""
+        data = rules_of(live).stored_data
+        if data is None or not (replaced or data.guards_removal):
+            return
+        give_up_at = time.monotonic() + min(
+            _SIBLING_DELETES_SECONDS * data.guards_removal, self.api.operation.remaining
+        )
+        while (loss := await self.loss(live, successor)) and time.monotonic() < give_up_at:
             await self.api.operation.pause(_POLL_SECONDS)
+        if loss and replaced:
+            raise KubeError(
+                f"{Ref.of(live)} is being replaced, which risks data loss: {loss}. It was not deleted. To keep it, "
+                "undo the replacement, or take its resource out of state with `pulumi state delete`. "
+                f"To go ahead, {_ALLOW}."
+            )
+        if loss:
+            raise KubeError(
+                f"deleting {Ref.of(live)} risks data loss: {loss}. It was not deleted. Delete those objects first, "
+                f"or keep the CRD with `pulumi state delete`, or {_ALLOW}."
+            )
 
-    async def check_update(self, stored: Object, desired: Object, ignored: Sequence[Pattern]) -> None:
-        forbids = rules_of(stored).forbids_update
-        if forbids is None:
+    def check_source(self, empty_sources: Iterable[EmptySource], removed: StoredRequest) -> None:
+        """A manifest that has lost all its objects is more often a failed generator than a wish to delete them."""
+        emptied = [source for source in empty_sources if source.may_have_held(removed.urn, removed.inputs)]
+        if emptied and not self.settings.allow_data_loss:
+            raise KubeError(
+                f"{emptied[0].name} has no objects any more, so {removed.id} would go with all the others from it. "
+                f"It was not deleted. Restore that source. To go ahead, take it out of {emptied[0].component.name} "
+                f"in the program, or {_ALLOW}."
+            )
+
+    async def check_update(self, target: Object, desired: Object, ignored: Sequence[Pattern] = ()) -> None:
+        """Refuse or warn of a write that takes something from other objects. `target` names the one that is written."""
+        rules = rules_of(target)
+        if rules.forbids_update is None or (ref := known_ref(target)) is None:
             return
         try:
-            live = await self.api.find(Ref.of(stored))
+            live = await self.api.find(ref)
         except (NoCluster, Unreachable, Forbidden):
             return
-        shape = self.api.cluster.known_shape(Kind.of(stored))
-        if live and (refusal := forbids(live, keeping_live(desired, live, ignored, shape))):
+        if live is None:
+            return
+        desired = keeping_live(desired, live, ignored, self.api.cluster.known_shape(ref.kind))
+        if refusal := rules.forbids_update(live, desired):
             raise KubeError(refusal)
+        if (dropped := list(rules.narrowed(live, desired))) and await self.loss(live):
+            listed = ", ".join(dropped[:_MOST_LISTED]) + (", ..." if len(dropped) > _MOST_LISTED else "")
+            self.api.operation.report.warn(
+                f"this change drops {listed} from {ref}, which has objects. They lose whatever they hold there. "
+                "To keep it, declare a definition that has it."
+            )
 
     async def loss(self, live: Object, successor: Object | None = None) -> str | None:
         """What deleting the object would destroy."""
@@ -80,8 +116,9 @@ class DataGuard:
     async def _lost_in_replacement(self, old: Object, new: Object) -> str | None:
         if self.allows(options_of(new)) or not rules_of(old).holds_data(old):
             return None
+        # After a change of provider the old object is in another cluster, and state is all that we have of it.
         live = await self.api.find_at_any_version(Ref.of(old))
-        return await self.loss(live, new) if live else None
+        return await self.loss(live if live and uid_of(live) == uid_of(old) else old, new)
 
     async def _counted(self, contents: Contents) -> str | None:
         kind = contents.kind

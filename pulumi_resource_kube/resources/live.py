@@ -143,6 +143,7 @@ class LiveResource(Resource):
 
     async def modify(self, write: Modify, request: ChangeRequest) -> Object:
         """Update's outputs. After a failed run it comes with no change, to resume the wait."""
+        await self.guard.check_update(write.stored, write.desired, write.ignored)
         try:
             if request.preview:
                 return await self.predict(write)

@@ -2,20 +2,22 @@
 
 import contextlib
 import secrets
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from pulumi_resource_kube.apply.create import AlreadyExists, Create, StillTerminating
 from pulumi_resource_kube.apply.update import Update
 from pulumi_resource_kube.apply.write import Method, ObjectGone, Written, guarded, until_not_stale
-from pulumi_resource_kube.cluster.errors import Conflict, Invalid, KindNotServed, NotFound
+from pulumi_resource_kube.cluster.errors import Conflict, Forbidden, Invalid, KindNotServed, NotFound
 from pulumi_resource_kube.diffing.compare import Edit
 from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.model.annotations import REPLACE_UNREADY, Options, declared_options, options_of
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Ref, known_ref, with_metadata
-from pulumi_resource_kube.model.values import Object, has_unknown
+from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown
 from pulumi_resource_kube.model.verbs import ChangeRequest, CheckRequest, Created, CreateRequest, Found, StoredRequest
 from pulumi_resource_kube.ownership.entries import entries_of
 from pulumi_resource_kube.ownership.holders import Ownership, holders_annotation, listed_holders, rivals
@@ -29,14 +31,17 @@ from pulumi_resource_kube.ownership.managers import (
 )
 from pulumi_resource_kube.ownership.migration import fold, serialized
 from pulumi_resource_kube.preview import inputs_only
-from pulumi_resource_kube.readiness.status import condition_with
+from pulumi_resource_kube.readiness.status import condition_with, is_terminating
 from pulumi_resource_kube.resources import replacement
-from pulumi_resource_kube.resources.data_guard import DataGuard
 from pulumi_resource_kube.resources.diff import keeps_name, needs_new_object
 from pulumi_resource_kube.resources.inputs import was_labelled
 from pulumi_resource_kube.resources.live import LiveResource
+from pulumi_resource_kube.resources.naming import has_generated_name
 from pulumi_resource_kube.resources.run import Phase
 from pulumi_resource_kube.resources.state import State, public_outputs, stored_ownership, uid_of
+
+# Looks at the live object before it is deleted, and may refuse.
+_Guard = Callable[[Object], Awaitable[None]]
 
 
 class KubeObject(LiveResource):
@@ -46,17 +51,20 @@ class KubeObject(LiveResource):
         inputs = await self.checked(request, labelled=labelled)
         if self.rules.defines and not has_unknown((obj := self.plain(inputs)).get("spec")):
             self.run.define(self.record, self.rules.defines(obj))
-        if self.record.predecessor is not None:
-            await self._clear_replacement(self.plain(self.record.predecessor), self.plain(inputs))
-        elif not is_new:
+        if not is_new:
             await self._prepare_diff(request, inputs)
+        elif old := self._predecessor():
+            await self._clear_replacement(old, self.plain(inputs))
         return inputs
 
     async def create(self, request: CreateRequest) -> Created:
         holder = default_manager(request.urn, secrets.token_hex(), patch=False)
         create = self._creation(self.plain(request.inputs), Ownership(holder=holder, manager=holder), request.preview)
+        earlier = await self._made_earlier(create)
+        if create.upsert:
+            await self.guard.check_update(create.desired, create.desired)
         if request.preview:
-            return Created("", await self._preview_creation(create))
+            return Created("", await self._preview_creation(create, earlier))
         written = await self._send_creation(create, request.inputs)
         self.record.ownership = written.ownership
         self.run.stands_for(self.record, uid_of(written.live))
@@ -64,7 +72,6 @@ class KubeObject(LiveResource):
 
     async def update(self, request: ChangeRequest) -> Object:
         update = self.modification(Update, request, method=self._method(declared_options(request.inputs)))
-        await self._guard.check_update(update.stored, update.desired, update.ignored)
         try:
             return await self.modify(update, request)
         except Invalid as error:
@@ -92,17 +99,20 @@ class KubeObject(LiveResource):
     async def delete(self, request: StoredRequest) -> None:
         ref, state = self.stored_for_delete(request)
         options = declared_options(state.unrecorded_inputs or request.inputs)
-        successor = self.plain(self.record.inputs) if self.record.phase is Phase.REPLACING else None
-        if successor and not self.record.is_validated:
+        successor = self.plain(self.record.inputs) if self.record.inputs else None
+        if successor and self.record.phase in (Phase.CREATING, Phase.REPLACING) and not self.record.is_validated:
             await replacement.require_valid(self.api, state.object, successor)
-        is_allowed = self._guard.allows(options) or bool(successor and self._guard.allows(options_of(successor)))
-        is_guarded = bool(self.rules.stored_data and self.rules.stored_data.guards_removal) and not is_allowed
-        remaining = await self._delete(ref, state, options.propagation or self.rules.propagation, is_guarded=is_guarded)
+        guard = self._guard_of_delete(request, state, options, successor)
+        remaining = await self._delete(ref, state, options.propagation or self.rules.propagation, guard)
         if remaining is not None and not options.skip_await:
             await self.awaiter.until_gone(self.api, remaining)
 
     def load(self, outputs: Object) -> State:
         return State.load(outputs, self.record.urn, self.kind, patch=False)
+
+    @property
+    def may_hold_data(self) -> bool:
+        return self.rules.stored_data is not None
 
     def identity(self, outputs: Object) -> str | None:
         return uid_of(outputs)
@@ -121,10 +131,6 @@ class KubeObject(LiveResource):
     def deletes_first(self, new: Object, live: Object) -> bool:
         return keeps_name(new, live)
 
-    @property
-    def _guard(self) -> DataGuard:
-        return DataGuard(self.api, self.settings)
-
     def _method(self, options: Options) -> Method:
         by_put = self.settings.replace_crd if options.replace_crd is None else options.replace_crd
         if by_put and self.rules.may_update_by_put:
@@ -136,7 +142,7 @@ class KubeObject(LiveResource):
         if uid_of(request.old_outputs):
             self.record.ownership = stored_ownership(request.old_outputs, request.urn, patch=False)
             if self.rules.stored_data and has_unknown(inputs):
-                self.record.is_guarded = await self._guard.would_refuse(
+                self.record.is_guarded = await self.guard.would_refuse(
                     self.plain(request.old_outputs), self.plain(inputs)
                 )
         if not declared_options(inputs).replace_unready:
@@ -146,15 +152,47 @@ class KubeObject(LiveResource):
         elif (ref := known_ref(self.plain(request.old_outputs or inputs))) and (live := await self.api.find(ref)):
             self.record.is_unready = not condition_with(live, "Complete")
 
+    def _predecessor(self) -> Object | None:
+        stored = self.record.predecessor
+        return self.plain(stored) if stored and uid_of(stored) else None
+
     async def _clear_replacement(self, old: Object, new: Object) -> None:
         """Stop a replacement that would go wrong, while the old object is still there."""
-        await self._guard.check_replacement(old, new)
+        await self.guard.check_replacement(old, new)
         self.record.is_validated = await replacement.validate(self.api, old, new)
         self.run.replaces(self.record, Ref.of(old))
 
     def _creation(self, desired: Object, ownership: Ownership, dry_run: bool) -> Create:
         method = self._method(options_of(desired)) if self.settings.server_side_apply else Method.CLIENT_SIDE
         return self.write_of(Create, desired, ownership, method=method, upsert=self.settings.upsert, dry_run=dry_run)
+
+    async def _made_earlier(self, create: Create) -> list[Object]:
+        """Warn of objects that this resource made under other generated names, which no clash of names will show.
+
+        Only where a run can be interrupted in a wait, or data is at stake, is that worth a request.
+        """
+        old, namespace = self._predecessor(), dig(create.desired, "metadata", "namespace")
+        may_wait = self.rules.readiness or options_of(create.desired).wait_for or self.settings.await_all
+        found = [old] if old else []
+        if not (may_wait or self.may_hold_data) or not has_generated_name(create.desired) or namespace is UNKNOWN:
+            return found
+        listing = await self.run.listings[self.kind, namespace].get(
+            lambda: replacement.list_metadata(self.api, self.kind, namespace)
+        )
+        for listed in listing:
+            uid = listed["metadata"]["uid"]
+            is_accounted_for = self.run.standing_for(uid) or (old and uid == uid_of(old))
+            if is_accounted_for or not replacement.was_made_by(listed, create.ownership.holder):
+                continue
+            if (live := await self.api.find(Ref.of(listed))) and not is_terminating(live):
+                loss = (
+                    None
+                    if self.guard.allows(options_of(create.desired))
+                    else await self.guard.loss(live, create.desired)
+                )
+                self.report.warn(replacement.leftover_notice(Ref.of(live), loss, is_certain=old is not None))
+                found.append(live)
+        return found
 
     async def _send_creation(self, create: Create, inputs: Object) -> Written:
         while True:
@@ -163,11 +201,11 @@ class KubeObject(LiveResource):
             except StillTerminating as error:
                 await self.awaiter.until_gone(self.api, error.live)
 
-    async def _preview_creation(self, create: Create) -> Object:
+    async def _preview_creation(self, create: Create, earlier: Sequence[Object]) -> Object:
         ref = known_ref(create.desired)
         if ref and (first := self.run.claim(self.record, (ref.kind.group_kind, ref.id))) is not self.record:
             raise KubeError(f'{ref} is also declared by resource "{first.urn.name}". Rename one, or make one a Patch.')
-        old = self.record.predecessor and self.plain(self.record.predecessor)
+        old = self._predecessor() if self.record.deletes_first else None
         if ref and (self.run.is_replacing_namespace(ref.namespace) or (old and Ref.of(old).id == ref.id)):
             # What holds the name will be gone by then, and Check has had the server validate the new object.
             return await self.predict(create, ask_server=False)
@@ -179,6 +217,15 @@ class KubeObject(LiveResource):
             if not error.may_be_predecessor:
                 raise
             self.report.warn(f"{error}\nUnless this run deletes it first, the update will stop here.")
+        except (Invalid, Forbidden) as error:
+            if not (
+                holder := next((each for each in earlier if replacement.is_held_by_predecessor(error, each)), None)
+            ):
+                raise
+            self.report.warn(
+                f"{Ref.of(holder)} holds what its successor needs: {error}\n"
+                "Unless the resource has the deleteBeforeReplace option, the update will stop here."
+            )
         return await self.predict(create, ask_server=False)
 
     async def _import(self, ref: Ref, request: StoredRequest) -> Found | None:
@@ -197,11 +244,23 @@ class KubeObject(LiveResource):
             )
         return Found(Ref.of(live).id, inputs, State(live, ownership).outputs(inputs))
 
-    async def _delete(self, ref: Ref, state: State, propagation: str, *, is_guarded: bool) -> Object | None:
+    def _guard_of_delete(
+        self, request: StoredRequest, state: State, options: Options, successor: Object | None
+    ) -> _Guard | None:
+        data = self.rules.stored_data
+        if data is None or not data.held_by(state.object) or self.guard.allows(options):
+            return None
+        if not self.is_being_replaced(request.outputs):
+            return partial(self.guard.check_delete, replaced=False) if data.guards_removal else None
+        if successor and self.guard.allows(options_of(successor)):
+            return None
+        return partial(self.guard.check_delete, successor=successor, replaced=True)
+
+    async def _delete(self, ref: Ref, state: State, propagation: str, guard: _Guard | None) -> Object | None:
         """The object, if it is still there. One request does it, unless someone has touched the object."""
         is_ours_alone = listed_holders(state.object) in ([], [state.ownership.holder]) and not self._heir(state)
         version = state.object["metadata"].get("resourceVersion")
-        if is_ours_alone and version and not is_guarded:
+        if is_ours_alone and version and not guard:
             try:
                 return await self.api.delete(ref, uid=state.uid, resource_version=version, propagation=propagation)
             except NotFound:
@@ -218,8 +277,8 @@ class KubeObject(LiveResource):
                 return None
             if await self._leave_to_other_holder(live, state):
                 return None
-            if is_guarded:
-                await self._guard.check_removal(live)
+            if guard:
+                await guard(live)
             with contextlib.suppress(NotFound):
                 return await self.api.delete(Ref.of(live), uid=state.uid, propagation=propagation)
             return None

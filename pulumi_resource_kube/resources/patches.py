@@ -33,6 +33,7 @@ class ObjectPatch(LiveResource):
         patch = self.write_of(
             Patch, self.plain(request.inputs), Ownership(holder=holder, manager=holder), dry_run=request.preview
         )
+        await self.guard.check_update(patch.desired, patch.desired)
         if request.preview:
             is_target_replaced = self.run.is_replacing_namespace(self.namespace(request.inputs))
             return Created("", await self.predict(patch, ask_server=not is_target_replaced))

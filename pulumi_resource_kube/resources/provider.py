@@ -1,19 +1,21 @@
 """A configured provider: which sort of resource serves a call, and what is decided alike for all of them."""
 
-from collections.abc import Awaitable
+import contextlib
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
-from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError
 from pulumi_resource_kube.model.annotations import declared_options
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
+from pulumi_resource_kube.model.files import remove_abandoned_folders
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import HOOKS, RELEASE, Kind, Urn
 from pulumi_resource_kube.model.settings import Settings
-from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_unknown
+from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_secret, has_unknown
 from pulumi_resource_kube.model.verbs import (
+    SOURCE_KEY,
     ChangeRequest,
     CheckRequest,
     Created,
@@ -30,7 +32,10 @@ from pulumi_resource_kube.resources.state import last_written_inputs
 from pulumi_resource_kube.secrets.marking import displayable, newly_secret
 from pulumi_resource_kube.waiting.awaiter import Awaiter
 
-T = TypeVar("T")
+_LOCAL_FAULT_ADVICE = (
+    "That is a fault on this machine, and no sign that the cluster is gone, so deleteUnreachable does not apply. "
+    "If the cluster is gone, drop its resources with `pulumi state delete`."
+)
 
 _DROP_ADVICE = (
     "If the cluster is gone for good, set PULUMI_K8S_DELETE_UNREACHABLE=true to drop its resources from state."
@@ -38,32 +43,38 @@ _DROP_ADVICE = (
 
 
 class Provider:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, run: Run) -> None:
         self.settings = settings
         self.cluster = Cluster(settings)
-        self.run = Run()
+        self.run = run
         self._awaiter = Awaiter()
         self._cluster_has_answered = False
+        remove_abandoned_folders()
 
     async def check(self, request: CheckRequest, operation: Operation) -> Object:
         resource = await self._resource(request.urn, request.inputs, operation)
         record = resource.record
         if request.old_inputs:
-            record.phase, record.predecessor = Phase.CHECKED, None
+            record.phase, record.predecessor = Phase.CHECKED, request.old_outputs or None
+            record.deletes_first = False
             self.run.stands_for(record, resource.identity(request.old_outputs))
-        elif record.phase is Phase.CHANGED:
+        elif record.predecessor:
             record.phase = Phase.REPLACING
         else:
-            record.phase, record.predecessor = Phase.CREATING, None
+            record.phase = Phase.CREATING
         record.is_validated = record.is_guarded = record.is_unready = False
         try:
             is_skipped = request.old_inputs and await self._is_skipped(resource)
             record.inputs = request.old_inputs if is_skipped else await resource.check(request)
         except KubeError:
-            record.phase = Phase.CHECKED  # The engine goes no further with it.
+            record.phase, record.predecessor = Phase.CHECKED, None  # The engine goes no further with it.
             raise
         if not request.old_inputs:
             self.run.stands_for(record, None)
+        if SOURCE_KEY in request.inputs:
+            record.inputs = record.inputs | {SOURCE_KEY: request.inputs[SOURCE_KEY]}
+        if resource.may_hold_data and not resource.guard.allows(declared_options(record.inputs)):
+            self.run.siblings.announce(request.urn.text)
         return record.inputs
 
     async def diff(self, request: ChangeRequest, operation: Operation) -> Difference:
@@ -74,42 +85,39 @@ class Provider:
         if not changes and resource.outputs_repeat_inputs:
             changes = newly_secret(request.old_inputs, request.inputs)
         if not changes:
+            _settle(resource)
             return Difference()
         if _asks_about_dependent(request, resource.record):
             # The engine would delete this resource at once, unchecked. Only a Namespace takes its dependents with it.
             goes_too = self.run.is_replacing_namespace(resource.namespace(request.old_outputs))
             changes = [replace(change, replaces=goes_too) for change in changes]
         resource.record.phase, resource.record.predecessor = Phase.CHANGED, request.old_outputs
+        resource.record.deletes_first = difference.delete_first
         return Difference(displayable(changes, request.old_inputs, request.inputs), difference.delete_first)
 
     async def create(self, request: CreateRequest, operation: Operation) -> Created:
         resource = await self._resource(request.urn, request.inputs, _timed(operation, request.inputs))
-        resource.record.phase = Phase.PREVIEWING if request.preview else Phase.WRITING
-        resource.record.inputs = request.inputs
-        created = await _concealing_failure(resource.create(request), resource, request.inputs)
-        if not request.preview:
-            self.run.stands_for(resource.record, resource.identity(created.outputs))
-        return Created(created.id, resource.conceal(created.outputs, request.inputs))
+        with self._writing(resource, request) as finish:
+            created = await resource.create(request)
+            return Created(created.id, finish(created.outputs))
 
     async def update(self, request: ChangeRequest, operation: Operation) -> Object:
         resource = await self._resource(request.urn, request.inputs, _timed(operation, request.inputs))
-        resource.record.phase = Phase.PREVIEWING if request.preview else Phase.WRITING
-        resource.record.predecessor = None
-        history = request.old_inputs, request.old_outputs
-        outputs = await _concealing_failure(resource.update(request), resource, request.inputs, *history)
-        if not request.preview:
-            self.run.stands_for(resource.record, resource.identity(outputs))
-        return resource.conceal(outputs, request.inputs, *history)
+        with self._writing(resource, request, request.old_inputs, request.old_outputs) as finish:
+            return finish(await resource.update(request))
 
     async def read(self, request: StoredRequest, operation: Operation) -> Found | None:
         resource = await self._resource(request.urn, request.inputs or request.outputs, operation)
         history = last_written_inputs(request.inputs, request.outputs), request.inputs, request.outputs
         try:
-            found = await _concealing_failure(resource.read(request), resource, *history)
+            found = await resource.read(request)
+        except PartialFailure as failure:
+            failure.outputs = resource.conceal(failure.outputs, failure.inputs or request.inputs, *history)
+            raise
         except NO_WAY_TO_CLUSTER as error:
             if not request.outputs:
                 raise
-            if self.settings.skip_update_unreachable and not self.settings.delete_unreachable:
+            if self.settings.skip_update_unreachable and not self.settings.delete_unreachable and error.cluster_is_gone:
                 operation.report.warn_once(f"existing resources are not refreshed (skipUpdateUnreachable): {error}")
                 return Found(request.id, request.inputs, request.outputs)
             self._drop_or_fail(error, operation)
@@ -122,10 +130,34 @@ class Provider:
         resource = await self._resource(
             request.urn, request.inputs or request.outputs, _timed(operation, request.inputs)
         )
+        if self.run.empty_sources and not resource.is_being_replaced(request.outputs):
+            resource.guard.check_source(self.run.empty_sources, request)
         try:
             await resource.delete(request)
         except NO_WAY_TO_CLUSTER as error:
             self._drop_or_fail(error, operation)
+        resource.record.predecessor = None
+
+    @contextlib.contextmanager
+    def _writing(
+        self, resource: Resource, request: CreateRequest | ChangeRequest, *history: Object
+    ) -> Iterator[Callable[[Object], Object]]:
+        """Gives the function that readies outputs for the engine. Partial state goes through it too."""
+        record = resource.record
+        record.phase, record.inputs = Phase.PREVIEWING if request.preview else Phase.WRITING, request.inputs
+
+        def finish(outputs: Object, like: Object = request.inputs) -> Object:
+            if not request.preview:
+                self.run.stands_for(record, resource.identity(outputs))
+            return resource.conceal(outputs, like, *history)
+
+        try:
+            yield finish
+        except PartialFailure as failure:
+            failure.outputs = finish(failure.outputs, failure.inputs or request.inputs)
+            raise
+        finally:
+            _settle(resource)
 
     async def _resource(self, urn: Urn, properties: Object, operation: Operation) -> Resource:
         context = Context(Api(self.cluster, operation), self.settings, self._awaiter, self.run, self.run.record(urn))
@@ -152,12 +184,16 @@ class Provider:
             try:
                 await resource.api.server_version()
             except NO_WAY_TO_CLUSTER as error:
+                if not error.cluster_is_gone:
+                    raise
                 resource.report.warn_once(f"existing resources are left as they are (skipUpdateUnreachable): {error}")
                 return True
             self._cluster_has_answered = True
         return False
 
-    def _drop_or_fail(self, error: KubeError, operation: Operation) -> None:
+    def _drop_or_fail(self, error: ClusterError, operation: Operation) -> None:
+        if not error.cluster_is_gone:
+            raise KubeError(f"{error}\n{_LOCAL_FAULT_ADVICE}") from error
         if not self.settings.delete_unreachable:
             raise KubeError(f"{error}\n{_DROP_ADVICE}") from error
         operation.report.warn(f"dropped from state, and not deleted (deleteUnreachable): {error}")
@@ -169,12 +205,12 @@ def _asks_about_dependent(request: ChangeRequest, record: Record) -> bool:
     return any(value is UNKNOWN for value in values) and not has_unknown(record.inputs)
 
 
-async def _concealing_failure(verb: Awaitable[T], resource: Resource, like: Object, *history: Object) -> T:
-    try:
-        return await verb
-    except PartialFailure as failure:
-        failure.outputs = resource.conceal(failure.outputs, failure.inputs or like, like, *history)
-        raise
+def _settle(resource: Resource) -> None:
+    """Forget what no later call needs, so that memory does not grow with the size of the stack's objects."""
+    record = resource.record
+    record.predecessor = None
+    if not (resource.may_hold_data or has_secret(record.inputs)):
+        record.inputs = {}
 
 
 def _timed(operation: Operation, inputs: Object) -> Operation:

@@ -145,6 +145,10 @@ class InstalledRelease(Release):
             else:
                 await release.uninstall(Inputs(request.inputs))
 
+    @property
+    def may_hold_data(self) -> bool:
+        return True
+
     def identity(self, outputs: Object) -> str | None:
         place = f"{reveal(outputs.get('namespace'))}/{reveal(outputs.get('name'))}"
         return f"{place} {private_memo(outputs).get('firstDeployed')}"

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from pulumi_resource_kube.diffing.compare import Edit, edits
 from pulumi_resource_kube.kinds.catalog import definition_in, rules_for
 from pulumi_resource_kube.manifests.yaml_writer import to_yaml
 from pulumi_resource_kube.model.errors import InputError, KubeError
+from pulumi_resource_kube.model.files import replace_file
 from pulumi_resource_kube.model.refs import Kind, Ref, known_ref
 from pulumi_resource_kube.model.values import Object, dig, has_secret, reveal
 from pulumi_resource_kube.model.verbs import (
@@ -55,17 +55,10 @@ class ManifestDirectory:
         return self._root / ("0-crd" if rules_for(kind).defines else "1-manifest") / f"{stem}.yaml"
 
     def write(self, path: Path, objects: Iterable[Object]) -> None:
-        """Replace the file in one step, so that a link in its place is not followed."""
         with self._guarded(path):
             self._root.mkdir(0o700, parents=True, exist_ok=True)
             path.parent.mkdir(0o700, exist_ok=True)
-            descriptor, draft = tempfile.mkstemp(dir=path.parent)
-            try:
-                with os.fdopen(descriptor, "wb") as file:
-                    file.write(to_yaml(objects).encode())
-                Path(draft).replace(path)
-            finally:
-                Path(draft).unlink(missing_ok=True)
+            replace_file(path, to_yaml(objects).encode())
 
     def holds(self, path: Path, objects: Iterable[Object]) -> bool:
         with self._guarded(path):

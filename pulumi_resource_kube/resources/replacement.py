@@ -1,6 +1,7 @@
-"""Asking the server about a replacement: whether the new object is valid, and whether an edit needs one."""
+"""An object and the one before it: whether a successor is valid or needed, and what a run left behind."""
 
 import re
+import shlex
 
 from pulumi_resource_kube.apply.update import Update
 from pulumi_resource_kube.cluster.api import Api
@@ -13,11 +14,13 @@ from pulumi_resource_kube.cluster.errors import (
 )
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.model.annotations import LONGEST_MANAGER_BYTES
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import format_path
-from pulumi_resource_kube.model.refs import Ref
+from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, has_unknown
-from pulumi_resource_kube.ownership.managers import BOOKKEEPER
+from pulumi_resource_kube.ownership.holders import rivals
+from pulumi_resource_kube.ownership.managers import BOOKKEEPER, same_resource
 from pulumi_resource_kube.preview.dry_run import obstacle
 
 _PORT_OR_ADDRESS = re.compile(r"[0-9a-f]*[0-9][0-9a-f.:]*[0-9a-f]")
@@ -96,3 +99,30 @@ def _blamed_fields(update: Update, causes: list[Cause]) -> list[str]:
     named = sorted({cause.field for cause in causes} - {"", "<nil>"})
     edited = [format_path(edit.path) for edit in edits(update.previous, update.desired, update.shape)]
     return [path for path in edited if path.startswith(tuple(named))] or named or edited
+
+
+async def list_metadata(api: Api, kind: Kind, namespace: str | None) -> list[Object]:
+    """Empty if they cannot be listed. The write that follows meets any real trouble, and reports it."""
+    try:
+        return list((await api.list(kind, namespace, metadata_only=True))["items"])
+    except ClusterError:
+        return []
+
+
+def was_made_by(live: Object, holder: str) -> bool:
+    """A manager's name that was cut to fit may be that of several resources."""
+    is_whole = len(holder.encode()) < LONGEST_MANAGER_BYTES
+    return is_whole and any(same_resource(rival, holder) for rival in rivals(live, holder)[-1:])
+
+
+def leftover_notice(ref: Ref, loss: str | None, *, is_certain: bool) -> str:
+    """To a provider, `--replace` and a taint look exactly like the first Create after an interrupted one."""
+    resource = ".".join(filter(None, (ref.kind.name.lower(), ref.kind.group)))
+    command = shlex.join(["kubectl", "delete", resource, ref.name, *(["-n", ref.namespace] if ref.namespace else [])])
+    unless = "It is" if is_certain else "Unless this run replaces it, or you retained it, it is"
+    notice = (
+        f"{ref} was made by this resource too. {unless} the leftover of an interrupted run: `{command}` removes it."
+    )
+    if loss and not is_certain:
+        notice += f" If this run does replace it, it will stop before the delete, unless allowDataLoss is set: {loss}."
+    return notice

@@ -17,6 +17,7 @@ from pulumi_resource_kube.model.verbs import (
     Found,
     StoredRequest,
 )
+from pulumi_resource_kube.resources.data_guard import DataGuard
 from pulumi_resource_kube.resources.run import Record, Run
 from pulumi_resource_kube.resources.state import uid_of
 from pulumi_resource_kube.schema.shape import FREE_FORM, Shape
@@ -50,6 +51,7 @@ class Resource(ABC):
         self.context = context
         self.api, self.settings, self.awaiter = context.api, context.settings, context.awaiter
         self.run, self.record = context.run, context.record
+        self.guard = DataGuard(self.api, self.settings)
         self.operation, self.report = self.api.operation, self.api.operation.report
 
     @abstractmethod
@@ -77,6 +79,15 @@ class Resource(ABC):
     @property
     def shape(self) -> Shape:
         return FREE_FORM
+
+    @property
+    def may_hold_data(self) -> bool:
+        """Whether the data guard can have anything to say about a resource of this type."""
+        return False
+
+    def is_being_replaced(self, outputs: Object) -> bool:
+        """For Delete: whether a successor follows, or has come already, by whatever path."""
+        return self.run.is_replacement(self.record, self.identity(outputs))
 
     def identity(self, outputs: Object) -> str | None:
         """What tells the thing that these outputs describe from any other of its name. None if it owns nothing."""

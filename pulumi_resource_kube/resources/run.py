@@ -4,15 +4,22 @@ The engine never says that a Check, Create or Delete is part of a replacement, o
 order of its calls does.
 """
 
+import contextlib
 import enum
+import hashlib
+import os
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pulumi_resource_kube.cluster.discovery import Shared
 from pulumi_resource_kube.kinds.cluster import NAMESPACE
 from pulumi_resource_kube.kinds.rules import Definition
-from pulumi_resource_kube.model.refs import GroupKind, Ref, Urn
+from pulumi_resource_kube.model.files import private_folder, private_folders
+from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref, Urn
 from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.verbs import EmptySource
 from pulumi_resource_kube.ownership.holders import Ownership
 
 
@@ -23,9 +30,9 @@ class Phase(enum.Enum):
     CHECKED = enum.auto()
     # Diff has found a change. Next comes Update or, for a replacement, a Check with no state.
     CHANGED = enum.auto()
-    # Check has seen it with no state and no Diff before. It is new, or the engine replaces it without asking us.
+    # Its first Check had no state. It is new, or is being replaced by `--replace` or a taint, which look the same.
     CREATING = enum.auto()
-    # Check has seen it with no state, after a Diff with changes.
+    # A second Check has come, with no state.
     REPLACING = enum.auto()
     # Create or Update has begun, in a preview or for real.
     PREVIEWING = enum.auto()
@@ -43,8 +50,10 @@ class Record:
     # What tells the object or release that the resource stands for from an earlier one: a UID, for an object.
     identity: str | None = None
     ownership: Ownership | None = None
-    # The stored outputs in which Diff found a change.
+    # The stored outputs, for as long as a replacement of them may follow.
     predecessor: Object | None = None
+    # Diff asked the engine to delete the old one before it creates a new one.
+    deletes_first: bool = False
     # The server has found that the inputs make a valid new object.
     is_validated: bool = False
     # The data guard would stop a replacement, so an unknown input must not be previewed as one.
@@ -53,12 +62,45 @@ class Record:
     is_unready: bool = False
 
 
-class Run:
+class Siblings:
+    """Notes between the plugin processes of one engine, each of which serves one provider.
+
+    When a resource changes provider, one process checks it and another is asked to delete its old object.
+    """
+
     def __init__(self) -> None:
+        self.engine_address = ""
+        self._cleanup = contextlib.ExitStack()
+        self._folder: Path | None = None
+
+    def announce(self, urn: str) -> None:
+        """Say that the program declares this resource, or this provider, and that we serve it."""
+        self._folder = self._folder or self._cleanup.enter_context(private_folder())
+        (self._folder / self._note(urn)).touch()
+
+    def have_announced(self, urn: str) -> bool:
+        notes = (folder / self._note(urn) for folder in private_folders() if folder != self._folder)
+        return any(map(os.path.exists, notes))  # which, unlike Path.exists, passes over another user's folder
+
+    def close(self) -> None:
+        self._cleanup.close()
+        self._folder = None
+
+    def _note(self, urn: str) -> str:
+        return hashlib.sha256(f"{self.engine_address} {urn}".encode()).hexdigest()
+
+
+class Run:
+    def __init__(self, provider_urn: str, siblings: Siblings) -> None:
+        self.siblings = siblings
+        self._provider_urn = provider_urn
+        self.empty_sources: list[EmptySource] = []
+        # By kind and namespace, the metadata of the objects that were there before this run made any.
+        self.listings = defaultdict[tuple[Kind, str | None], Shared[list[Object]]](Shared)
         self._records: dict[Urn, Record] = {}
         # The receipt of each file that this run has rendered.
         self.receipts: dict[Path, str] = {}
-        # Indexes, so that no question walks every record.
+        # Indexes, so that a question about one resource does not walk all the others.
         self._by_identity: dict[str, list[Record]] = {}
         self._by_place: dict[Hashable, Record] = {}
         self._by_defined_kind: dict[GroupKind, tuple[Record, Definition]] = {}
@@ -66,6 +108,15 @@ class Run:
 
     def record(self, urn: Urn) -> Record:
         return self._records.get(urn) or self._records.setdefault(urn, Record(urn))
+
+    def is_replacement(self, record: Record, identity: str | None) -> bool:
+        """Whether a Delete makes way for a successor, as opposed to removing what the program no longer declares."""
+        if record.identity is not None:
+            return record.identity != identity  # Then a successor exists, made by this run or by one that failed.
+        # Removals come after every Create. Before that, the engine deletes only what it replaces, and its dependents.
+        if any(other.phase in (Phase.CREATING, Phase.REPLACING) for other in self._records.values()):
+            return True
+        return self.siblings.have_announced(record.urn.text) or self.siblings.have_announced(self._provider_urn)
 
     def stands_for(self, record: Record, identity: str | None) -> None:
         if record.identity:

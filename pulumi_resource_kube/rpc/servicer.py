@@ -20,9 +20,10 @@ from pulumi_resource_kube.model.verbs import (
     CreateRequest,
     StoredRequest,
 )
-from pulumi_resource_kube.resources.config import ConfigComparer, check_config
+from pulumi_resource_kube.resources.config import ConfigComparer, check_config, is_default_provider
 from pulumi_resource_kube.resources.listing import list_objects
 from pulumi_resource_kube.resources.provider import Provider
+from pulumi_resource_kube.resources.run import Run, Siblings
 from pulumi_resource_kube.rpc import replies
 from pulumi_resource_kube.rpc.engine import Engine, ResourceLog
 from pulumi_resource_kube.rpc.parameterize import Packages
@@ -39,6 +40,7 @@ class Servicer:
         self._cancelled = asyncio.Event()
         self._configs = ConfigComparer(os.environ)
         self._packages = Packages()
+        self._siblings = Siblings()
         self._recent = RecentlyDecoded()
         self._current: Provider | None = None
         self._reference = ""
@@ -64,6 +66,9 @@ class Servicer:
         return self._packages.schema(request)
 
     async def CheckConfig(self, request: provider.CheckRequest) -> provider.CheckResponse:
+        if request.urn and not request.olds.fields and not is_default_provider(Urn.parse(request.urn)):
+            # If the engine replaces this provider by deleting first, the old one's resources go before our Configure.
+            self._siblings.announce(request.urn)
         try:
             return replies.checked(check_config(request.urn, decode(request.news), os.environ))
         except InputError as error:
@@ -77,7 +82,7 @@ class Servicer:
     async def Configure(self, request: provider.ConfigureRequest) -> provider.ConfigureResponse:
         settings = parse_settings(decode(request.args), os.environ)
         await self.close()
-        self._current = Provider(settings)
+        self._current = Provider(settings, Run(request.urn, self._siblings))
         self._reference = f"{request.urn}::{request.id}" if request.urn else ""
         async with self._operation("") as operation:
             await self._packages.announce_cluster(request.urn, self._current, operation)
@@ -154,7 +159,9 @@ class Servicer:
             self._operation("", component.inputs) as operation,
             MonitorRegistrar(request, self._reference) as registrar,
         ):
-            constructed = await construct(component, registrar, configured.cluster, configured.settings, operation)
+            constructed = await construct(
+                component, registrar, configured.cluster, configured.settings, operation, configured.run.empty_sources
+            )
         response = provider.ConstructResponse(urn=constructed.urn)
         encode(constructed.outputs, response.state)
         for name in constructed.outputs:
@@ -169,6 +176,7 @@ class Servicer:
         self._cancelled.set()
 
     async def close(self) -> None:
+        self._siblings.close()
         if self._current is not None:
             await self._current.cluster.close()
 
@@ -176,6 +184,7 @@ class Servicer:
         # A plugin that is attached to outlives the Cancel that ends each run.
         if self._cancelled.is_set():
             self._cancelled = asyncio.Event()
+        self._siblings.engine_address = engine_address
         await self._engine.attach(engine_address)
 
     @property
