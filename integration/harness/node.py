@@ -21,7 +21,7 @@ import requests
 
 from integration.harness.client import ApiError, Client, ref
 from integration.harness.egress import serving
-from integration.harness.pod_behaviours import HOLD, images, natural_behaviour, now, pod_status, warning
+from integration.harness.pod_behaviours import HOLD, images, natural_behaviour, now, pod_status, unmet_gates, warning
 
 NAME = "test-node"
 # Addresses from the block reserved for documentation. Nothing dials them: the API server's egress leads to us.
@@ -43,6 +43,7 @@ class Node:
         self._withheld = set()
         self._acted = {}  # by pod UID, so that a status written by a test is not fought over
         self.logs = {}
+        self.logs_served = set()  # by namespace
         self._addresses = itertools.cycle(POD_ADDRESSES)
         self._stopped = threading.Event()
         self._worker = ThreadPoolExecutor(1)
@@ -71,6 +72,9 @@ class Node:
 
     def withhold_addresses(self):
         self._withheld.add(self._plane.namespace)
+
+    def has_served_logs(self):
+        return self._plane.namespace in self.logs_served
 
     def release(self):
         self._rules.pop(self._plane.namespace, None)
@@ -129,7 +133,7 @@ class Node:
             return
         chosen = (rule(pod) for rule in self._rules.get(metadata["namespace"], ()))
         behaviour = next(filter(None, chosen), None) or natural_behaviour(pod)
-        act = (behaviour, metadata.get("generation"), images(pod))
+        act = (behaviour, metadata.get("generation"), images(pod), unmet_gates(pod))
         finished = pod["status"]["phase"] in ("Succeeded", "Failed")
         if (
             behaviour is HOLD
@@ -144,6 +148,8 @@ class Node:
         if event := warning(pod, behaviour):
             self._warn(pod, *event)
         status = pod_status(pod, behaviour, pod["status"].get("podIP") or next(self._addresses))
+        gates = {gate["conditionType"] for gate in pod["spec"].get("readinessGates", ())}
+        status["conditions"] += [each for each in pod["status"].get("conditions", ()) if each["type"] in gates]
         self._api.patch(pod, {"metadata": identity, "status": status}, subresource="status", manager="kubelet")
         self._acted[metadata["uid"]] = act
 
@@ -194,6 +200,7 @@ class _LogRequest(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+        self.server.node.logs_served.add(namespace)
 
     def log_message(self, *_):
         pass

@@ -13,6 +13,7 @@ class Behaviour:
     log: str = ""
     message: str = ""
     exit_code: int = 1
+    restarts: int = 3
 
     def but(self, **changes):
         return replace(self, **changes)
@@ -25,6 +26,7 @@ UNREADY = Behaviour("unready", log="still warming up\n", message="HTTP probe fai
 CRASH = Behaviour("crashing", log="starting\nfatal: cannot open /etc/app/config.yaml: no such file\n")
 MISSING_IMAGE = Behaviour("missing")
 INVALID_IMAGE = Behaviour("invalid")
+EVICTED = Behaviour("evicted", message="The node was low on resource: memory.")
 UNSCHEDULABLE = Behaviour("unschedulable", message="0/1 nodes are available: 1 Insufficient cpu.")
 
 _BY_IMAGE = {behaviour.name: behaviour for behaviour in (UNREADY, CRASH, MISSING_IMAGE, UNSCHEDULABLE)}
@@ -51,19 +53,38 @@ def pod_status(pod, behaviour, address):
         refusal = _condition("PodScheduled", False) | {"reason": "Unschedulable", "message": behaviour.message}
         return {"conditions": [refusal]}
     phase, ready = _phase(pod, behaviour), behaviour.name == "ready"
-    conditions = {"PodScheduled": True, "Initialized": True, "ContainersReady": ready, "Ready": ready}
-    return {
+    conditions = {"PodScheduled": True, "Initialized": True, "ContainersReady": ready}
+    eviction = {"reason": "Evicted", "message": behaviour.message} if behaviour.name == "evicted" else {}
+    return eviction | {
         "observedGeneration": pod["metadata"].get("generation"),
         "phase": phase,
-        "conditions": [_condition(name, holds) for name, holds in conditions.items()],
+        "conditions": [
+            *(_condition(name, holds) for name, holds in conditions.items()),
+            _ready_condition(pod, ready),
+        ],
         "podIP": address,
         "podIPs": [{"ip": address}],
+        "initContainerStatuses": [
+            _init_status(container, phase) for container in pod["spec"].get("initContainers", ())
+        ],
         "containerStatuses": [
-            {"name": container["name"], "image": container["image"], "imageID": "", "ready": ready, "restartCount": 0}
-            | _container_state(container["image"], behaviour, phase)
+            _container_status(container, ready) | _container_state(container["image"], behaviour, phase)
             for container in pod["spec"]["containers"]
         ],
     }
+
+
+def unmet_gates(pod):
+    """Each readiness gate that is not met, in the kubelet's words."""
+    statuses = {condition["type"]: condition["status"] for condition in pod["status"].get("conditions", ())}
+    gates = [gate["conditionType"] for gate in pod["spec"].get("readinessGates", ())]
+    return [
+        f'the status of pod readiness gate "{gate}" is not "True", but {statuses[gate]}'
+        if gate in statuses
+        else f'corresponding condition of pod readiness gate "{gate}" does not exist.'
+        for gate in gates
+        if statuses.get(gate) != "True"
+    ]
 
 
 def warning(pod, behaviour):
@@ -83,9 +104,28 @@ def now():
 
 
 def _phase(pod, behaviour):
-    if behaviour.name == "crashing" and pod["spec"]["restartPolicy"] == "Never":
+    if behaviour.name == "evicted" or (behaviour.name == "crashing" and pod["spec"]["restartPolicy"] == "Never"):
         return "Failed"
     return {"succeed": "Succeeded", "missing": "Pending", "invalid": "Pending"}.get(behaviour.name, "Running")
+
+
+def _ready_condition(pod, containers_ready):
+    if containers_ready and (unmet := unmet_gates(pod)):
+        return _condition("Ready", False) | {"reason": "ReadinessGatesNotReady", "message": ", ".join(unmet)}
+    return _condition("Ready", containers_ready)
+
+
+def _container_status(container, ready):
+    return {"name": container["name"], "image": container["image"], "imageID": "", "ready": ready, "restartCount": 0}
+
+
+def _init_status(container, phase):
+    """An init container has finished. A sidecar runs until the pod ends, and is then killed."""
+    if container.get("restartPolicy") != "Always":
+        return _container_status(container, True) | {"state": {"terminated": {"exitCode": 0, "reason": "Completed"}}}
+    if phase in ("Succeeded", "Failed"):
+        return _container_status(container, False) | {"state": {"terminated": {"exitCode": 137, "reason": "Error"}}}
+    return _container_status(container, True) | {"started": True, "state": {"running": {"startedAt": now()}}}
 
 
 def _container_state(image, behaviour, phase):
@@ -96,7 +136,7 @@ def _container_state(image, behaviour, phase):
     match behaviour.name:
         case "crashing":
             backing_off = _waiting("CrashLoopBackOff", "back-off 10s restarting failed container")
-            return backing_off | {"lastState": ended, "restartCount": 3}
+            return backing_off | {"lastState": ended, "restartCount": behaviour.restarts}
         case "missing":
             return _waiting("ImagePullBackOff", f'Back-off pulling image "{image}"')
         case "invalid":

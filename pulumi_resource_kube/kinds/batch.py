@@ -29,11 +29,11 @@ _JOB_TEMPLATE_DEFAULTS = TEMPLATE_DEFAULTS | {"PodFailurePolicyOnPodConditionsPa
 
 def job_readiness(job: Object, look: Look) -> Verdict:
     if condition_with(job, "Complete"):
-        return Ready()
+        return Ready(evidence="it is complete")
     # FailureTarget comes first, while the pods that can say why are still there.
     failure = condition_with(job, "Failed") or condition_with(job, "FailureTarget")
     if not failure and dig(job, "spec", "suspend"):
-        return Ready()
+        return Ready(evidence="it is suspended, so there is nothing to wait for")
     pods = owned_by(job, selected_pods(job, look))
     if failure:
         return Failed(explained("the job has failed", failure), pods)
@@ -43,6 +43,18 @@ def job_readiness(job: Object, look: Look) -> Verdict:
         if number := count(job, state):
             reason += f", {number} {state}"
     return held_up(reason, template_of(job), pods)
+
+
+def _suspended_by_another(job: Object, declared: Object) -> str | None:
+    has_ended = any(condition_with(job, ending) for ending in ("Complete", "Failed", "FailureTarget"))
+    if dig(job, "spec", "suspend") and not dig(declared, "spec", "suspend") and not has_ended:
+        return "it is suspended, though not by this program. A queue manager may be holding it until there is room"
+    return None
+
+
+def _discards_pods(job: Object) -> bool:
+    """A failing Job deletes the pods that are active, and one that restarts in place always is."""
+    return template_of(job).get("restartPolicy") == "OnFailure" or bool(dig(job, "spec", "activeDeadlineSeconds"))
 
 
 def _job_completions(change: FieldEdit, live: Object, desired: Object) -> bool:
@@ -117,6 +129,8 @@ RULES = [
         bookkeeping=_bookkeeping,
         allocations=_selector_labels,
         readiness=job_readiness,
+        held_back=_suspended_by_another,
+        discards_pods=_discards_pods,
         hook_wait="ready",
         runs_to_completion=True,
         removes_itself=_has_ttl,

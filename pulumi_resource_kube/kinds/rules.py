@@ -157,6 +157,8 @@ class KindRules:
     may_have_expired: Callable[[Object, datetime], bool] = lambda obj, now: False
     # By the reason of an event: the condition that it shows the object to have reached.
     final_events: Mapping[str, str] = field(default_factory=dict)
+    # Whether its controller deletes its pods when it fails, and with them the evidence.
+    discards_pods: Callable[[Object], bool] = lambda obj: False
     # It waits on pods that it does not own.
     fronts_pods: bool = False
 

@@ -19,7 +19,7 @@ from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import MISSING, Object, dig
 from pulumi_resource_kube.readiness.query import Look, Query
 from pulumi_resource_kube.readiness.status import explained
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict, Waiting
+from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unsure, Verdict, Waiting
 
 CLAIM = Kind("", "v1", "PersistentVolumeClaim")
 
@@ -75,7 +75,7 @@ def claim_readiness(claim: Object, look: Look) -> Verdict:
 
     classes = look(Query(STORAGE_CLASS, None, fields=f"metadata.name={class_name}"))
     if classes is None:
-        return Ready("it is not bound yet. Without permission to list StorageClasses, it was not waited for")
+        return Unsure("it is not bound yet, and its StorageClass, which may bind only on first use, cannot be listed")
     if not classes:
         return Waiting(f"no volume is bound to it, and there is no StorageClass {class_name}")
     # Such a claim is bound only once a pod uses it, and that pod probably waits for the claim.

@@ -11,12 +11,14 @@ from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.readiness.pods import held_up, trouble_of
 from pulumi_resource_kube.readiness.query import Look, Query, Selector, having_labels, label_selector, owned_by
 from pulumi_resource_kube.readiness.status import UNOBSERVED, condition_with, count, explained, is_observed
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict
+from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict, Waiting
 
 AUTOSCALER = Kind("autoscaling", "v1", "HorizontalPodAutoscaler")
 
 REPLICA_SET = Kind("apps", "v1", "ReplicaSet")
 _REVISION = "deployment.kubernetes.io/revision"
+_LONGEST_TERMINATION = 60
+_KUBELET_SECONDS = 5
 
 _STATEFUL_SET_IMMUTABLE = [
     *immutable_spec("selector serviceName podManagementPolicy volumeClaimTemplates"),
@@ -33,7 +35,7 @@ def deployment_readiness(deployment: Object, look: Look) -> Verdict:
     total, updated, available = (count(deployment, key) for key in ("replicas", "updatedReplicas", "availableReplicas"))
     # `available` includes old pods, so it means nothing until they are all gone.
     if total == updated == desired <= available:
-        return Ready()
+        return _once_terminated(deployment)
     if dig(deployment, "spec", "paused"):
         return Ready("it is paused, so its rollout was not waited for")
 
@@ -55,6 +57,15 @@ def deployment_readiness(deployment: Object, look: Look) -> Verdict:
     return held_up(reason, template_of(deployment), pods)
 
 
+def _once_terminated(deployment: Object) -> Verdict:
+    """Terminating pods are in no other count. One may take hours, or be stuck on a lost node, so it fails nothing."""
+    if not (terminating := count(deployment, "terminatingReplicas")):
+        return Ready()
+    grace = template_of(deployment).get("terminationGracePeriodSeconds", 30)
+    reason = f"its pods are ready, with {terminating} old still terminating"
+    return Waiting(reason, patience=min(grace, _LONGEST_TERMINATION) + _KUBELET_SECONDS, then=Ready(reason))
+
+
 def replica_set_readiness(
     replica_set: Object, look: Look, selector: Callable[[Object], Selector] = label_selector
 ) -> Verdict:
@@ -74,6 +85,8 @@ def _progress(workload: Object, ready: int, desired: int, old: int) -> str:
         text += f", {old} old still running"
     elif (surplus := count(workload, "replicas") - desired) > 0:
         text += f", {surplus} more to stop"
+    if terminating := count(workload, "terminatingReplicas"):
+        text += f", {terminating} terminating"
     return explained(text, condition_with(workload, "ReplicaFailure"))
 
 

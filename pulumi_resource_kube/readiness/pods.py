@@ -1,6 +1,7 @@
 """What is wrong with a pod, in the kubelet's terms, and whether it can heal."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pulumi_resource_kube.model.values import Object, dig
@@ -31,6 +32,8 @@ IMPERSONAL_REASONS = frozenset(
 _STARTING = "starting"
 _PENDING = "pending"
 _NOT_READY = "running but not ready"
+_RUNNING = "running"
+_READINESS_GATE = re.compile(r'readiness gate "([^"]+)"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,37 +51,81 @@ class Trouble:
     @property
     def severity(self) -> int:
         """Lowest for a stage that a healthy pod passes through too, highest for what cannot heal."""
-        return {_STARTING: 0, _PENDING: 0, _NOT_READY: 0, INVALID_IMAGE: 2}.get(self.reason, 1)
+        return {_STARTING: 0, _PENDING: 0, _NOT_READY: 0, _RUNNING: 0, INVALID_IMAGE: 2}.get(self.reason, 1)
 
     def __str__(self) -> str:
         text = f"container {self.container}: {self.reason}" if self.container else self.reason
         return text if self.exit_code is None else f"{text}, exit code {self.exit_code}"
 
 
-def group_by_trouble(pods: Iterable[Object]) -> list[tuple[Trouble, list[Object]]]:
-    """The pods that are not ready, with real faults first and then the largest group."""
+Groups = list[tuple[Trouble, list[Object]]]
+
+
+def group_by_trouble(pods: Sequence[Object], *, unfinished: bool = False) -> Groups:
+    """The pods that are not ready, with real faults first and then the largest group.
+
+    With `unfinished`, those that have not succeeded, even if they are ready or are being deleted.
+    """
     groups: dict[Trouble, list[Object]] = {}
+    replaced = {pod["metadata"]["name"] for pod in replaced_pods(pods)}
     for pod in sorted(pods, key=lambda pod: pod["metadata"]["name"]):
-        if trouble := trouble_of(pod):
+        if pod["metadata"]["name"] not in replaced and (trouble := (_state_of if unfinished else trouble_of)(pod)):
             groups.setdefault(trouble, []).append(pod)
     return sorted(groups.items(), key=lambda group: (-group[0].severity, -len(group[1])))
 
 
+def replaced_pods(pods: Sequence[Object]) -> list[Object]:
+    """Those that their node ended, as by eviction, and that now lie beside live ones until they are collected."""
+    if not any(_phase(pod) in ("Pending", "Running") for pod in pods):
+        return []
+    return [pod for pod in pods if _phase(pod) == "Failed" and pod["status"].get("reason")]
+
+
 def trouble_of(pod: Object) -> Trouble | None:
-    status = pod.get("status") or {}
-    phase = status.get("phase")
-    if phase == "Succeeded" or condition_with(pod, "Ready") or (is_terminating(pod) and phase != "Failed"):
+    if condition_with(pod, "Ready") or (is_terminating(pod) and _phase(pod) != "Failed"):
+        return None
+    return _state_of(pod)
+
+
+def _phase(pod: Object) -> str | None:
+    phase: str | None = dig(pod, "status", "phase")
+    return phase
+
+
+def _state_of(pod: Object) -> Trouble | None:
+    status, phase = pod.get("status") or {}, _phase(pod)
+    if phase == "Succeeded":
         return None
     if phase == "Failed" and status.get("reason"):
         return Trouble(status["reason"], message=status.get("message", ""))
     if unscheduled := condition_with(pod, "PodScheduled", "False"):
         return Trouble(unscheduled.get("reason", "Unschedulable"), message=unscheduled.get("message", ""))
-    fallback = Trouble({"Failed": "failed", "Running": _NOT_READY}.get(str(phase), _PENDING))
-    return max(_container_troubles(status), key=lambda trouble: trouble.severity, default=fallback)
+    if worst := max(_container_troubles(status), key=lambda trouble: trouble.severity, default=None):
+        return worst
+    if gates := _READINESS_GATE.findall(dig(condition_with(pod, "Ready", "False"), "message", default="")):
+        return Trouble(f"readiness gate {', '.join(gates)} is not met")
+    if condition_with(pod, "Ready") and (containers := status.get("containerStatuses")):
+        return Trouble(_RUNNING, containers[0]["name"], has_run=True)
+    return Trouble({"Failed": "failed", "Running": _NOT_READY}.get(str(phase), _PENDING))
+
+
+def _suspects(status: Object) -> list[Object]:
+    """The containers' statuses, the likeliest cause first.
+
+    A sidecar is an init container that goes on beside the later ones. It comes after them, since it is still there
+    when they fail, and the kubelet then kills it.
+    """
+    init, main = status.get("initContainerStatuses", []), status.get("containerStatuses", [])
+    if main and all(dig(each, "state", "terminated") for each in main):
+        return list(main)
+    started = [
+        each for each in (*main, *reversed(init)) if dig(each, "state", "waiting", "reason") != "PodInitializing"
+    ]
+    return started or [*init, *main]
 
 
 def _container_troubles(status: Object) -> Iterator[Trouble]:
-    for container in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+    for container in _suspects(status):
         name = container["name"]
         waiting = dig(container, "state", "waiting", default={})
         reason = waiting.get("reason")

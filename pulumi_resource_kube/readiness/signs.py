@@ -59,7 +59,7 @@ class Sign:
     final: bool = False
     """It names a fault that the controller does not retry."""
     expression: str | None = None
-    """The `waitFor` or `failWhen` that holds while the status says this."""
+    """The `waitFor` that holds while the status says this."""
 
 
 def signs_in(obj: Object) -> list[Sign]:

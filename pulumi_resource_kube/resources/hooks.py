@@ -154,7 +154,7 @@ class HookRunner:
             self.left[Ref.of(live)] = None
             if expression := hook.rules.hook_wait:
                 await self._awaiter.until_ready(
-                    self._api, live, wait_policy(Options(wait_for=expression), await_all=False)
+                    self._api, live, wait_policy(Options(wait_for=expression), await_all=False, declared=hook.body)
                 )
         except KubeError as error:
             if live and deletion_of(hook).on_failure and not self._api.operation.cancelled.is_set():

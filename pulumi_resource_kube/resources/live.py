@@ -66,6 +66,10 @@ class LiveResource(Resource):
     @abstractmethod
     def deletes_first(self, new: Object, live: Object) -> bool: ...
 
+    def whole_object(self, inputs: Object) -> Object | None:
+        """The object as the program wants it, if the inputs say all of that."""
+        return None
+
     @property
     def shape(self) -> Shape:
         return self.api.cluster.known_shape(self.kind)
@@ -132,7 +136,9 @@ class LiveResource(Resource):
         """The outputs once the object is ready. Whatever goes wrong now, the object must reach state."""
         state = State(written.live, written.ownership, unrecorded_inputs=inputs if is_update else None)
         try:
-            ready = await self.awaiter.until_ready(self.api, written.live, self._policy(declared_options(inputs)))
+            ready = await self.awaiter.until_ready(
+                self.api, written.live, self._policy(declared_options(inputs), inputs)
+            )
         except NotReady as error:
             raise _partial(replace(state, object=error.last_seen), inputs, error.reasons) from error
         except Exception as error:
@@ -187,9 +193,11 @@ class LiveResource(Resource):
             )
         return ref, state
 
-    def _policy(self, options: Options) -> WaitPolicy:
+    def _policy(self, options: Options, inputs: Object | None = None) -> WaitPolicy:
         rule = self.settings.wait_rules.get(self.kind.group_kind)
-        return wait_policy(options, await_all=self.settings.await_all, rule=rule)
+        return wait_policy(
+            options, await_all=self.settings.await_all, rule=rule, declared=inputs and self.whole_object(inputs)
+        )
 
     async def _placement(self, request: CheckRequest) -> str | None:
         if not await self._is_namespaced(request):
@@ -237,7 +245,7 @@ class LiveResource(Resource):
 
     async def _unready_reasons(self, declared: Object, live: Object) -> list[str]:
         try:
-            policy = self._policy(options_of(declared))
+            policy = self._policy(options_of(declared), declared)
         except InputError:
             return []  # pulumi-kubernetes stored expressions without checking them.
         return await unready_reasons(self.api, live, policy)

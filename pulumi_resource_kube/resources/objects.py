@@ -45,6 +45,9 @@ _Guard = Callable[[Object], Awaitable[None]]
 
 
 class KubeObject(LiveResource):
+    def whole_object(self, inputs: Object) -> Object:
+        return self.plain(inputs)
+
     async def check(self, request: CheckRequest) -> Object:
         is_new = not request.old_inputs
         labelled = not self.settings.server_side_apply if is_new else was_labelled(request.old_inputs)

@@ -10,7 +10,7 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.watch import Followed, Watches
 from pulumi_resource_kube.kinds.catalog import rules_for, rules_of
 from pulumi_resource_kube.kinds.cluster import EVENT
-from pulumi_resource_kube.model.annotations import SKIP_AWAIT, TIMEOUT_SECONDS
+from pulumi_resource_kube.model.annotations import FAIL_WHEN, SKIP_AWAIT, TIMEOUT_SECONDS
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Ref
@@ -18,7 +18,14 @@ from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.readiness.query import Query
 from pulumi_resource_kube.readiness.status import condition_with, is_terminating
 from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unready, Unsure, Verdict, Waiting
-from pulumi_resource_kube.waiting.diagnosis import diagnose, in_overtime, status_line, unsure_warning, what_holds
+from pulumi_resource_kube.waiting.diagnosis import (
+    PodRecorder,
+    diagnose,
+    in_overtime,
+    status_line,
+    unsure_warning,
+    what_holds,
+)
 from pulumi_resource_kube.waiting.policy import WaitPolicy
 from pulumi_resource_kube.waiting.related import RelatedObjects
 
@@ -57,10 +64,12 @@ class Awaiter:
                 api.operation.report.warn(f"{Ref.of(live)}: {verdict.caveat}.")
             return wait.latest
         self._failed_pods.add(verdict.pods)
-        details = await diagnose(in_overtime(api), wait.latest, verdict)
+        details = await diagnose(in_overtime(api), wait.latest, verdict, wait.lost_pods)
         if isinstance(verdict, Failed):
             raise wait.ended("failed", details)
         advice = f'To allow longer, set customTimeouts or {TIMEOUT_SECONDS}. Not to wait, set {SKIP_AWAIT} to "true".'
+        if rules_of(live).is_custom:
+            advice += f" To give up sooner on a status that will not heal, set {FAIL_WHEN}."
         raise wait.ended(f"was not ready after {api.operation.timeout:g} s", [*details, advice])
 
     async def until_gone(self, api: Api, live: Object) -> None:
@@ -155,9 +164,12 @@ class _Wait:
         self._api, self._policy = api, policy
         self._related = RelatedObjects(api)
         self._watches, self._failed_pods = watches, failed_pods
-        self._written = self.latest = live
+        self.latest = live
+        self._status_at_write = live.get("status")
+        self._is_answered = False
         self._patient_until: float | None = None
         self._verdict: Unready | None = None
+        self.lost_pods: list[str] = []
 
     async def run(self) -> Verdict:
         """The outcome as soon as that is known, or Waiting at the deadline."""
@@ -169,18 +181,30 @@ class _Wait:
         with contextlib.ExitStack() as watching:
             followed = watching.enter_context(self._watches.follow(self._api, self.latest, alarm.ring))
             watching.enter_context(self._failed_pods.waking(alarm.ring))
+            recorder = self._start_recording(watching)
             while isinstance(verdict, Waiting) and operation.remaining:
                 quiet = max(0.0, quiet_until - time.monotonic())
                 if not quiet:
                     operation.report.status(status_line(self.latest, verdict, self._related.look))
-                self._related.keep_current(self._watches, watching, alarm.ring, thorough=not quiet)
+                self._related.keep_current(self._watches, watching, alarm.ring, thorough=not quiet or bool(recorder))
                 await alarm.wait(at_most=quiet or self._patience_left())
                 verdict = await self._judge_latest(followed)
+                if recorder and isinstance(verdict, Unready):
+                    recorder.notice(verdict.pods)
+            if recorder and isinstance(verdict, Failed):
+                self.lost_pods = await recorder.lines()
         return await self._look_closer() if isinstance(verdict, Waiting) else verdict
 
     def ended(self, how: str, details: Sequence[str] = ()) -> NotReady:
         headline = f"{Ref.of(self.latest)} {how}" + (f": {self._verdict.reason}" if self._verdict else "")
         return NotReady(self.latest, ["\n  ".join([headline, *details])])
+
+    def _start_recording(self, until: contextlib.ExitStack) -> PodRecorder | None:
+        if not rules_of(self.latest).discards_pods(self.latest):
+            return None
+        recorder = PodRecorder(self._api, self.latest)
+        until.callback(asyncio.create_task(recorder.run()).cancel)
+        return recorder
 
     async def _judge_latest(self, followed: Followed) -> Verdict:
         await followed.catch_up()
@@ -198,7 +222,9 @@ class _Wait:
         return rules_of(self.latest).fronts_pods and self._failed_pods.include_any(verdict.pods, since=started)
 
     async def _judge(self) -> Verdict:
-        verdict = await self._related.consult(partial(self._policy.judge_after, self._written, self.latest))
+        self._is_answered |= self.latest.get("status") != self._status_at_write
+        judge = self._policy.judge if self._is_answered else self._policy.judge_unanswered
+        verdict = await self._related.consult(partial(judge, self.latest))
         if not (isinstance(verdict, Waiting) and verdict.then):
             self._patient_until = None
         elif self._patient_until is None:

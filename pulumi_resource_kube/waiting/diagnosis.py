@@ -1,6 +1,8 @@
 """Why an object is not ready or not gone, in enough detail that nobody needs kubectl."""
 
+import asyncio
 import base64
+import contextlib
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -15,16 +17,17 @@ from pulumi_resource_kube.model.annotations import WAIT_FOR
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object, Secret, dig
-from pulumi_resource_kube.readiness.pods import IMPERSONAL_REASONS, Trouble, group_by_trouble
+from pulumi_resource_kube.readiness.pods import IMPERSONAL_REASONS, Groups, Trouble, group_by_trouble, replaced_pods
 from pulumi_resource_kube.readiness.query import Look, Query
 from pulumi_resource_kube.readiness.status import latest_conditions
 from pulumi_resource_kube.readiness.verdict import Unready, Unsure
 from pulumi_resource_kube.secrets.redaction import SHORTEST_EMBEDDED, Redactor
-from pulumi_resource_kube.waiting.related import RelatedObjects
+from pulumi_resource_kube.waiting.related import RelatedObjects, descendant_pods
 
 EVENT_NAME_PREFIX = 40  # An event is named after its object, and a pod after a shortened name of its owner.
 
 DIAGNOSIS_SECONDS = 5.0
+RECORDING_SECONDS = 10.0
 MOST_GROUPS = 3
 MOST_EVENTS = 3
 MOST_FIELDS = 12
@@ -32,6 +35,7 @@ LONGEST_FIELD = 60
 LOG_LINES = 10
 LONGEST_LINE = 1000
 
+_LOG_HEADING = "last log lines:"
 # An operator may publish a credential of its own making, which no request knows to be secret.
 _CREDENTIAL_FIELD = re.compile(r"pass|token|secret|key|credential|connection|ur[il]|dsn", re.IGNORECASE)
 _TERMINAL_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -86,8 +90,8 @@ def _type_and_status(condition: Object) -> str:
 
 def warnings_near(obj: Object) -> Query:
     """The Warning events of the object and its pods, among others. Those of a cluster-wide object go to `default`."""
-    metadata = obj["metadata"]
-    prefix = "" if rules_of(obj).fronts_pods else metadata["name"][:EVENT_NAME_PREFIX]
+    metadata, rules = obj["metadata"], rules_of(obj)
+    prefix = "" if rules.fronts_pods or rules.is_custom else metadata["name"][:EVENT_NAME_PREFIX]
     return Query(EVENT, metadata.get("namespace") or "default", fields="type=Warning", prefix=prefix, optional=True)
 
 
@@ -116,14 +120,75 @@ def in_overtime(api: Api) -> Api:
     return Api(api.cluster, replace(api.operation, chosen_timeout=DIAGNOSIS_SECONDS, started=time.monotonic()))
 
 
-async def diagnose(api: Api, obj: Object, verdict: Unready) -> list[str]:
+async def diagnose(api: Api, obj: Object, verdict: Unready, last_seen: Sequence[str] = ()) -> list[str]:
     """Lines to go under the verdict's reason. Whatever cannot be read is left out."""
-    warnings = await RelatedObjects(api).consult(lambda look: look(warnings_near(obj)), thorough=True) or ()
-    own = [] if rules_of(obj).is_pod else _distinct(recent(warnings, about=obj))
+    rules, warnings = rules_of(obj), await _warnings(api, obj)
+    own = [] if rules.is_pod else _distinct(recent(warnings, about=obj))
     lines = [f"event {quoted(event, in_full=True)}" for event in own]
-    groups = group_by_trouble(verdict.pods)
+    if last_seen:
+        return [*lines, "its pods, as last seen:", *last_seen]
+    pods = await descendant_pods(api, obj) if rules.is_custom else verdict.pods
+    lines += await _describe(api, group_by_trouble(pods), warnings)
+    if replaced := replaced_pods(pods):
+        lines.append(f"already replaced, and not counted: {names_of(replaced)} ({replaced[0]['status']['reason']})")
+    return lines
+
+
+class PodRecorder:
+    """Keeps a diagnosis of an object's pods up to date, for when its failure deletes them and their logs."""
+
+    def __init__(self, api: Api, obj: Object) -> None:
+        self._api, self._obj = api, obj
+        self._groups: Groups = []
+        self._changed = asyncio.Event()
+        self._recording = asyncio.Lock()
+        self._lines: list[str] = []
+
+    def notice(self, pods: Sequence[Object]) -> None:
+        groups = group_by_trouble(pods, unfinished=True)
+        if [trouble for trouble, _ in groups] != [trouble for trouble, _ in self._groups]:
+            self._changed.set()
+        self._groups = groups or self._groups
+
+    async def run(self) -> None:
+        while True:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), RECORDING_SECONDS)
+            self._changed.clear()
+            await self.lines()
+
+    async def lines(self) -> list[str]:
+        """From one more look, or from the last one that found the pods."""
+        async with self._recording:
+            api, groups = in_overtime(self._api), self._groups
+            with contextlib.suppress(KubeError):
+                if groups:
+                    await self._record(api, groups)
+            # The pods may have changed and gone between two looks.
+            headlines = [_headline(trouble, pods) for trouble, pods in groups[:MOST_GROUPS]]
+            news = [line for line in headlines if line not in self._lines]
+            return [*news, "before that:", *self._lines] if news and self._lines else news or self._lines
+
+    async def _record(self, api: Api, groups: Groups) -> None:
+        # A watched pod has no spec, which says what secrets its logs may quote.
+        whole = [(trouble, [await api.get(Ref.of(pods[0])), *pods[1:]]) for trouble, pods in groups[:MOST_GROUPS]]
+        lines = await _describe(api, [*whole, *groups[MOST_GROUPS:]], await _warnings(api, self._obj))
+        if _LOG_HEADING in map(str.strip, lines) or _LOG_HEADING not in map(str.strip, self._lines):
+            self._lines = lines
+
+
+async def _warnings(api: Api, obj: Object) -> Sequence[Object]:
+    return await RelatedObjects(api).consult(lambda look: look(warnings_near(obj)), thorough=True) or ()
+
+
+def _headline(trouble: Trouble, pods: Sequence[Object]) -> str:
+    return f"{'pods' if len(pods) > 1 else 'pod'} {names_of(pods)}: {trouble}"
+
+
+async def _describe(api: Api, groups: Groups, warnings: Sequence[Object]) -> list[str]:
+    lines = []
     for trouble, pods in groups[:MOST_GROUPS]:
-        lines.append(f"{'pods' if len(pods) > 1 else 'pod'} {names_of(pods)}: {trouble}")
+        lines.append(_headline(trouble, pods))
         lines += (f"  {line}" for line in await _evidence(api, pods[0], trouble, recent(warnings, about=pods[0])))
     if others := [pod for _, pods in groups[MOST_GROUPS:] for pod in pods]:
         lines.append(f"not ready for other reasons: {names_of(others)}")
@@ -143,7 +208,7 @@ async def _evidence(api: Api, pod: Object, trouble: Trouble, events: Sequence[Ob
         lines.append("logs are left out: the secrets that they might quote could not be read")
     elif trouble.container and trouble.has_run:
         log = _cleaned(await _log_tail(api, pod, trouble.container, previous=trouble.restarting), redactor)
-        lines += ["last log lines:", *(f"| {line}" for line in log)] if log else []
+        lines += [_LOG_HEADING, *(f"| {line}" for line in log)] if log else []
     return lines
 
 

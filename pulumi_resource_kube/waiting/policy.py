@@ -44,13 +44,13 @@ class WaitPolicy:
         outcome_stands = isinstance(verdict, Failed) or (isinstance(verdict, Ready) and rules_of(obj).removes_itself)
         return Failed("it is being deleted") if is_terminating(obj) and not outcome_stands else verdict
 
-    def judge_after(self, written: Object, obj: Object, look: Look) -> Verdict:
-        """The same, but slow to trust a custom resource's status that may be from before it was `written`."""
+    def judge_unanswered(self, obj: Object, look: Look) -> Verdict:
+        """The same for a status that has not changed since the write, and so may describe the spec before it."""
         verdict = self.judge(obj, look)
         if isinstance(verdict, Waiting) or not (rules_of(obj).is_custom and self._applies_to(obj)):
             return verdict
         doubtful = not is_current(obj) if has_status(obj) else isinstance(verdict, Unsure)
-        if doubtful and obj.get("status") == written.get("status") and not is_terminating(obj):
+        if doubtful and not is_terminating(obj):
             return Waiting("its controller has not reacted yet", patience=REACTION_SECONDS, then=verdict)
         return verdict
 

@@ -1,4 +1,4 @@
-"""Answers what the readiness rules ask about other objects."""
+"""The other objects that bear on a wait: those that its rule asks about, and the pods that it owns."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -7,9 +7,14 @@ from typing import TypeVar
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Forbidden, KindNotServed
 from pulumi_resource_kube.cluster.watch import Mirror, Watches
+from pulumi_resource_kube.kinds.pods import POD
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.refs import Kind, Ref
+from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.readiness.pods import trouble_of
 from pulumi_resource_kube.readiness.query import Look, Query
+
+MOST_OWNERS = 30
 
 T = TypeVar("T")
 
@@ -63,6 +68,37 @@ class RelatedObjects:
                 return None
             raise
         return [obj for obj in page["items"] if query.selects(obj)]
+
+
+async def descendant_pods(api: Api, owner: Object) -> list[Object]:
+    """Of the pods that it owns in its namespace, through whatever kinds: those not ready, and their siblings."""
+    namespace, name = owner["metadata"].get("namespace"), owner["metadata"]["name"]
+    if not namespace:
+        return []
+    pods = await RelatedObjects(api).consult(lambda look: look(Query(POD, namespace, optional=True)), thorough=True)
+    descends = {owner["metadata"]["uid"]: True}
+
+    async def is_descendant(obj: Object | None) -> bool:
+        for reference in _owners_of(obj):
+            if (uid := reference["uid"]) not in descends and len(descends) <= MOST_OWNERS:
+                descends[uid] = False  # Owners may form a circle.
+                with contextlib.suppress(KubeError):
+                    kind = Kind.parse(reference["apiVersion"], reference["kind"])
+                    descends[uid] = await is_descendant(await api.find(Ref(kind, namespace, reference["name"])))
+            if descends.get(uid):
+                return True
+        return False
+
+    # Each owner costs a request, so start with the pods that are named after the object.
+    troubled = sorted(filter(trouble_of, pods or ()), key=lambda pod: name not in pod["metadata"]["name"])
+    for pod in troubled:
+        await is_descendant(pod)
+    return [pod for pod in pods or () if any(descends.get(each["uid"]) for each in _owners_of(pod))]
+
+
+def _owners_of(obj: Object | None) -> Sequence[Object]:
+    references: Sequence[Object] = dig(obj, "metadata", "ownerReferences", default=())
+    return references
 
 
 def _waking(wake: Callable[[], None], query: Query) -> Callable[[Object], None]:

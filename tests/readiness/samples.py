@@ -58,9 +58,10 @@ def looking_at(*objects, forbidden=()):
     return look
 
 
-def judged(obj, *others, forbidden=(), await_all=False, **options):
+def judged(obj, *others, forbidden=(), await_all=False, rule=None, declared=None, **options):
     """The verdict as text, such as "Waiting: 1 of 3 pods ready"."""
-    verdict = wait_policy(Options(**options), await_all=await_all).judge(obj, looking_at(*others, forbidden=forbidden))
+    policy = wait_policy(Options(**options), await_all=await_all, rule=rule, declared=declared)
+    verdict = policy.judge(obj, looking_at(*others, forbidden=forbidden))
     detail = getattr(verdict, "reason", None) or verdict.caveat
     return type(verdict).__name__ + (f": {detail}" if detail else "")
 

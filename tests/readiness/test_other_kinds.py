@@ -102,7 +102,7 @@ def test_a_claim_is_waited_for_once_it_has_its_first_consumer():
 
 def test_a_claim_whose_class_is_unreadable_says_that_it_was_not_waited_for():
     verdict = judged(an("PersistentVolumeClaim", {"storageClassName": "web"}), forbidden=["StorageClass"])
-    assert verdict.startswith("Ready: it is not bound yet")
+    assert verdict.startswith("Unsure: it is not bound yet")
 
 
 @pytest.mark.parametrize(
