@@ -1,3 +1,6 @@
 name: hello
 description: A web server that serves a greeting from a ConfigMap
-runtime: python
+runtime:
+  name: python
+  options:
+    virtualenv: venv
