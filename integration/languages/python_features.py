@@ -40,6 +40,9 @@ login = k8s.core.v1.Secret("login", string_data={"password": "canary"}, opts=opt
 k8s.core.v1.ServiceAccountPatch(
     "account", metadata=ObjectMetaPatchArgs(name="default"), automount_service_account_token=False, opts=options
 )
+web = k8s.core.v1.Service(
+    "web", spec={"type": k8s.core.v1.ServiceSpecType.NODE_PORT, "ports": [{"port": 80}]}, opts=options
+)
 manifests = k8s.yaml.v2.ConfigGroup(
     "group", yaml="{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {a: b}}", opts=options
 )
@@ -49,3 +52,4 @@ pulumi.export("widget", {"name": widget.metadata.name, "spec": widget.spec})
 pulumi.export("password", login.data["password"])
 pulumi.export("child", manifests.resources[0].data)
 pulumi.export("phase", k8s.core.v1.Namespace.get("default", "default", options).status.phase)
+pulumi.export("service", {"type": web.spec.type, "help": k8s.core.v1.ServiceSpecArgs.cluster_ip.__doc__})

@@ -23,5 +23,7 @@ def test_a_program_in_the_style_of_pulumi_kubernetes(stack, cluster, namespace):
     assert stored["spec"] == outputs["widget"]["spec"] == {"snake_case": 1}
     assert (outputs["password"], outputs["child"], outputs["phase"]) == ("Y2FuYXJ5", {"a": "b"}, "Active")
     assert cluster.get(ref("v1", "ServiceAccount", "default"))["automountServiceAccountToken"] is False
+    assert outputs["service"]["type"] == "NodePort"
+    assert "IP address" in outputs["service"]["help"]
     state = json.dumps(stack.export())
     assert "canary" not in state and "Y2FuYXJ5" not in state

@@ -24,6 +24,10 @@ spec:
               properties:
                 size: {type: integer, description: How large it is.}
                 mode: {type: string, description: How it runs., enum: [fast, slow], default: slow}
+                modeFast: {type: object, properties: {burst: {type: integer}}}
+                action: {type: string, enum: [replace, Replace, input, "", "!=", "1.2", None, equals, 'a"b', "-"]}
+                usages: {type: array, items: {type: string, enum: [server auth, s/mime]}}
+                code: {type: integer, enum: [301, 302]}
                 port: {x-kubernetes-int-or-string: true}
                 class: {type: string}
                 max-age: {type: string}

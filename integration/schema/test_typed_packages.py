@@ -39,9 +39,10 @@ def test_a_python_extension_follows_the_kube_provider_and_takes_over_an_untyped_
     assert_accepted(stack, schema)
     program = """
         import pulumi
-        from pulumi_odd.oddthings.v1 import Gadget
+        from pulumi_odd.oddthings.v1 import Gadget, GadgetSpecAction
 
         spec = {"size": 2, "port": "http", "class_": "a", "max_age": "1h", "dns_name": {"host": "h"}}
+        spec |= {"action": GadgetSpecAction.NOT_EQUAL, "usages": ["s/mime"]}
         one = Gadget("one", metadata={"name": "one"}, spec=spec | {"dotted": {"tls.crt": "c"}})
         pulumi.export("mode", one.spec.mode)
     """
@@ -55,6 +56,8 @@ def test_a_python_extension_follows_the_kube_provider_and_takes_over_an_untyped_
     assert after["spec"] == {
         "size": 2,
         "mode": "slow",
+        "action": "!=",
+        "usages": ["s/mime"],
         "port": "http",
         "class": "a",
         "max-age": "1h",

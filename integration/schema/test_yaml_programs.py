@@ -1,5 +1,7 @@
 """What the schema lets a Pulumi YAML program write."""
 
+import json
+
 from integration.harness import manifests
 from integration.harness.client import ref
 
@@ -38,3 +40,14 @@ def test_numbers_for_quantities_and_underscores_in_a_crd(stack, cluster, namespa
     fields = cluster.get(definition)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
     assert fields["port"] == {"x-kubernetes-int-or-string": True}
     stack.assert_quiet()
+
+
+def test_a_run_loads_no_descriptions_and_an_sdk_made_afterwards_has_them(stack):
+    def image(schema):
+        return json.loads(schema)["types"]["kube:core/v1:Container"]["properties"]["image"]
+
+    stack.preview("resources: {settings: {type: 'kube:core/v1:ConfigMap'}}")
+
+    (loaded,) = (stack.folder / "home" / "schemas").iterdir()
+    assert "description" not in image(loaded.read_text())
+    assert "description" in image(stack.pulumi("package", "get-schema", "kube").stdout)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pulumi_resource_kube.kinds.catalog import kinds_alias_tokens, rules_for
 from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind
 from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.package.enums import choices_of, named_choices
 from pulumi_resource_kube.schema.shape import Shape
 
 ANY = {"$ref": "pulumi.json#/Any"}
@@ -63,6 +64,7 @@ class Members:
         self._package = package
         self._names = TypeNames()
         self._named: dict[Shape, str] = {}
+        self._choices: set[tuple[str, str, str, tuple[str, ...]]] = set()  # module, type, field, values
         self.resources: dict[str, Object] = {}
         self.types: dict[str, Object] = {}
         kinds = sorted(kinds, key=lambda typed: typed.kind.token())
@@ -76,6 +78,9 @@ class Members:
                 aliases = kinds_alias_tokens(typed.kind, patch, versions=served[typed.kind.group_kind], package=package)
                 resource = self._resource(typed, patch) | {"aliases": [{"type": alias} for alias in aliases]}
                 self.resources[typed.kind.token(package) + PATCH_SUFFIX * patch] = resource
+        # Last, so that an enum never takes the name of an object type.
+        for module, owner, key, choices in sorted(self._choices):
+            self._add_enum(_Place(module, owner), key, choices)
 
     def _resource(self, typed: TypedKind, patch: bool) -> Object:
         kind, fields = typed.kind, typed.shape.fields
@@ -108,6 +113,8 @@ class Members:
                 spec = spec | {"description": _documentation(shape)}
             if renamed := csharp_name(key, place.name):
                 spec = spec | {"language": {"csharp": {"name": renamed}}}
+            if choices := choices_of(f"{place.module}:{place.name}", key, shape):
+                self._choices.add((place.module, place.name, key, choices))
             properties[_property_name(key, place)] = spec
         return properties
 
@@ -144,6 +151,14 @@ class Members:
             if not place.patch and (required := _required(shape.fields)):
                 spec["required"] = required
         return token
+
+    def _add_enum(self, owner: _Place, key: str, choices: tuple[str, ...]) -> None:
+        members = named_choices(choices, reserved=_DERIVED)
+        name = self._names.claim(owner.module, owner.within(key).name, constants=members)
+        self.types[f"{self._package}:{owner.module}:{name}"] = STRING | {
+            "description": f"The values of `{key}` in `{owner.name}`.",
+            "enum": [{"name": member, "value": value} for member, value in members.items()],
+        }
 
 
 def _module(kind: Kind) -> str:
@@ -193,16 +208,18 @@ class TypeNames:
     def reserve(self, module: str, name: str) -> None:
         self._taken |= _family(module, name)
 
-    def claim(self, module: str, wanted: str) -> str:
+    def claim(self, module: str, wanted: str, *, constants: Collection[str] = ()) -> str:
+        """Go has an enum's constants beside the types, with the enum's name before theirs."""
         name = wanted
-        while not self._taken.isdisjoint(_family(module, name)):
+        while not self._taken.isdisjoint(family := _family(module, name, constants)):
             name += "Value"
-        self.reserve(module, name)
+        self._taken |= family
         return name
 
 
-def _family(module: str, name: str) -> set[tuple[str, str]]:
-    return {(module, (name + twin + suffix).lower()) for twin in ("", PATCH_SUFFIX) for suffix in _DERIVED}
+def _family(module: str, name: str, constants: Collection[str] = ()) -> set[tuple[str, str]]:
+    derived = (twin + suffix for twin in ("", PATCH_SUFFIX) for suffix in _DERIVED)
+    return {(module, (name + suffix).lower()) for suffix in (*derived, *constants)}
 
 
 def can_be_properties(keys: Collection[str]) -> bool:

@@ -43,7 +43,7 @@ class Packages:
             return provider.GetSchemaResponse(schema=package_schema())
         if name not in self._added:
             raise KubeError(f"there is no package {name} here. Call Parameterize first.")
-        return provider.GetSchemaResponse(schema=json.dumps(self._added[name].schema()))
+        return provider.GetSchemaResponse(schema=_documented(json.dumps(self._added[name].schema())))
 
     async def announce_cluster(self, provider_urn: str, configured: Provider, operation: Operation) -> None:
         """A standalone package never sees `kube:` settings, so it may be using another cluster than the user thinks."""
@@ -62,4 +62,15 @@ class Packages:
 
 def package_schema() -> str:
     """The text of schema.json with the version put in, which the file leaves out so that it is kept in one place."""
-    return bundled("schema.json").read_text(encoding="utf-8").replace("{", f'{{"version":{json.dumps(__version__)},', 1)
+    text = bundled("schema.json").read_text(encoding="utf-8")
+    return _documented(text.replace("{", f'{{"version":{json.dumps(__version__)},', 1))
+
+
+def _documented(schema: str) -> str:
+    """With Kubernetes' descriptions, unless the schema is for a YAML program's run, which they would only slow down."""
+    if "PULUMI_CONFIG" in os.environ:  # the engine sets it for a stack's run, and not to make an SDK
+        return schema
+    from pulumi_resource_kube.package.descriptions import add_descriptions
+
+    add_descriptions(document := json.loads(schema))
+    return json.dumps(document, separators=(",", ":"))

@@ -38,6 +38,11 @@ def is_builtin(kind: Kind) -> bool:
     return kind.group_kind in _NAMESPACED
 
 
+def is_builtin_type(name: str) -> bool:
+    """For a name such as `core/v1:PodSpec`."""
+    return name in _TABLE["definitions"]
+
+
 def _unknown_kind() -> Shape:
     fields = _READER.resource({"$ref": "core/v1:ConfigMap"}).fields
     return Shape("object", fields={key: fields[key] for key in ("apiVersion", "kind", "metadata")}, open=True)

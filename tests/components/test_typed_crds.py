@@ -201,3 +201,42 @@ def test_bad_arguments(arguments, message):
 def test_bad_crds(crd, message):
     with pytest.raises(KubeError, match=message):
         package(saved("a.yaml", crd))
+
+
+def enum_of(schema, name):
+    return {member["name"]: member["value"] for member in schema["types"][f"{MODULE}/v1:{name}"]["enum"]}
+
+
+def test_an_enum_names_each_value_that_every_language_can_write(schema):
+    assert enum_of(schema, "GadgetSpecAction") == {
+        "Replace": "replace",
+        "ReplaceValue": "Replace",
+        "InputValue": "input",
+        "Empty": "",
+        "NotEqual": "!=",
+        "Value12": "1.2",
+        "None": "None",
+        "Equals": "equals",
+    }
+    assert enum_of(schema, "GadgetSpecUsages") == {"ServerAuth": "server auth", "SMime": "s/mime"}
+    assert spec_of(schema)["properties"]["code"] == {"type": "integer"}
+
+
+def test_an_enum_gives_way_to_a_type_that_is_named_like_one_of_its_constants(schema):
+    assert enum_of(schema, "GadgetSpecModeValue") == {"Fast": "fast", "Slow": "slow"}
+    assert spec_of(schema)["properties"]["modeFast"]["$ref"].endswith(":GadgetSpecModeFast")
+
+
+@pytest.mark.parametrize("source", [AWKWARD, "clashing.yaml"])
+def test_enums_change_no_type_that_a_program_already_uses(source, monkeypatch):
+    choice, struct = {"type": "string", "enum": ["a"]}, {"type": "object", "properties": {"x": {"type": "string"}}}
+    fields = {"dns": {"type": "object", "properties": {"name": choice}}, "dnsName": struct}
+    saved("clashing.yaml", widgets(spec_schema={"type": "object", "properties": fields}))
+
+    def structure():
+        schema = package("-n", "odd", source).schema()
+        return schema["resources"], {token: spec for token, spec in schema["types"].items() if "enum" not in spec}
+
+    with_enums = structure()
+    monkeypatch.setattr("pulumi_resource_kube.package.members.choices_of", lambda *_: ())
+    assert with_enums == structure()

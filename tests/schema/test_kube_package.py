@@ -1,5 +1,7 @@
 import json
+import statistics
 
+import kubernetes
 import pytest
 
 from integration.generate_schema import SCHEMA, TABLE, schema_text
@@ -9,6 +11,8 @@ from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.settings import KEYS
 from pulumi_resource_kube.rpc.parameterize import package_schema
 from pulumi_resource_kube.schema.builtin import builtin_kinds
+
+SIDES = ("inputProperties", "properties")
 
 
 @pytest.fixture(scope="module")
@@ -97,3 +101,48 @@ def test_alias_tokens(kind, options, tokens):
 def test_versions_of_a_kind_alias_each_other(schema):
     autoscaler = schema["resources"]["kube:autoscaling/v1:HorizontalPodAutoscaler"]
     assert "kube:autoscaling/v2:HorizontalPodAutoscaler" in aliases(autoscaler)
+
+
+@pytest.mark.parametrize("section", ["types", "resources"])
+def test_nine_in_ten_fields_are_described_as_served_and_not_in_the_repository(schema, section):
+    def described(package):
+        sides = [member.get(side, {}) for member in package[section].values() for side in SIDES]
+        return statistics.mean("description" in spec for fields in sides for spec in fields.values())
+
+    assert described(schema) >= 0.9
+    assert described(json.loads(SCHEMA.read_text())) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "model", "attribute"),
+    [
+        ("core/v1:ServiceSpec", "clusterIP", "V1ServiceSpec", "cluster_ip"),
+        ("core/v1:ContainerPatch", "image", "V1Container", "image"),
+        ("networking.k8s.io/v1:NetworkPolicyIngressRule", "from", "V1NetworkPolicyIngressRule", "var_from"),
+        ("rbac.authorization.k8s.io/v1:Subject", "kind", "RbacV1Subject", "kind"),
+        ("flowcontrol.apiserver.k8s.io/v1beta3:Subject", "kind", "FlowcontrolV1Subject", "kind"),
+        ("autoscaling/v2beta2:MetricSpec", "type", "V2MetricSpec", "type"),
+        (
+            "apiextensions.k8s.io/v1:JSONSchemaProps",
+            "x_kubernetes_map_type",
+            "V1JSONSchemaProps",
+            "x_kubernetes_map_type",
+        ),
+    ],
+)
+def test_a_field_has_the_description_of_its_own_model(schema, name, key, model, attribute):
+    expected = getattr(kubernetes.client, model).model_fields[attribute].description
+    assert schema["types"][f"kube:{name}"]["properties"][key]["description"].split() == expected.split()
+
+
+def test_a_field_that_holds_a_struct_has_its_description(schema):
+    spec = schema["resources"]["kube:apps/v1:Deployment"]["inputProperties"]["spec"]
+    assert spec["description"] == schema["types"]["kube:apps/v1:DeploymentSpec"]["description"]
+    assert spec["description"] in kubernetes.client.V1DeploymentSpec.__doc__
+
+
+def test_a_service_type_has_an_enum_and_stays_a_string(schema):
+    members = schema["types"]["kube:core/v1:ServiceSpecType"]["enum"]
+    assert members == [{"name": n, "value": n} for n in ("ClusterIP", "ExternalName", "LoadBalancer", "NodePort")]
+    for twin in ("ServiceSpec", "ServiceSpecPatch"):
+        assert schema["types"][f"kube:core/v1:{twin}"]["properties"]["type"]["type"] == "string"
