@@ -1,10 +1,25 @@
 """The `pulumi-resource-kube` executable."""
 
 import argparse
+import json
+import os
+import shlex
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from pulumi_resource_kube import __version__
+
+_STAND_IN = "pulumi-resource-kubernetes"
+# It appears beside the stand-in once that has told the user about itself.
+_RECEIPT = f".{_STAND_IN}.introduced"
+_SCRIPT_START = b"#!/bin/sh\n# Written by `pulumi-resource-kube stand-in`.\n"
+_HOW_TO_USE = """\
+Wrote {executable}. To have a project use it in place of pulumi-kubernetes, add this to its Pulumi.yaml:
+
+plugins: {{providers: [{{name: kubernetes, path: {path}}}]}}
+
+Or put that folder first on PATH. `pulumi preview` should then show no change. To go back, undo this step."""
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -14,7 +29,31 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = _parser().parse_args(argv)
     from pulumi_resource_kube.rpc.server import serve  # after parsing, so that --help does not load gRPC
 
-    serve(arguments.engine, announce=_announce)
+    receipt = arguments.standing_in and arguments.standing_in.with_name(_RECEIPT)
+    serve(arguments.engine, announce=_announce, stand_in_receipt=receipt)
+
+
+def _stand_in(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="pulumi-resource-kube stand-in",
+        description=f"Write DIR/{_STAND_IN}, with which this plugin serves programs written for pulumi-kubernetes.",
+    )
+    parser.add_argument("folder", metavar="DIR", type=Path, help="a folder, which is made if it does not exist")
+    folder = parser.parse_args(argv).folder.absolute()
+    executable = folder / _STAND_IN
+    # Neither flag lets the Pulumi program's folder into our imports.
+    python = [sys.executable, "-I" if sys.flags.isolated else "-P", "-c", f"from {__name__} import main; main()"]
+    try:
+        if executable.exists() and not executable.read_bytes().startswith(_SCRIPT_START):
+            parser.exit(2, f"error: {executable} exists, and may be pulumi-kubernetes. Choose another folder.\n")
+        folder.mkdir(parents=True, exist_ok=True)
+        executable.write_bytes(_SCRIPT_START + os.fsencode(f'exec {shlex.join(python)} --standing-in="$0" "$@"\n'))
+        executable.chmod(0o755)
+        (folder / _RECEIPT).unlink(missing_ok=True)
+    except OSError as error:
+        parser.exit(2, f"error: cannot write {executable}: {error.strerror}. Choose another folder.\n")
+    print(_HOW_TO_USE.format(executable=executable, path=json.dumps(str(folder), ensure_ascii=False)))
+    return 0
 
 
 def _ready(argv: Sequence[str]) -> int:
@@ -34,7 +73,7 @@ def _ready(argv: Sequence[str]) -> int:
         parser.exit(2, f"error: {error}\n")
 
 
-_COMMANDS = {"ready": _ready}
+_COMMANDS = {"ready": _ready, "stand-in": _stand_in}
 
 
 def _announce(port: int) -> None:
@@ -46,12 +85,13 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pulumi-resource-kube",
         description="The Pulumi provider for Kubernetes. Pulumi starts it; it prints its port and serves gRPC.",
-        usage="%(prog)s [--version] [ENGINE_ADDRESS]\n       %(prog)s ready FILE",
+        usage="%(prog)s [--version] [ENGINE_ADDRESS]\n       %(prog)s stand-in DIR\n       %(prog)s ready FILE",
         epilog="To debug, start it with no address and run pulumi with PULUMI_DEBUG_PROVIDERS=kube:PORT.",
         allow_abbrev=False,
     )
     parser.add_argument("engine", nargs="?", metavar="ENGINE_ADDRESS", help="HOST:PORT of the Pulumi engine")
     parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("--standing-in", type=Path, help=argparse.SUPPRESS)
     # The engine passes its own logging and tracing flags to every plugin.
     for flag in ("--logtostderr", "--logflow"):
         parser.add_argument(flag, action="store_true", help=argparse.SUPPRESS)

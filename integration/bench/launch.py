@@ -52,7 +52,7 @@ def to_first_check(plane, manifest):
     urn = "urn:pulumi:test::project::pulumi:providers:kube::default"
     with launching() as (port, milliseconds), grpc.insecure_channel(f"127.0.0.1:{port}", CHANNEL_OPTIONS) as channel:
         stub = provider_pb2_grpc.ResourceProviderStub(channel)
-        stub.Handshake(pb.ProviderHandshakeRequest(), wait_for_ready=True)
+        stub.Handshake(pb.ProviderHandshakeRequest(sends_old_outputs_to_check=True), wait_for_ready=True)
         stub.CheckConfig(pb.CheckRequest(urn=urn, news=config))
         stub.Configure(
             pb.ConfigureRequest(urn=urn, args=config, sends_old_inputs=True, sends_old_inputs_to_delete=True)

@@ -110,7 +110,7 @@ async def _renderer(context: Context, stack: contextlib.AsyncExitStack) -> Rende
         await context.default_namespace(),
         inputs.flag("skipCrds"),
         context.operation.report.warn_once,
-        await context.ask_cluster(_capabilities, decides_objects=True) or (),
+        await context.ask_cluster(capabilities, decides_objects=True) or (),
     )
     if template.capabilities:
         helm = await stack.enter_async_context(helm.connected(context.cluster))
@@ -129,7 +129,7 @@ def _post_renderer(context: Context) -> list[str]:
     ]
 
 
-async def _capabilities(api: Api) -> list[str]:
+async def capabilities(api: Api) -> list[str]:
     version = flag("kube-version", (await api.server_version())["gitVersion"])
     kinds = await api.served_kinds()
     served = dict.fromkeys(name for kind in kinds for name in (kind.api_version, f"{kind.api_version}/{kind.name}"))

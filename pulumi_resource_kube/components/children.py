@@ -7,7 +7,7 @@ from typing import Any
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Forbidden, KindNotServed
-from pulumi_resource_kube.components.context import Context
+from pulumi_resource_kube.components.context import Call, Context
 from pulumi_resource_kube.kinds.catalog import USUAL_VERSIONS, definition_in, kinds_alias_tokens
 from pulumi_resource_kube.kinds.rules import Definition
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -117,13 +117,13 @@ async def deploy(manifests: Sequence[Manifest], mark: Mark, context: Context) ->
     return list((await register_children(await plan_children(manifests, mark, context), context)).values())
 
 
-async def learn_kinds(manifests: Sequence[Manifest], context: Context) -> dict[Kind, KindFacts]:
+async def learn_kinds(manifests: Sequence[Manifest], context: Call) -> dict[Kind, KindFacts]:
     definitions = {defined.group_kind: defined for each in manifests if (defined := definition_in(each.body))}
     kinds = dict.fromkeys(manifest.kind for manifest in manifests)
     return {kind: await _facts(kind, definitions.get(kind.group_kind), context) for kind in kinds}
 
 
-async def _facts(kind: Kind, definition: Definition | None, context: Context) -> KindFacts:
+async def _facts(kind: Kind, definition: Definition | None, context: Call) -> KindFacts:
     if (known := builtin_scope(kind)) is not None:
         return KindFacts(known, kinds_alias_tokens(kind), custom=False)
     discovered = await context.ask_cluster(lambda api: _discover(api, kind))

@@ -28,7 +28,7 @@ async def config_file(context: Context) -> list[Registered]:
 
 async def config_group(context: Context) -> list[Registered]:
     inputs = context.inputs
-    sources = await _read_all([file for given in inputs.items("files", str) for file in expand(given)], context)
+    sources = await _read_all(inputs.items("files", str), context)
     if inputs.get("yaml", str) is not None:
         sources.append((_TEXT_SOURCE, read_manifests(inputs.text("yaml"), _TEXT_SOURCE, context.warn)))
     objects = [
@@ -71,8 +71,10 @@ async def deploy_sources(sources: Sequence[Source], mark: Mark, context: Context
     return await deploy([manifest for _, manifests in sources for manifest in manifests], with_source, context)
 
 
-async def _read_all(locations: Sequence[str], context: Context) -> list[Source]:
+async def _read_all(given: Sequence[str], context: Context) -> list[Source]:
     """A file that two globs match is read once."""
+    as_in_go = not context.settings.recursive_globs
+    locations = [file for each in given for file in expand(each, as_in_go=as_in_go, warn=context.warn)]
     distinct = {each if is_url(each) else local_path(each).absolute(): each for each in locations}.values()
     contents = await asyncio.gather(*map(read_location, distinct))
     named = zip(map(displayed, distinct), contents, strict=True)

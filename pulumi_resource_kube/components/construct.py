@@ -55,7 +55,7 @@ async def construct(
             f"{request.name} depends on a resource that failed, and its inputs may be incomplete. The run stops here, "
             "so that none of its objects is deleted. Mend that resource and run again."
         )
-    context = Context(request, registrar, cluster, settings, operation, registered.urn, empty_sources)
+    context = Context(request, cluster, settings, operation, registrar, registered.urn, empty_sources)
     context.inputs.allow_only(component.inputs)
     outputs: Object
     if unknown := [name for name, value in request.inputs.items() if _hides_children(name, value)]:

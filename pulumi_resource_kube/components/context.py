@@ -1,4 +1,4 @@
-"""What every component works with."""
+"""What every component and function works with."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -10,51 +10,27 @@ from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
-from pulumi_resource_kube.model.verbs import Child, ConstructRequest, EmptySource, Registered, Registrar
+from pulumi_resource_kube.model.verbs import Child, ConstructRequest, EmptySource, InvokeRequest, Registered, Registrar
 
 T = TypeVar("T")
 
 
 @dataclass(slots=True)
-class Context:
-    request: ConstructRequest
-    registrar: Registrar
+class Call:
+    """One call that reads manifests, with the cluster's help where there is one."""
+
+    request: ConstructRequest | InvokeRequest
     cluster: Cluster
     settings: Settings
     operation: Operation
-    urn: str
-    # The run's list, to which each component adds.
-    empty_sources: list[EmptySource]
-    # The URNs of the children that failed or were skipped.
-    failures: list[str] = field(default_factory=list, init=False)
     _cluster_is_away: bool = field(default=False, init=False)
 
     @property
     def inputs(self) -> Inputs:
         return Inputs(self.request.inputs)
 
-    @property
-    def prefix(self) -> str:
-        """What the names of children start with."""
-        chosen = self.inputs.get("resourcePrefix", str)
-        prefix = self.request.name if chosen is None else chosen
-        return f"{prefix}:" if prefix else ""
-
     def warn(self, message: str) -> None:
         self.operation.report.warn(message)
-
-    async def register(self, child: Child) -> Registered:
-        registered = await self.registrar.child(self.urn, child)
-        if registered.failed:
-            self.failures.append(registered.urn)
-        return registered
-
-    async def default_namespace(self) -> str:
-        if chosen := self.inputs.text("namespace"):
-            return chosen
-        if self.settings.render_directory:
-            return self.settings.namespace or "default"
-        return await self.cluster.default_namespace()
 
     async def ask_cluster(self, question: Callable[[Api], Awaitable[T]], *, decides_objects: bool = False) -> T | None:
         """None where we do without a cluster: when rendering to a folder, or when a preview cannot reach one."""
@@ -71,3 +47,36 @@ class Context:
                 f"Manifests and charts are read without the cluster, and may differ with it: {error}"
             )
             return None
+
+
+@dataclass(slots=True)
+class Context(Call):
+    """A component's call, which goes on to register children."""
+
+    request: ConstructRequest
+    registrar: Registrar
+    urn: str
+    # The run's list, to which each component adds.
+    empty_sources: list[EmptySource]
+    # The URNs of the children that failed or were skipped.
+    failures: list[str] = field(default_factory=list, init=False)
+
+    @property
+    def prefix(self) -> str:
+        """What the names of children start with."""
+        chosen = self.inputs.get("resourcePrefix", str)
+        prefix = self.request.name if chosen is None else chosen
+        return f"{prefix}:" if prefix else ""
+
+    async def register(self, child: Child) -> Registered:
+        registered = await self.registrar.child(self.urn, child)
+        if registered.failed:
+            self.failures.append(registered.urn)
+        return registered
+
+    async def default_namespace(self) -> str:
+        if chosen := self.inputs.text("namespace"):
+            return chosen
+        if self.settings.render_directory:
+            return self.settings.namespace or "default"
+        return await self.cluster.default_namespace()

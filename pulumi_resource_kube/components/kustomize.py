@@ -9,7 +9,7 @@ from typing import Any
 
 from pulumi_resource_kube.cluster.download import displayed
 from pulumi_resource_kube.components.config import deploy_sources
-from pulumi_resource_kube.components.context import Context
+from pulumi_resource_kube.components.context import Call, Context
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
 from pulumi_resource_kube.manifests.programs import find_program, run_program
 from pulumi_resource_kube.manifests.sources import local_path, read_file
@@ -31,6 +31,11 @@ _HOW_TO_INSTALL = (
 
 
 async def directory(context: Context) -> list[Registered]:
+    source = f"the kustomization {displayed(context.inputs.text('directory').strip())}", await build(context)
+    return await deploy_sources([source], lambda manifest: manifest.body, context)
+
+
+async def build(context: Call) -> list[Manifest]:
     given = context.inputs.required("directory", "a kustomization's folder or git URL")
     context.inputs.refuse_secret("directory", "Give git its credentials through a credential helper.")
     folder = local_path(given).absolute()
@@ -39,13 +44,10 @@ async def directory(context: Context) -> list[Registered]:
     target = str(folder) if folder.is_dir() else given
     output = await run_program("kustomize", [*_build_command(), *_FLAGS, "--", target], context.operation)
     dates = _dates_written_in(folder) if _MIDNIGHT.encode() in output else set()
-    manifests = [
+    return [
         Manifest(_as_written(built.body, built.shape, dates), built.origin)
         for built in read_manifests(output, f"kustomize's output for {displayed(given)}", context.warn)
     ]
-    return await deploy_sources(
-        [(f"the kustomization {displayed(given)}", manifests)], lambda manifest: manifest.body, context
-    )
 
 
 def _build_command() -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from pulumi_resource_kube.cluster.download import fetch
-from pulumi_resource_kube.manifests.yaml_reader import LARGEST_INPUT_BYTES
+from pulumi_resource_kube.manifests.yaml_reader import LARGEST_INPUT_BYTES, Warn
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import Asset
 
@@ -23,13 +23,19 @@ def local_path(location: str) -> Path:
     return Path.home() / location[2:] if location.startswith("~/") else Path(location)
 
 
-def expand(location: str) -> list[str]:
-    """The files that a glob matches, sorted. No match is an error, or a typo would delete every object."""
+def expand(location: str, *, as_in_go: bool = False, warn: Warn = lambda _: None) -> list[str]:
+    """The files that a glob matches, sorted. No match is never silent, since a typo would delete every object."""
     if is_url(location) or not glob.has_magic(location) or local_path(location).exists():
         return [location]
-    matches = glob.glob(str(local_path(location)), recursive=True)  # noqa: PTH207 (the pattern may be absolute)
+    pattern = str(local_path(location))
+    if as_in_go:
+        pattern = re.sub(r"\\(.)|\[\^", lambda match: glob.escape(match[1]) if match[1] else "[!", pattern)
+    matches = glob.glob(pattern, recursive=not as_in_go, include_hidden=as_in_go)  # noqa: PTH207 (it may be absolute)
     if not (files := sorted(match for match in matches if not Path(match).is_dir())):
-        raise KubeError(f"no file matches {location}. Relative paths start at {Path.cwd()}.")
+        message = f"no file matches {location}. Relative paths start at {Path.cwd()}."
+        if not as_in_go:
+            raise KubeError(message)
+        warn(message)
     return files
 
 

@@ -24,7 +24,7 @@ class Kind:
     @classmethod
     def parse(cls, api_version: str, name: str) -> Self:
         group, _, version = api_version.rpartition("/")
-        return cls(group, version, name)
+        return cls("" if group == "core" else group, version, name)
 
     @classmethod
     def of(cls, obj: Object) -> Self:
@@ -36,7 +36,7 @@ class Kind:
         parts = token.split(":")
         if len(parts) != 3 or not all(parts):
             raise KubeError(f"{token!r} is not a resource type. Write it like {PACKAGE}:apps/v1:Deployment.")
-        return cls.parse(parts[1].removeprefix("core/"), parts[2])
+        return cls.parse(parts[1], parts[2])
 
     @property
     def api_version(self) -> str:

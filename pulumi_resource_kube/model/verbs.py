@@ -106,6 +106,13 @@ class ConstructRequest:
 
 
 @dataclass(frozen=True, slots=True)
+class InvokeRequest:
+    token: str
+    inputs: Object
+    preview: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Child:
     token: str
     name: str

@@ -15,7 +15,8 @@ from pulumi_resource_kube.ownership.fieldset import FieldSet, field_path, under
 BOOKKEEPER = "pulumi-kube"
 BEFORE_FIRST_APPLY = "before-first-apply"
 
-PREDECESSOR_CLIENT_SIDE = frozenset({"pulumi-kubernetes", "pulumi-kubernetes.exe", "pulumi-resource-kubernetes"})
+PREDECESSOR_MANAGER = "pulumi-kubernetes"
+PREDECESSOR_CLIENT_SIDE = frozenset({PREDECESSOR_MANAGER, "pulumi-kubernetes.exe", "pulumi-resource-kubernetes"})
 _CLIENT_SIDE = PREDECESSOR_CLIENT_SIDE | {"kubectl-client-side-apply", BEFORE_FIRST_APPLY}
 # These names also stand for someone who added one field to another's object.
 _SOMETIMES_THE_AUTHOR = re.compile(r"kubectl|kubectl-create|pulumi-kubernetes-[0-9a-f]{8}")

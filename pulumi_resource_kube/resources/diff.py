@@ -52,7 +52,8 @@ def changes_identity(edit: Edit, new: Object, live: Object) -> bool:
 def rolls_consumers(edit: Edit, new: Object, kind: Kind, settings: Settings) -> bool:
     """New data under a new generated name changes every workload that refers to it, which restarts their pods."""
     rules = rules_for(kind)
-    return edit.path[0] in rules.pod_data and not rules.is_mutable(settings) and has_generated_name(new)
+    is_eligible = settings.replace_named_data or has_generated_name(new)
+    return edit.path[0] in rules.pod_data and not rules.is_mutable(settings) and is_eligible
 
 
 def keeps_name(new: Object, live: Object) -> bool:

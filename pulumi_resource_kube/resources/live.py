@@ -37,7 +37,7 @@ from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.resources.diff import changed_fields
 from pulumi_resource_kube.resources.inputs import checked_inputs, plain_object
 from pulumi_resource_kube.resources.resource import Context, Resource
-from pulumi_resource_kube.resources.state import State, public_outputs
+from pulumi_resource_kube.resources.state import State, predecessor_outputs, public_outputs
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_scope, builtin_shape
 from pulumi_resource_kube.schema.conforming import without_unset
 from pulumi_resource_kube.schema.shape import Shape
@@ -78,6 +78,9 @@ class LiveResource(Resource):
         namespace: str | None = dig(reveal(outputs.get("metadata")), "namespace")
         return namespace
 
+    def predecessor_outputs(self, outputs: Object, inputs: Object, earlier: Object) -> Object:
+        return predecessor_outputs(outputs, inputs, earlier, self.kind)
+
     def plain(self, marked: Object) -> Object:
         return plain_object(marked, self.kind)
 
@@ -105,7 +108,7 @@ class LiveResource(Resource):
     def write_of(self, sort: type[W], desired: Object, ownership: Ownership, **fields: Any) -> W:
         options = options_of(desired)
         force = self.settings.patch_force if options.patch_force is None else options.patch_force
-        manager = options.field_manager or ownership.holder
+        manager = options.field_manager or (ownership.manager if self.settings.shared_state else ownership.holder)
         return sort(desired=desired, shape=self.shape, ownership=ownership, manager=manager, force=force, **fields)
 
     def modification(self, sort: type[W], request: ChangeRequest, **fields: Any) -> W:

@@ -23,6 +23,7 @@ from pulumi_resource_kube.ownership.entries import entries_of
 from pulumi_resource_kube.ownership.holders import Ownership, holders_annotation, listed_holders, rivals
 from pulumi_resource_kube.ownership.managers import (
     BOOKKEEPER,
+    PREDECESSOR_MANAGER,
     applied_fields,
     authored_fields,
     default_manager,
@@ -62,7 +63,9 @@ class KubeObject(LiveResource):
 
     async def create(self, request: CreateRequest) -> Created:
         holder = default_manager(request.urn, secrets.token_hex(), patch=False)
-        create = self._creation(self.plain(request.inputs), Ownership(holder=holder, manager=holder), request.preview)
+        # When pulumi-kubernetes first applies to an object, it takes over client-side fields only from its own name.
+        manager = PREDECESSOR_MANAGER if self.settings.shared_state and not self.settings.server_side_apply else holder
+        create = self._creation(self.plain(request.inputs), Ownership(holder=holder, manager=manager), request.preview)
         earlier = await self._made_earlier(create)
         if create.upsert:
             await self.guard.check_update(create.desired, create.desired)

@@ -97,22 +97,22 @@ class Provider:
 
     async def create(self, request: CreateRequest, operation: Operation) -> Created:
         resource = await self._resource(request.urn, request.inputs, _timed(operation, request.inputs))
-        with self._writing(resource, request) as finish:
+        with self._writing(resource, request, {}) as finish:
             created = await resource.create(request)
             return Created(created.id, finish(created.outputs))
 
     async def update(self, request: ChangeRequest, operation: Operation) -> Object:
         resource = await self._resource(request.urn, request.inputs, _timed(operation, request.inputs))
-        with self._writing(resource, request, request.old_inputs, request.old_outputs) as finish:
+        with self._writing(resource, request, request.old_outputs, request.old_inputs) as finish:
             return finish(await resource.update(request))
 
     async def read(self, request: StoredRequest, operation: Operation) -> Found | None:
         resource = await self._resource(request.urn, request.inputs or request.outputs, operation)
-        history = last_written_inputs(request.inputs, request.outputs), request.inputs, request.outputs
+        history = request.outputs, last_written_inputs(request.inputs, request.outputs), request.inputs
         try:
             found = await resource.read(request)
         except PartialFailure as failure:
-            failure.outputs = resource.conceal(failure.outputs, failure.inputs or request.inputs, *history)
+            failure.outputs = resource.stored(failure.outputs, failure.inputs or request.inputs, *history)
             raise
         except NO_WAY_TO_CLUSTER as error:
             if not request.outputs:
@@ -124,7 +124,7 @@ class Provider:
             return None
         if found is None or found.outputs is request.outputs:
             return found
-        return replace(found, outputs=resource.conceal(found.outputs, found.inputs, *history))
+        return replace(found, outputs=resource.stored(found.outputs, found.inputs, *history))
 
     async def delete(self, request: StoredRequest, operation: Operation) -> None:
         resource = await self._resource(
@@ -140,7 +140,7 @@ class Provider:
 
     @contextlib.contextmanager
     def _writing(
-        self, resource: Resource, request: CreateRequest | ChangeRequest, *history: Object
+        self, resource: Resource, request: CreateRequest | ChangeRequest, earlier: Object, *history: Object
     ) -> Iterator[Callable[[Object], Object]]:
         """Gives the function that readies outputs for the engine. Partial state goes through it too."""
         record = resource.record
@@ -149,7 +149,7 @@ class Provider:
         def finish(outputs: Object, like: Object = request.inputs) -> Object:
             if not request.preview:
                 self.run.stands_for(record, resource.identity(outputs))
-            return resource.conceal(outputs, like, *history)
+            return resource.stored(outputs, like, earlier, *history)
 
         try:
             yield finish

@@ -31,7 +31,7 @@ from pulumi_resource_kube.model.verbs import (
 from pulumi_resource_kube.resources.diff import rolls_consumers
 from pulumi_resource_kube.resources.inputs import checked_inputs, plain_object, require_target_name, was_labelled
 from pulumi_resource_kube.resources.resource import Context, Resource
-from pulumi_resource_kube.resources.state import private_memo
+from pulumi_resource_kube.resources.state import predecessor_outputs, private_memo
 from pulumi_resource_kube.schema.builtin import builtin_scope
 from pulumi_resource_kube.schema.shape import FREE_FORM
 
@@ -157,6 +157,9 @@ class RenderedObject(RenderedFile):
 
     async def delete(self, request: StoredRequest) -> None:
         self.remove_file(self._path(request.outputs), request.outputs)
+
+    def predecessor_outputs(self, outputs: Object, inputs: Object, earlier: Object) -> Object:
+        return predecessor_outputs(outputs, inputs, earlier, self.kind)
 
     def _is_namespaced(self, request: CheckRequest) -> bool:
         if (known := builtin_scope(self.kind)) is not None:

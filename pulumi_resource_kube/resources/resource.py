@@ -102,6 +102,15 @@ class Resource(ABC):
             return await self.api.cluster.default_namespace()
         return self.settings.namespace or "default"
 
+    def predecessor_outputs(self, outputs: Object, inputs: Object, earlier: Object) -> Object:
+        """What pulumi-kubernetes keeps in the state of such a resource, besides `outputs`."""
+        return {}
+
+    def stored(self, plain: Object, inputs: Object, earlier: Object, *history: Object) -> Object:
+        """The outputs for state, once `inputs` are written. `earlier` are the outputs that it has now."""
+        marked = self.conceal(plain, inputs, earlier, *history)
+        return marked | self.predecessor_outputs(marked, inputs, earlier) if self.settings.shared_state else marked
+
     def conceal(self, plain: Object, like: Object, *history: Object, uid: str | None = None) -> Object:
         """Mark what `like` marks, and what shows a secret of `history` or of another resource for the same object."""
         own = {key: plain[key] for key in self.own_outputs if key in plain}

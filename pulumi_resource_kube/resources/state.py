@@ -5,19 +5,24 @@ Every later release must open what is written here. Add keys freely; to change o
 
 import hashlib
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
-from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.kinds.catalog import rules_for, rules_of
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Kind, Urn
 from pulumi_resource_kube.model.values import Object, Secret, dig, reveal
 from pulumi_resource_kube.model.verbs import PRIVATE_KEY, STATE_FORMAT
 from pulumi_resource_kube.ownership.holders import Ownership
-from pulumi_resource_kube.ownership.managers import default_manager
+from pulumi_resource_kube.ownership.managers import PREDECESSOR_MANAGER, default_manager, is_resource_manager
 from pulumi_resource_kube.resources.inputs import plain_object
+from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
+from pulumi_resource_kube.schema.shape import Shape
+from pulumi_resource_kube.secrets.marking import conceal
 from pulumi_resource_kube.secrets.redaction import Redactor
 
+_PREDECESSOR_INPUTS_KEY = "__inputs"
+_PREDECESSOR_VERSION_KEY = "__initialApiVersion"
 _PREDECESSOR_MANAGER_KEY = "__fieldManager"
 
 
@@ -80,8 +85,32 @@ def stored_ownership(outputs: Object, urn: Urn, *, patch: bool) -> Ownership:
     inherited = reveal(outputs.get(_PREDECESSOR_MANAGER_KEY)) or ""
     # Not random: an update that fails half way must come back under the same name.
     entropy = hashlib.sha256(f"{uid_of(outputs)}{inherited}".encode()).hexdigest()
-    holder = default_manager(urn, entropy, patch=patch)
+    # One of our own names means that we made the object, and that pulumi-kubernetes has rewritten its state since.
+    holder = inherited if is_resource_manager(inherited) else default_manager(urn, entropy, patch=patch)
     return Ownership(holder=holder, manager=inherited or holder)
+
+
+def predecessor_outputs(outputs: Object, inputs: Object, earlier: Object, kind: Kind) -> Object:
+    """The private outputs that pulumi-kubernetes reads. `earlier` are the outputs that these succeed."""
+    shape = builtin_shape(kind) or UNKNOWN_KIND
+    declared = rules_for(kind).for_sdk(_without_omitted(plain_object(inputs, kind), shape))
+    return {
+        _PREDECESSOR_INPUTS_KEY: conceal(declared, inputs, shape),
+        _PREDECESSOR_VERSION_KEY: reveal(earlier.get(_PREDECESSOR_VERSION_KEY)) or kind.api_version,
+        _PREDECESSOR_MANAGER_KEY: private_memo(outputs).get("fieldManager", PREDECESSOR_MANAGER),
+    }
+
+
+def _without_omitted(value: Any, shape: Shape) -> Any:
+    """pulumi-kubernetes drops an empty value such as `clusterIP: ""`, and would read a default there as declared."""
+    if isinstance(value, dict):
+        fields = ((key, item, shape.child(key)) for key, item in value.items())
+        return {
+            key: _without_omitted(item, child)
+            for key, item, child in fields
+            if item or not child.omits_empty or child.type == "object"
+        }
+    return [_without_omitted(item, shape.child(0)) for item in value] if isinstance(value, list) else value
 
 
 def public_outputs(live: Object) -> Object:

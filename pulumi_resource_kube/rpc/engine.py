@@ -8,7 +8,6 @@ import grpc
 
 from pulumi_resource_kube.rpc.protocol import engine as messages
 from pulumi_resource_kube.rpc.transport import call, dial
-from pulumi_resource_kube.secrets.redaction import Redactor
 
 _LOG = "/pulumirpc.Engine/Log"
 _HEALTH_CHECK = "/grpc.health.v1.Health/Check"
@@ -62,12 +61,12 @@ class Engine:
 
 
 class ResourceLog:
-    """The `Reporter` of one call. Messages go out in order, in the background, with secrets removed."""
+    """The `Reporter` of one call. Messages go out in order, in the background. `reword` removes secrets."""
 
-    def __init__(self, engine: Engine, urn: str, redactor: Redactor) -> None:
+    def __init__(self, engine: Engine, urn: str, reword: Callable[[str], str]) -> None:
         self._engine = engine
         self._urn = urn
-        self._redactor = redactor
+        self._reword = reword
         self._status = ""
         self._sending: asyncio.Task[None] | None = None
 
@@ -93,7 +92,7 @@ class ResourceLog:
 
     def _send(self, severity: "messages.LogSeverity.ValueType", message: str, *, ephemeral: bool = False) -> None:
         request = messages.LogRequest(
-            severity=severity, message=self._redactor.redact(message), urn=self._urn, ephemeral=ephemeral
+            severity=severity, message=self._reword(message), urn=self._urn, ephemeral=ephemeral
         )
         self._sending = asyncio.create_task(self._send_after(self._sending, request))
 

@@ -11,6 +11,7 @@ from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import PACKAGE, Urn
 from pulumi_resource_kube.resources.provider import Provider
 from pulumi_resource_kube.rpc.protocol import provider
+from pulumi_resource_kube.rpc.role import Role
 
 if TYPE_CHECKING:
     from pulumi_resource_kube.package.crds import CrdPackage
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 class Packages:
     """One process may be extended by several packages. Their resources need nothing from here but a token."""
 
-    def __init__(self) -> None:
+    def __init__(self, role: Role) -> None:
+        self._role = role
         self._added: dict[str, CrdPackage] = {}
 
     async def parameterize(
@@ -39,8 +41,8 @@ class Packages:
 
     def schema(self, request: provider.GetSchemaRequest) -> provider.GetSchemaResponse:
         name = request.subpackage_name or next((p.name for p in self._added.values() if p.standalone), PACKAGE)
-        if name == PACKAGE:
-            return provider.GetSchemaResponse(schema=package_schema())
+        if name in (PACKAGE, self._role.package):
+            return provider.GetSchemaResponse(schema=self._role.schema(package_schema()))
         if name not in self._added:
             raise KubeError(f"there is no package {name} here. Call Parameterize first.")
         return provider.GetSchemaResponse(schema=_documented(json.dumps(self._added[name].schema())))
@@ -48,7 +50,7 @@ class Packages:
     async def announce_cluster(self, provider_urn: str, configured: Provider, operation: Operation) -> None:
         """A standalone package never sees `kube:` settings, so it may be using another cluster than the user thinks."""
         name = Urn.parse(provider_urn).token.rpartition(":")[2] if provider_urn and self._added else PACKAGE
-        if name == PACKAGE or configured.settings.render_directory is not None:
+        if name in (PACKAGE, self._role.package) or configured.settings.render_directory is not None:
             return
         try:
             server = await configured.cluster.server()

@@ -7,10 +7,10 @@ from typing import Any, Self
 import grpc
 
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.verbs import Child, Registered
 from pulumi_resource_kube.rpc.protocol import provider, resource
+from pulumi_resource_kube.rpc.role import Role, twin_token
 from pulumi_resource_kube.rpc.transport import call, dial
 from pulumi_resource_kube.rpc.wire import decode, encode
 
@@ -32,7 +32,8 @@ _FORWARDED_MESSAGES = {
 
 
 class MonitorRegistrar:
-    def __init__(self, request: provider.ConstructRequest, provider_reference: str) -> None:
+    def __init__(self, request: provider.ConstructRequest, provider_reference: str, role: Role) -> None:
+        self._token = role.token
         self._request = request
         self._provider = provider_reference
         self._channel = dial(request.monitorEndpoint)
@@ -55,7 +56,7 @@ class MonitorRegistrar:
         registration.dependencies.extend(self._input_sources)
         self._forward_options(registration)
         registration.providers.update(request.providers)
-        registration.aliases.add().spec.type = PREDECESSOR_PACKAGE + request.type.removeprefix(PACKAGE)
+        registration.aliases.add().spec.type = twin_token(request.type)
         return await self._register(registration)
 
     async def failed_twin(self, failures: Sequence[str]) -> str:
@@ -85,7 +86,7 @@ class MonitorRegistrar:
                 for token in resource.type_aliases:
                     combined = registration.aliases.add()
                     combined.CopyFrom(given)
-                    combined.spec.type = token
+                    combined.spec.type = self._token(token)
         return await self._register(registration)
 
     async def outputs(self, urn: str, outputs: Object) -> None:
@@ -94,7 +95,7 @@ class MonitorRegistrar:
         await self._call("RegisterResourceOutputs", request, about=self._request.name)
 
     def _custom(self, child: Child) -> "resource.RegisterResourceRequest":
-        registration = _registration(child.token, child.name)
+        registration = _registration(self._token(child.token), child.name)
         registration.custom = True
         registration.provider = self._provider
         encode(child.inputs, registration.object)
@@ -103,9 +104,9 @@ class MonitorRegistrar:
         for name in child.inputs:
             registration.propertyDependencies[name].SetInParent()
         for token in child.type_aliases:
-            registration.aliases.add().spec.type = token
+            registration.aliases.add().spec.type = self._token(token)
         for name, token in itertools.product(child.earlier_names, (child.token, *child.type_aliases)):
-            registration.aliases.add(spec={"name": name, "type": token})
+            registration.aliases.add(spec={"name": name, "type": self._token(token)})
         if child.retain_on_delete:
             registration.retainOnDelete = True
         return registration

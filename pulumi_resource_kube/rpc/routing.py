@@ -9,13 +9,8 @@ from google.protobuf import message_factory
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.rpc.protocol import PROVIDER_SERVICE, provider, status
 from pulumi_resource_kube.rpc.wire import encode
-from pulumi_resource_kube.secrets.redaction import Redactor
 
 REFUSED = {
-    "Invoke": (
-        "the kube provider has no functions. To deploy manifests use kube:yaml/v2:ConfigGroup, "
-        "kube:kustomize/v2:Directory or kube:helm.sh/v4:Chart."
-    ),
     "Call": "resources of the kube provider have no methods.",
     "GetMapping": "the kube provider has no mappings for converting programs from other tools.",
     "GetMappings": "the kube provider has no mappings for converting programs from other tools.",
@@ -46,7 +41,7 @@ def _unary(method: Callable[[Any], Awaitable[Any]]) -> Callable[[Any, Any], Awai
         try:
             return await method(request)
         except Exception as error:
-            await (error if isinstance(error, Failure) else Failure(error, Redactor())).send(context)
+            await (error if isinstance(error, Failure) else Failure(error)).send(context)
 
     return handle
 
@@ -71,17 +66,17 @@ def _refusal(reason: str) -> Callable[[Any, Any], Awaitable[None]]:
 class Failure(Exception):
     """An error that is ready for the wire: worded, free of secrets, with any partial state attached."""
 
-    def __init__(self, error: Exception, redactor: Redactor) -> None:
-        super().__init__(_shortened(redactor.redact(_wording(error))))
+    def __init__(self, error: Exception, reword: Callable[[str], str] = str) -> None:
+        super().__init__(_shortened(reword(_wording(error))))
         self._trailers: tuple[tuple[str, bytes], ...] = ()
         if isinstance(error, PartialFailure):
-            self._trailers = (("grpc-status-details-bin", self._status_with_state(error, redactor)),)
+            self._trailers = (("grpc-status-details-bin", self._status_with_state(error, reword)),)
 
     async def send(self, context: "grpc.aio.ServicerContext[Any, Any]") -> None:
         await context.abort(grpc.StatusCode.UNKNOWN, str(self), self._trailers)
 
-    def _status_with_state(self, error: PartialFailure, redactor: Redactor) -> bytes:
-        reasons = [_shortened(redactor.redact(reason)) for reason in error.reasons]
+    def _status_with_state(self, error: PartialFailure, reword: Callable[[str], str]) -> bytes:
+        reasons = [_shortened(reword(reason)) for reason in error.reasons]
         state = provider.ErrorResourceInitFailed(id=error.id, reasons=reasons)
         encode(error.outputs, state.properties)
         if error.inputs is not None:

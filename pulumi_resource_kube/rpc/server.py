@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 # gRPC's fork handlers log noise and can stall the credential plugins and tools that we start.
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
@@ -19,12 +20,12 @@ _GRACE_SECONDS = 3.0
 _RECURSION_LIMIT = 4000
 
 
-def serve(engine_address: str | None, *, announce: Callable[[int], None]) -> None:
+def serve(engine_address: str | None, *, announce: Callable[[int], None], stand_in_receipt: Path | None) -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
-    asyncio.run(_serve(engine_address, announce))
+    asyncio.run(_serve(engine_address, announce, stand_in_receipt))
 
 
-async def _serve(engine_address: str | None, announce: Callable[[int], None]) -> None:
+async def _serve(engine_address: str | None, announce: Callable[[int], None], stand_in_receipt: Path | None) -> None:
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -36,11 +37,12 @@ async def _serve(engine_address: str | None, announce: Callable[[int], None]) ->
 
     # The engine starts plugins one at a time and waits for each port, so the rest loads while it dials.
     from pulumi_resource_kube.rpc.engine import Engine
+    from pulumi_resource_kube.rpc.role import Role, StandIn
     from pulumi_resource_kube.rpc.routing import handler_for
     from pulumi_resource_kube.rpc.servicer import Servicer
 
     engine = Engine(engine_address)
-    servicer = Servicer(engine)
+    servicer = Servicer(engine, StandIn(stand_in_receipt) if stand_in_receipt else Role())
     server.add_generic_rpc_handlers([handler_for(servicer)])
     await server.start()
 

@@ -5,7 +5,6 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from pulumi_resource_kube import __version__
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.operation import Operation
@@ -18,6 +17,7 @@ from pulumi_resource_kube.model.verbs import (
     CheckRequest,
     ConstructRequest,
     CreateRequest,
+    InvokeRequest,
     StoredRequest,
 )
 from pulumi_resource_kube.resources.config import ConfigComparer, check_config, is_default_provider
@@ -29,24 +29,31 @@ from pulumi_resource_kube.rpc.engine import Engine, ResourceLog
 from pulumi_resource_kube.rpc.parameterize import Packages
 from pulumi_resource_kube.rpc.protocol import empty, plugin, provider
 from pulumi_resource_kube.rpc.registrar import MonitorRegistrar
+from pulumi_resource_kube.rpc.role import Role
 from pulumi_resource_kube.rpc.routing import Failure
 from pulumi_resource_kube.rpc.wire import RecentlyDecoded, decode, encode
 from pulumi_resource_kube.secrets.redaction import Redactor
 
+# Earlier ones give Check no stored outputs, without which a renamed resource's object could be deleted.
+_TOO_OLD = "pulumi-resource-kube needs Pulumi 3.261 or later. Upgrade the CLI: https://www.pulumi.com/docs/install/"
+
 
 class Servicer:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, role: Role) -> None:
         self._engine = engine
+        self._role = role
         self._cancelled = asyncio.Event()
         self._configs = ConfigComparer(os.environ)
-        self._packages = Packages()
+        self._packages = Packages(role)
         self._siblings = Siblings()
         self._recent = RecentlyDecoded()
         self._current: Provider | None = None
         self._reference = ""
+        self._engine_is_too_old = False
 
     async def Handshake(self, request: provider.ProviderHandshakeRequest) -> provider.ProviderHandshakeResponse:
         await self._greet(request.engine_address)
+        self._engine_is_too_old = not request.sends_old_outputs_to_check
         return provider.ProviderHandshakeResponse(
             accept_secrets=True, accept_resources=True, supports_autonaming_configuration=True
         )
@@ -56,7 +63,7 @@ class Servicer:
         return empty.Empty()
 
     async def GetPluginInfo(self, request: empty.Empty) -> plugin.PluginInfo:
-        return plugin.PluginInfo(version=__version__)
+        return plugin.PluginInfo(version=self._role.version)
 
     async def Parameterize(self, request: provider.ParameterizeRequest) -> provider.ParameterizeResponse:
         async with self._operation("") as operation:
@@ -80,11 +87,16 @@ class Servicer:
             return replies.differences(await self._configs.compare(old, decode(request.news), operation))
 
     async def Configure(self, request: provider.ConfigureRequest) -> provider.ConfigureResponse:
-        settings = parse_settings(decode(request.args), os.environ)
+        # An engine from before Handshake sends no URN either.
+        if self._engine_is_too_old or not request.urn:
+            raise KubeError(_TOO_OLD)
+        settings = self._role.settings(parse_settings(decode(request.args), os.environ))
         await self.close()
         self._current = Provider(settings, Run(request.urn, self._siblings))
-        self._reference = f"{request.urn}::{request.id}" if request.urn else ""
+        self._reference = f"{request.urn}::{request.id}"
         async with self._operation("") as operation:
+            if introduction := self._role.introduction():
+                operation.report.info(introduction)
             await self._packages.announce_cluster(request.urn, self._current, operation)
         return provider.ConfigureResponse(
             acceptSecrets=True, acceptResources=True, supportsPreview=True, supports_autonaming_configuration=True
@@ -154,10 +166,12 @@ class Servicer:
         from pulumi_resource_kube.components.construct import construct  # most stacks never need a YAML parser
 
         configured = self._provider
-        component = ConstructRequest(request.type, request.name, decode(request.inputs), request.dryRun)
+        component = ConstructRequest(
+            self._role.token(request.type), request.name, decode(request.inputs), request.dryRun
+        )
         async with (
             self._operation("", component.inputs) as operation,
-            MonitorRegistrar(request, self._reference) as registrar,
+            MonitorRegistrar(request, self._reference, self._role) as registrar,
         ):
             constructed = await construct(
                 component, registrar, configured.cluster, configured.settings, operation, configured.run.empty_sources
@@ -166,6 +180,18 @@ class Servicer:
         encode(constructed.outputs, response.state)
         for name in constructed.outputs:
             response.stateDependencies[name].urns.append(constructed.urn)
+        return response
+
+    async def Invoke(self, request: provider.InvokeRequest) -> provider.InvokeResponse:
+        from pulumi_resource_kube.components.context import Call
+        from pulumi_resource_kube.components.functions import invoke
+
+        configured = self._provider
+        function = InvokeRequest(self._role.token(request.tok), decode(request.args), request.preview)
+        async with self._operation("", function.inputs) as operation:
+            result = await invoke(function.token, Call(function, configured.cluster, configured.settings, operation))
+        response = provider.InvokeResponse()
+        encode(result, getattr(response, "return"))
         return response
 
     async def Cancel(self, request: empty.Empty) -> empty.Empty:
@@ -197,11 +223,15 @@ class Servicer:
     async def _operation(self, urn: str, *marked: Object, timeout: float = 0) -> AsyncIterator[Operation]:
         """Nothing that is said or raised inside leaves with a secret of `marked` in it."""
         redactor = Redactor(*marked)
-        log = ResourceLog(self._engine, urn, redactor)
+
+        def reword(message: str) -> str:
+            return self._role.message(redactor.redact(message))
+
+        log = ResourceLog(self._engine, urn, reword)
         try:
             yield Operation(log, self._cancelled, timeout or None)
         except Exception as error:
-            raise Failure(error, redactor) from None
+            raise Failure(error, reword) from None
         finally:
             await log.flush()
 

@@ -101,3 +101,14 @@ def test_no_traceback_reaches_the_engine(plugin, urn, outputs, message):
 @pytest.mark.parametrize(("flag", "expected"), [("--version", __version__), ("--help", "ENGINE_ADDRESS")])
 def test_the_executable_explains_itself(flag, expected):
     assert expected in subprocess.run([PLUGIN, flag], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("shakes_hands", [True, False])
+def test_an_engine_that_is_too_old_is_refused(shakes_hands):
+    """The requests are those of Pulumi 3.260, and of one from before Handshake."""
+    with Plugin() as started:
+        if shakes_hands:
+            started.call("Handshake", provider_pb2.ProviderHandshakeRequest(configure_with_urn=True))
+        urn = "urn:pulumi:dev::shop::pulumi:providers:kube::default" * shakes_hands
+        with pytest.raises(PluginError, match=r"needs Pulumi 3\.261 or later"):
+            started.call("Configure", provider_pb2.ConfigureRequest(urn=urn))

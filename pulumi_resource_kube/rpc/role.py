@@ -1,0 +1,95 @@
+"""The package that the process answers as: `kube`, or `kubernetes` when it stands in for pulumi-kubernetes.
+
+The layers below know only `kube`. Names are translated here, and the few rules that differ become settings.
+"""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from pulumi_resource_kube import __version__
+from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE
+from pulumi_resource_kube.model.settings import KEYS, Settings
+
+_TWINS = {PACKAGE: PREDECESSOR_PACKAGE, PREDECESSOR_PACKAGE: PACKAGE}
+_EITHER = "|".join(_TWINS)
+_IN_TOKEN = re.compile(rf"^({_EITHER})(?=:)")
+_IN_SCHEMA = re.compile(rf'(?:(?<=")|(?<=#/types/))({_EITHER})(?=:)|(?<=pulumi:providers:)({_EITHER})(?=")')
+_IN_MESSAGE = re.compile(rf"(?<![\w-]){PACKAGE}(?=:(?:{'|'.join(key.name for key in KEYS)})\b)")
+
+# The engine warns of a plugin that is older than the SDK which asks for it.
+_NEWER_THAN_ANY_SDK = "4.999.0"
+# A schema's version can reach a stack's state, so it must be one that pulumi-kubernetes has.
+_SDK_VERSION = "4.32.0"
+
+
+class Role:
+    """The plugin under its own name."""
+
+    package = PACKAGE
+    version = __version__
+
+    def token(self, token: str) -> str:
+        """The engine's spelling of one of our type tokens, and ours of one of the engine's."""
+        return token
+
+    def schema(self, text: str) -> str:
+        return text
+
+    def message(self, text: str) -> str:
+        return text
+
+    def settings(self, configured: Settings) -> Settings:
+        return configured
+
+    def introduction(self) -> str | None:
+        """What to tell the user now that a provider is configured."""
+        return None
+
+
+class StandIn(Role):
+    """The two packages trade names, so an alias to the other package is still one."""
+
+    package = PREDECESSOR_PACKAGE
+    version = _NEWER_THAN_ANY_SDK
+
+    def __init__(self, receipt: Path) -> None:
+        """`receipt` is a file beside the executable, which is made when the user is first told of the stand-in."""
+        self._receipt = receipt
+
+    def token(self, token: str) -> str:
+        return twin_token(token)
+
+    def schema(self, text: str) -> str:
+        text = re.sub(r'("name": ?)"kube"', rf'\1"{self.package}"', text, count=1)
+        text = re.sub(r'("version": ?)"[^"]*"', rf'\1"{_SDK_VERSION}"', text, count=1)
+        return _IN_SCHEMA.sub(_twin, text)
+
+    def message(self, text: str) -> str:
+        """Advice names the setting that works here."""
+        return _IN_MESSAGE.sub(self.package, text)
+
+    def settings(self, configured: Settings) -> Settings:
+        return replace(configured, chart_hooks=False, replace_named_data=True, recursive_globs=False, shared_state=True)
+
+    def introduction(self) -> str | None:
+        # A run starts a process for each provider and phase, so only the disk can tell which is the first.
+        try:
+            self._receipt.touch(exist_ok=False)
+        except FileExistsError:
+            return None
+        except OSError:
+            pass  # From a read-only folder it is better said every time than never.
+        return (
+            f"pulumi-resource-kube {__version__} is standing in for pulumi-kubernetes, from {self._receipt.parent}. "
+            "To go back, take that folder out of Pulumi.yaml or PATH."
+        )
+
+
+def twin_token(token: str) -> str:
+    """The same type in the other package."""
+    return _IN_TOKEN.sub(_twin, token)
+
+
+def _twin(match: re.Match[str]) -> str:
+    return _TWINS[match[0]]
