@@ -166,3 +166,20 @@ def test_a_patch_leaves_a_custom_resource_as_it_found_it(provider, cluster, new_
     provider.create("patch", forced, patch=True).destroy()
     after = cluster.get(before)
     assert (after["spec"], managers(after)) == (before["spec"], {"outside"})
+
+
+@pytest.mark.parametrize("manager", [{}, {"patchFieldManager": "chosen"}], ids=["its own manager", "a chosen one"])
+@pytest.mark.parametrize("delete_first", [True, False], ids=["deleting first", "creating first"])
+def test_a_replaced_patch_still_gives_the_old_value_back(provider, cluster, manager, delete_first):
+    def setting(value):
+        return manifests.annotated(manifests.config_map(a=value), patchForce="true", **manager)
+
+    target = cluster.create(manifests.config_map(a="theirs"))
+    patch = provider.create("note", setting("1"), patch=True)
+    unforced = manifests.merged(setting("2"), {"metadata": {"annotations": {"pulumi.com/patchForce": None}}})
+    options = {"replace_on_changes": ("data",), "delete_before_replace": delete_first}
+    for phase in patch.preview, patch.up:
+        assert phase(setting("2") if delete_first else unforced, **options).op == "replace"
+    assert cluster.get(target)["data"] == {"a": "2"}
+    patch.destroy()
+    assert cluster.get(target)["data"] == {"a": "theirs"}

@@ -10,34 +10,36 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, Invalid
 from pulumi_resource_kube.diffing.compare import Edit
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind, Ref
+from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind, Ref, known_ref
 from pulumi_resource_kube.model.values import Object, reveal
 from pulumi_resource_kube.model.verbs import ChangeRequest, CheckRequest, Created, CreateRequest, Found, StoredRequest
-from pulumi_resource_kube.ownership.holders import Ownership
-from pulumi_resource_kube.ownership.managers import default_manager
+from pulumi_resource_kube.ownership.managers import Ownership, default_manager
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.resources.diff import changes_identity
 from pulumi_resource_kube.resources.inputs import require_target_name
 from pulumi_resource_kube.resources.live import LiveResource
-from pulumi_resource_kube.resources.state import State, uid_of
+from pulumi_resource_kube.resources.state import State, stored_ownership, uid_of
 from pulumi_resource_kube.schema.builtin import is_builtin
 
 
 class ObjectPatch(LiveResource):
     async def check(self, request: CheckRequest) -> Object:
         require_target_name(request.inputs)
+        if uid_of(request.old_outputs):
+            self.record.ownership = stored_ownership(request.old_outputs, request.urn, patch=True)
         return await self.checked(request)
 
     async def create(self, request: CreateRequest) -> Created:
         holder = default_manager(request.urn, secrets.token_hex(), patch=True)
         patch = self.write_of(
-            Patch, self.plain(request.inputs), Ownership(holder=holder, manager=holder), dry_run=request.preview
+            Patch, self.plain(request.inputs), self._inherited(holder, request.inputs), dry_run=request.preview
         )
         await self.guard.check_update(patch.desired, patch.desired)
         if request.preview:
             is_target_replaced = self.run.is_replacing_namespace(self.namespace(request.inputs))
             return Created("", await self.predict(patch, ask_server=not is_target_replaced))
         written = await self.send(patch, request.inputs)
+        self.record.ownership = written.ownership
         return Created(Ref.of(written.live).id, await self.wait(written, request.inputs, is_update=False))
 
     async def update(self, request: ChangeRequest) -> Object:
@@ -52,6 +54,12 @@ class ObjectPatch(LiveResource):
 
     async def delete(self, request: StoredRequest) -> None:
         ref, state = self.stored_for_delete(request)
+        successor = self.record.ownership if self.record.identity == self.identity(request.outputs) else None
+        if successor and successor.holder != state.ownership.holder and successor.manager == state.ownership.manager:
+            # Both write as one patchFieldManager, so to withdraw now would take the successor's fields away.
+            if state.ownership.displaced and not successor.displaced:
+                self.report.warn(f"{ref} will not get its old values back when this Patch goes: it was replaced.")
+            return
         live = await self.api.find_at_any_version(ref)
         if live is None or is_terminating(live):
             return
@@ -74,11 +82,21 @@ class ObjectPatch(LiveResource):
     def load(self, outputs: Object) -> State:
         return State.load(outputs, self.record.urn, self.kind, patch=True)
 
+    def identity(self, outputs: Object) -> str | None:
+        return f"a patch of {uid_of(outputs)}"
+
     def replaces(self, edit: Edit, new: Object, live: Object) -> bool:
         return changes_identity(edit, new, live)
 
     def deletes_first(self, new: Object, live: Object) -> bool:
         return True
+
+    def _inherited(self, holder: str, inputs: Object) -> Ownership:
+        """A Patch that replaces one of the same object takes over its fields, and the values that it displaced."""
+        ref, stored = known_ref(self.plain(inputs)), self.record.predecessor
+        if ref and stored and uid_of(stored) and Ref.of((old := self.load(stored)).object).id == ref.id:
+            return replace(old.ownership, holder=holder)
+        return Ownership(holder=holder, manager=holder)
 
 
 async def patched_kind(token: Kind, properties: Object, api: Api | None) -> Kind | None:
