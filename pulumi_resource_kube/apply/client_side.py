@@ -6,12 +6,10 @@ A strategic patch would pair ports by number alone, and so confuse TCP 53 with U
 
 import copy
 
-from pulumi_resource_kube.apply.autoscaling import REPLICAS, drops_replicas, should_keep_replicas
-from pulumi_resource_kube.apply.write import Modify, Written, guarded
+from pulumi_resource_kube.apply.write import REPLICAS, Modify, Written, drops_replicas, guarded, should_keep_replicas
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.diffing.defaults import stale_defaults
-from pulumi_resource_kube.diffing.ignoring import keeping_live
-from pulumi_resource_kube.diffing.merge import merge_patch, three_way, without_filled_blanks
+from pulumi_resource_kube.diffing.merge import keeping_live, merge_patch, three_way, without_filled_blanks
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.paths import Pattern
 from pulumi_resource_kube.model.refs import with_metadata

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pulumi_resource_kube.apply.write import Modify, guarded
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Conflict
-from pulumi_resource_kube.diffing.ignoring import keeping_owned
-from pulumi_resource_kube.diffing.merge import merge_patch, three_way
+from pulumi_resource_kube.diffing.merge import keeping_owned, merge_patch, three_way
 from pulumi_resource_kube.model.paths import value_at
 from pulumi_resource_kube.model.refs import with_metadata
 from pulumi_resource_kube.model.values import Object

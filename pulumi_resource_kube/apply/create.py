@@ -15,8 +15,7 @@ from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.refs import Ref, with_metadata
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.entries import entries_of
-from pulumi_resource_kube.ownership.holders import rivals
-from pulumi_resource_kube.ownership.managers import describe_manager, same_resource
+from pulumi_resource_kube.ownership.managers import describe_manager, rivals, same_resource
 
 # An apply at a version that no object has creates an absent one, and fails with 409 on one that exists.
 _IMPOSSIBLE_VERSION = "1"

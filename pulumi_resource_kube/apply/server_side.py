@@ -4,9 +4,8 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pulumi_resource_kube.apply.autoscaling import REPLICAS, drops_replicas, should_keep_replicas
 from pulumi_resource_kube.apply.conflicts import apply_over
-from pulumi_resource_kube.apply.write import Modify, Written, guarded
+from pulumi_resource_kube.apply.write import REPLICAS, Modify, Written, drops_replicas, guarded, should_keep_replicas
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Invalid
 from pulumi_resource_kube.diffing.compare import edits

@@ -13,8 +13,14 @@ from pulumi_resource_kube.model.paths import value_at
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.fieldset import FieldPath
-from pulumi_resource_kube.ownership.holders import adopter, holders_after_adoption, holders_annotation, rivals
-from pulumi_resource_kube.ownership.managers import BOOKKEEPER, describe_manager
+from pulumi_resource_kube.ownership.managers import (
+    BOOKKEEPER,
+    adopter,
+    describe_manager,
+    holders_after_adoption,
+    holders_annotation,
+    rivals,
+)
 
 _SENDERS = {
     Method.SERVER_SIDE: server_side.apply,

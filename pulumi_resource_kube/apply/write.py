@@ -7,20 +7,21 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.errors import Conflict, NotFound
+from pulumi_resource_kube.cluster.errors import Conflict, Forbidden, NotFound
 from pulumi_resource_kube.cluster.retry import backoff
+from pulumi_resource_kube.kinds.workloads import AUTOSCALER
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import Pattern
 from pulumi_resource_kube.model.refs import Ref, with_metadata
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.fieldset import FieldPath
-from pulumi_resource_kube.ownership.holders import (
-    Ownership,
-)
+from pulumi_resource_kube.ownership.managers import Ownership
 from pulumi_resource_kube.schema.builtin import is_builtin
 from pulumi_resource_kube.schema.shape import Shape
 
 T = TypeVar("T")
+
+REPLICAS = ("spec", "replicas")
 
 
 class Method(enum.Enum):
@@ -128,3 +129,26 @@ async def until_not_stale(api: Api, attempt: Callable[[], Awaitable[T]]) -> T:
         # Most races are with one controller's reaction to our own last write, and over at once.
         await api.operation.pause(min(backoff(failures), 1.0) if failures else 0)
         failures += 1
+
+
+def drops_replicas(write: Modify) -> bool:
+    return dig(write.previous, *REPLICAS) is not None and dig(write.desired, *REPLICAS) is None
+
+
+async def should_keep_replicas(api: Api, write: Modify, live: Object) -> bool:
+    """Whether an autoscaler takes the count over. Simply removing the field would scale the workload to 1."""
+    ref = write.ref
+    try:
+        autoscalers = (await api.list(AUTOSCALER, ref.namespace))["items"]
+    except Forbidden:
+        api.operation.report.warn("spec.replicas keeps its value: this account may not look for an autoscaler.")
+        return True
+    targets = [dig(autoscaler, "spec", "scaleTargetRef", default={}) for autoscaler in autoscalers]
+    if any((target.get("kind"), target.get("name")) == (ref.kind.name, ref.name) for target in targets):
+        return True
+    if write.dry_run and (count := dig(live, *REPLICAS, default=1)) != 1:
+        api.operation.report.warn(
+            f"no autoscaler targets {ref} yet, so removing spec.replicas can take it from {count} to its default. "
+            "To keep the count, create the autoscaler in an earlier update."
+        )
+    return False

@@ -5,6 +5,7 @@ The `kubernetes` package runs credential plugins and asks identity providers.
 
 import asyncio
 import base64
+import binascii
 import concurrent.futures
 import copy
 import json
@@ -13,15 +14,14 @@ import ssl
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
 
 from pulumi_resource_kube.cluster.errors import BadKubeconfig, CredentialsFailed
 from pulumi_resource_kube.cluster.kubeconfig import Target, load_document
-from pulumi_resource_kube.cluster.tls import KeyPair, key_pair_of, pem_field, tls_context
-from pulumi_resource_kube.model.files import replace_file
+from pulumi_resource_kube.model.files import private_folder, replace_file
 from pulumi_resource_kube.model.values import Object, dig
 
 AUTH_PROVIDER_SECONDS = 60  # The package renews these tokens some minutes ahead, whenever it is asked.
@@ -30,6 +30,12 @@ TOKEN_FILE_SECONDS = 60
 FAILURE_SECONDS = 5  # How long a failed login answers for every resource, so that it is not run once for each.
 
 Headers = list[tuple[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class KeyPair:
+    certificate: bytes
+    key: bytes = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -220,3 +226,52 @@ def _save_tokens(target: Target, renewed: Object) -> None:
         replace_file(file, yaml.safe_dump(document, sort_keys=False).encode(), mode=file.stat().st_mode)
     except OSError as error:
         raise CredentialsFailed(f"cannot save the renewed token in {target.user.file}: {error.strerror}.") from None
+
+
+def key_pair_of(user: Object) -> KeyPair | None:
+    certificate, key = pem_field(user, "client-certificate"), pem_field(user, "client-key")
+    if certificate and not key:
+        raise BadKubeconfig("the kubeconfig's user has a `client-certificate` but no `client-key`.")
+    return KeyPair(certificate, key) if certificate and key else None
+
+
+def tls_context(cluster: Object, key_pair: KeyPair | None) -> ssl.SSLContext:
+    # Not create_default_context: from Python 3.13 its strict checks refuse cluster CAs that kubectl accepts.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if cluster.get("insecure-skip-tls-verify"):
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    elif authority := pem_field(cluster, "certificate-authority"):
+        try:
+            context.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
+        except (ssl.SSLError, ValueError):
+            raise BadKubeconfig("the kubeconfig's `certificate-authority` is not a PEM certificate.") from None
+    else:
+        context.load_default_certs()
+    if key_pair:
+        _present(context, key_pair)
+    return context
+
+
+def pem_field(entry: Object, name: str) -> bytes | None:
+    """The content of `NAME-data`, or else of the file that `NAME` points at."""
+    try:
+        if encoded := entry.get(f"{name}-data"):
+            return base64.b64decode("".join(encoded.split()), validate=True)
+        return Path(entry[name]).read_bytes() if name in entry else None
+    except (binascii.Error, ValueError):
+        raise BadKubeconfig(f"the kubeconfig's `{name}-data` is not base64.") from None
+    except OSError as error:
+        raise BadKubeconfig(f"cannot read the kubeconfig's `{name}` {entry[name]}: {error.strerror}.") from None
+
+
+def _present(context: ssl.SSLContext, key_pair: KeyPair) -> None:
+    # OpenSSL reads keys only from files. This one is private to the user, and lasts for one call.
+    with private_folder() as folder:
+        file = folder / "client.pem"
+        file.write_bytes(key_pair.certificate + b"\n" + key_pair.key)
+        try:
+            context.load_cert_chain(file, password="")  # Without a password, OpenSSL would ask the terminal for one.
+        except ssl.SSLError:
+            raise BadKubeconfig("the client certificate and key must be a matching, unencrypted PEM pair.") from None

@@ -7,8 +7,7 @@ from pulumi_resource_kube.model.annotations import HELD_BY, LAST_APPLIED
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.entries import APPLY, UPDATE, Entry, entries_of, fields_of
 from pulumi_resource_kube.ownership.fieldset import FieldSet, field_path
-from pulumi_resource_kube.ownership.holders import Ownership
-from pulumi_resource_kube.ownership.managers import BOOKKEEPER, earlier_writers
+from pulumi_resource_kube.ownership.managers import BOOKKEEPER, Ownership, earlier_writers
 
 _LAST_APPLIED_FIELD = frozenset({field_path("metadata", "annotations", LAST_APPLIED)})
 _HELD_BY_FIELD = frozenset({field_path("metadata", "annotations", HELD_BY)})

@@ -1,8 +1,7 @@
 """Predicting a write from the inputs alone."""
 
 from pulumi_resource_kube.apply.write import Modify, Write
-from pulumi_resource_kube.diffing.ignoring import keeping_live
-from pulumi_resource_kube.diffing.merge import three_way
+from pulumi_resource_kube.diffing.merge import keeping_live, three_way
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
 from pulumi_resource_kube.preview.server_set import with_creation_unknown, with_update_unknown
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden, KindNotServed, NoCluster, Unreachable
-from pulumi_resource_kube.diffing.ignoring import keeping_live
+from pulumi_resource_kube.diffing.merge import keeping_live
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.kinds.rules import Contents
 from pulumi_resource_kube.model.annotations import ALLOW_DATA_LOSS, Options, options_of

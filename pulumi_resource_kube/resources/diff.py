@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pulumi_resource_kube.diffing.compare import Edit, edits
-from pulumi_resource_kube.diffing.ignoring import ignored_patterns
 from pulumi_resource_kube.diffing.immutable import forces_replacement
+from pulumi_resource_kube.diffing.merge import ignored_patterns
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.model.paths import covers
 from pulumi_resource_kube.model.refs import Kind

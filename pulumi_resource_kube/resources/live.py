@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pulumi_resource_kube.apply.write import Modify, Unfinished, Write, Written
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError, KindNotServed
 from pulumi_resource_kube.diffing.compare import Edit
-from pulumi_resource_kube.diffing.ignoring import ignored_patterns
+from pulumi_resource_kube.diffing.merge import ignored_patterns
 from pulumi_resource_kube.diffing.projection import Projection, project
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.model.annotations import Options, declared_options, options_of
@@ -28,9 +28,9 @@ from pulumi_resource_kube.model.verbs import (
     StoredRequest,
 )
 from pulumi_resource_kube.ownership.entries import authors_at, entries_of, fields_of, owned_tree
-from pulumi_resource_kube.ownership.holders import Ownership
 from pulumi_resource_kube.ownership.managers import (
     PREDECESSOR_CLIENT_SIDE,
+    Ownership,
 )
 from pulumi_resource_kube.preview.strategy import preview
 from pulumi_resource_kube.readiness.status import is_terminating

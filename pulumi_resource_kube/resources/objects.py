@@ -20,14 +20,17 @@ from pulumi_resource_kube.model.refs import Ref, known_ref, with_metadata
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown
 from pulumi_resource_kube.model.verbs import ChangeRequest, CheckRequest, Created, CreateRequest, Found, StoredRequest
 from pulumi_resource_kube.ownership.entries import entries_of
-from pulumi_resource_kube.ownership.holders import Ownership, holders_annotation, listed_holders, rivals
 from pulumi_resource_kube.ownership.managers import (
     BOOKKEEPER,
     PREDECESSOR_MANAGER,
+    Ownership,
     applied_fields,
     authored_fields,
     default_manager,
     describe_manager,
+    holders_annotation,
+    listed_holders,
+    rivals,
     same_stack,
 )
 from pulumi_resource_kube.ownership.migration import fold, serialized

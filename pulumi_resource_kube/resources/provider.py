@@ -54,23 +54,14 @@ class Provider:
     async def check(self, request: CheckRequest, operation: Operation) -> Object:
         resource = await self._resource(request.urn, request.inputs, operation)
         record = resource.record
-        if request.old_inputs:
-            record.phase, record.predecessor = Phase.CHECKED, request.old_outputs or None
-            record.deletes_first = False
-            self.run.stands_for(record, resource.identity(request.old_outputs))
-        elif record.predecessor:
-            record.phase = Phase.REPLACING
-        else:
-            record.phase = Phase.CREATING
-        record.is_validated = record.is_guarded = record.is_unready = False
+        record.begin_check(request.old_outputs if request.old_inputs else None)
         try:
             is_skipped = request.old_inputs and await self._is_skipped(resource)
             record.inputs = request.old_inputs if is_skipped else await resource.check(request)
         except KubeError:
             record.phase, record.predecessor = Phase.CHECKED, None  # The engine goes no further with it.
             raise
-        if not request.old_inputs:
-            self.run.stands_for(record, None)
+        self.run.stands_for(record, resource.identity(request.old_outputs) if request.old_inputs else None)
         if SOURCE_KEY in request.inputs:
             record.inputs = record.inputs | {SOURCE_KEY: request.inputs[SOURCE_KEY]}
         if resource.may_hold_data and not resource.guard.allows(declared_options(record.inputs)):

@@ -19,8 +19,7 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, has_unknown
-from pulumi_resource_kube.ownership.holders import rivals
-from pulumi_resource_kube.ownership.managers import BOOKKEEPER, same_resource
+from pulumi_resource_kube.ownership.managers import BOOKKEEPER, rivals, same_resource
 from pulumi_resource_kube.preview.dry_run import obstacle
 
 _PORT_OR_ADDRESS = re.compile(r"[0-9a-f]*[0-9][0-9a-f.:]*[0-9a-f]")

@@ -20,7 +20,7 @@ from pulumi_resource_kube.model.files import private_folder, private_folders
 from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref, Urn
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.verbs import EmptySource
-from pulumi_resource_kube.ownership.holders import Ownership
+from pulumi_resource_kube.ownership.managers import Ownership
 
 
 class Phase(enum.Enum):
@@ -60,6 +60,14 @@ class Record:
     is_guarded: bool = False
     # `replaceUnready` asks for a new object.
     is_unready: bool = False
+
+    def begin_check(self, old_outputs: Object | None) -> None:
+        """`old_outputs` is None for a Check with no state."""
+        if old_outputs is not None:
+            self.phase, self.predecessor, self.deletes_first = Phase.CHECKED, old_outputs, False
+        else:
+            self.phase = Phase.REPLACING if self.predecessor else Phase.CREATING
+        self.is_validated = self.is_guarded = self.is_unready = False
 
 
 class Siblings:

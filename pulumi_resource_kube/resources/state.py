@@ -13,8 +13,7 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Kind, Urn
 from pulumi_resource_kube.model.values import Object, Secret, dig, reveal
 from pulumi_resource_kube.model.verbs import PRIVATE_KEY, STATE_FORMAT
-from pulumi_resource_kube.ownership.holders import Ownership
-from pulumi_resource_kube.ownership.managers import PREDECESSOR_MANAGER, default_manager, is_resource_manager
+from pulumi_resource_kube.ownership.managers import PREDECESSOR_MANAGER, Ownership, default_manager, is_resource_manager
 from pulumi_resource_kube.resources.inputs import plain_object
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
 from pulumi_resource_kube.schema.shape import Shape

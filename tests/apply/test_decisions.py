@@ -12,7 +12,7 @@ from pulumi_resource_kube.apply.write import Method
 from pulumi_resource_kube.model.annotations import HELD_BY
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.ownership.fieldset import field_path
-from pulumi_resource_kube.ownership.holders import Ownership
+from pulumi_resource_kube.ownership.managers import Ownership
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
 
 US = "pulumi-kube/shop/dev/web-0123abcd"

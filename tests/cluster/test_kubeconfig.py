@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.cluster.credentials import key_pair_of, tls_context
 from pulumi_resource_kube.cluster.errors import BadKubeconfig, NoCluster
 from pulumi_resource_kube.cluster.kubeconfig import find_target
-from pulumi_resource_kube.cluster.tls import key_pair_of, tls_context
 from pulumi_resource_kube.model.settings import parse_settings
 
 TOKEN = "very-secret-token"

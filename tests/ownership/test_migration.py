@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pulumi_resource_kube.model.annotations import HELD_BY, LAST_APPLIED
 from pulumi_resource_kube.ownership.entries import Entry, entries_of, fields_of
 from pulumi_resource_kube.ownership.fieldset import field_path
-from pulumi_resource_kube.ownership.holders import Ownership
+from pulumi_resource_kube.ownership.managers import Ownership
 from pulumi_resource_kube.ownership.migration import entries_patch, migrated_entries
 
 US = "pulumi-kube/project/stack/web-0a1b2c3d"

@@ -10,7 +10,7 @@ from pulumi_resource_kube.cluster.errors import KindNotServed, Unreachable, erro
 from pulumi_resource_kube.model.paths import parse_pattern, value_at
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import UNKNOWN
-from pulumi_resource_kube.ownership.holders import Ownership
+from pulumi_resource_kube.ownership.managers import Ownership
 from pulumi_resource_kube.preview import inputs_only
 from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.schema.builtin import builtin_shape
