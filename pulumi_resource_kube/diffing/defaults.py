@@ -7,7 +7,7 @@ from typing import Any
 from pulumi_resource_kube.diffing.compare import is_absent, same
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.kinds.rules import KindRules
-from pulumi_resource_kube.model.annotations import AUTONAMED, HELD_BY, LAST_APPLIED
+from pulumi_resource_kube.model.annotations import AUTONAMED, HELD_BY, LAST_APPLIED, ROLLED_FOR
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.values import MISSING, Object, dig
 from pulumi_resource_kube.schema.shape import Shape
@@ -97,6 +97,7 @@ def bookkeeping(live: Object) -> Iterator[Path]:
     yield ("status",)
     yield from (("metadata", key) for key in live["metadata"] if key not in _WRITABLE_METADATA)
     yield from (("metadata", "annotations", key) for key in _BOOKKEEPING_ANNOTATIONS)
+    yield ("spec", "template", "metadata", "annotations", ROLLED_FOR)
     yield from rules_of(live).bookkeeping(live)
 
 

@@ -1,6 +1,7 @@
 """ConfigMaps and Secrets."""
 
 from pulumi_resource_kube.kinds.rules import FieldEdit, KindRules, immutable
+from pulumi_resource_kube.model.paths import Pattern, parse_pattern
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
 from pulumi_resource_kube.readiness.query import Look
@@ -26,12 +27,20 @@ def _with_token_unknown(predicted: Object, desired: Object, stored: Object) -> O
     return predicted | {"data": UNKNOWN} if not stored and desired.get("type") == _TOKEN_TYPE else predicted
 
 
+def _references(source: str, volume_key: str) -> list[Pattern]:
+    volumes = [f"volumes[*].{source}.{volume_key}", f"volumes[*].projected.sources[*].{source}.name"]
+    variables = (f"env[*].valueFrom.{source}KeyRef.name", f"envFrom[*].{source}Ref.name")
+    containers = [f"{group}[*].{path}" for group in ("containers", "initContainers") for path in variables]
+    return [parse_pattern(path) for path in volumes + containers]
+
+
 RULES = [
     KindRules(
         "",
         "ConfigMap",
         immutable=immutable("data binaryData immutable", _when_sealed),
         pod_data=("data", "binaryData"),
+        named_in_pods=_references("configMap", "name"),
         is_mutable=lambda settings: settings.config_map_mutable,
     ),
     KindRules(
@@ -43,6 +52,7 @@ RULES = [
         defaults={"Secret": {"type": "Opaque"}},
         allocations=lambda secret: [("data",)] if secret.get("type") == _TOKEN_TYPE else [],
         pod_data=("data",),
+        named_in_pods=_references("secret", "secretName"),
         is_mutable=lambda settings: settings.secret_mutable,
         unsettled=_with_token_unknown,
         readiness=secret_readiness,

@@ -172,6 +172,10 @@ class KindRules:
     # Relations to other objects.
     # Where the template of its pods is. Empty for a Pod, which is its own.
     pod_template: tuple[str, ...] | None = None
+    # Set if a change of that template replaces its pods: what this object's rollout would wait for, if anything.
+    rollout_delay: Callable[[Object], str | None] | None = None
+    # The fields of a pod's spec that name it as a source of data.
+    named_in_pods: Sequence[Pattern] = ()
     start_order: StartOrder = StartOrder.PLAIN
     # Other objects live in it or are defined by it, so it comes before even a chart's first hooks.
     is_groundwork: bool = False

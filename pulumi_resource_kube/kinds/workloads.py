@@ -197,6 +197,14 @@ def _scaling(select: str, seconds: int | None, *policies: tuple[str, int]) -> Ob
     return {"selectPolicy": select, "policies": steps} | window
 
 
+def _while_paused(deployment: Object) -> str | None:
+    return "once it is resumed" if dig(deployment, "spec", "paused") else None
+
+
+def _on_delete(workload: Object) -> str | None:
+    return "as its pods are deleted" if dig(workload, "spec", "updateStrategy", "type") == "OnDelete" else None
+
+
 RULES = [
     _workload(
         "apps",
@@ -215,6 +223,7 @@ RULES = [
         },
         outdated_defaults=partial(_outdated_rolling_update, "strategy"),
         readiness=deployment_readiness,
+        rollout_delay=_while_paused,
     ),
     _workload(
         "apps",
@@ -228,6 +237,7 @@ RULES = [
         },
         outdated_defaults=partial(_outdated_rolling_update, "updateStrategy"),
         readiness=daemon_set_readiness,
+        rollout_delay=_on_delete,
     ),
     _workload(
         "apps",
@@ -249,6 +259,7 @@ RULES = [
         },
         outdated_defaults=partial(_outdated_rolling_update, "updateStrategy"),
         readiness=stateful_set_readiness,
+        rollout_delay=_on_delete,
         stored_data=StoredData(_claims_lost, held_by=lambda obj: bool(dig(obj, "spec", "volumeClaimTemplates"))),
     ),
     _workload(

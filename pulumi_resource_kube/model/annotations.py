@@ -19,10 +19,13 @@ PATCH_FORCE = "pulumi.com/patchForce"
 PATCH_FIELD_MANAGER = "pulumi.com/patchFieldManager"
 REPLACE_CRD = "pulumi.com/replaceCRD"
 ALLOW_DATA_LOSS = "pulumi.com/allowDataLoss"
+ROLL_WORKLOADS = "pulumi.com/rollWorkloads"
 
 # The provider writes these two.
 AUTONAMED = "pulumi.com/autonamed"
 HELD_BY = "pulumi.com/heldBy"
+# And this one, on a pod template.
+ROLLED_FOR = "pulumi.com/rolledFor"
 
 ALL = (
     SKIP_AWAIT,
@@ -35,6 +38,7 @@ ALL = (
     PATCH_FIELD_MANAGER,
     REPLACE_CRD,
     ALLOW_DATA_LOSS,
+    ROLL_WORKLOADS,
     AUTONAMED,
     HELD_BY,
 )
@@ -64,6 +68,7 @@ class Options:
     field_manager: str | None = None
     replace_crd: bool | None = None
     allow_data_loss: bool | None = None
+    roll_workloads: bool = False
     autonamed: bool = False
 
 
@@ -88,6 +93,7 @@ def options_of(obj: Object) -> Options:
         field_manager=parsed.get(PATCH_FIELD_MANAGER),
         replace_crd=parsed.get(REPLACE_CRD),
         allow_data_loss=parsed.get(ALLOW_DATA_LOSS),
+        roll_workloads=bool(parsed.get(ROLL_WORKLOADS)),
         autonamed=bool(parsed.get(AUTONAMED)),
     )
 

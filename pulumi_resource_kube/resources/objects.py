@@ -13,7 +13,13 @@ from pulumi_resource_kube.apply.write import Method, ObjectGone, Written, guarde
 from pulumi_resource_kube.cluster.errors import Conflict, Forbidden, Invalid, KindNotServed, NotFound
 from pulumi_resource_kube.diffing.compare import Edit
 from pulumi_resource_kube.diffing.importing import authored_inputs
-from pulumi_resource_kube.model.annotations import REPLACE_UNREADY, Options, declared_options, options_of
+from pulumi_resource_kube.model.annotations import (
+    REPLACE_UNREADY,
+    ROLL_WORKLOADS,
+    Options,
+    declared_options,
+    options_of,
+)
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Ref, known_ref, with_metadata
@@ -41,6 +47,7 @@ from pulumi_resource_kube.resources.diff import keeps_name, needs_new_object
 from pulumi_resource_kube.resources.inputs import was_labelled
 from pulumi_resource_kube.resources.live import LiveResource
 from pulumi_resource_kube.resources.naming import has_generated_name
+from pulumi_resource_kube.resources.rolling import modify_and_roll
 from pulumi_resource_kube.resources.run import Phase
 from pulumi_resource_kube.resources.state import State, public_outputs, stored_ownership, uid_of
 
@@ -56,6 +63,8 @@ class KubeObject(LiveResource):
         is_new = not request.old_inputs
         labelled = not self.settings.server_side_apply if is_new else was_labelled(request.old_inputs)
         inputs = await self.checked(request, labelled=labelled)
+        if declared_options(inputs).roll_workloads and not self.rules.named_in_pods:
+            self.report.warn(f"{ROLL_WORKLOADS} works only on a ConfigMap or a Secret, and is ignored here.")
         if self.rules.defines and not has_unknown((obj := self.plain(inputs)).get("spec")):
             self.run.define(self.record, self.rules.defines(obj))
         if not is_new:
@@ -82,7 +91,7 @@ class KubeObject(LiveResource):
     async def update(self, request: ChangeRequest) -> Object:
         update = self.modification(Update, request, method=self._method(declared_options(request.inputs)))
         try:
-            return await self.modify(update, request)
+            return await modify_and_roll(self, update, request)
         except Invalid as error:
             raise await replacement.explain_refusal(self.api, update, error) from error
         except ObjectGone:
