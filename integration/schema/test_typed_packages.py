@@ -35,6 +35,8 @@ def test_a_python_extension_follows_the_kube_provider_and_takes_over_an_untyped_
     cluster.install_crd(yaml.safe_load(AWKWARD.read_text()))
     stack.up({"one": ref(GADGETS, "Gadget", "one") | {"spec": {"size": 1}}})
     before = cluster.get(ref(GADGETS, "Gadget", "one"))
+    imported = cluster.create(ref(GADGETS, "Gadget", "two") | {"spec": {"size": 3}})
+    stack.import_(f"kube:{GADGETS}:Gadget", "two", f"{namespace}/two")
     schema = schema_for("-n", "odd", AWKWARD)
     assert_accepted(stack, schema)
     program = """
@@ -44,6 +46,7 @@ def test_a_python_extension_follows_the_kube_provider_and_takes_over_an_untyped_
         spec = {"size": 2, "port": "http", "class_": "a", "max_age": "1h", "dns_name": {"host": "h"}}
         spec |= {"action": GadgetSpecAction.NOT_EQUAL, "usages": ["s/mime"]}
         one = Gadget("one", metadata={"name": "one"}, spec=spec | {"dotted": {"tls.crt": "c"}})
+        Gadget("two", metadata={"name": "two"}, spec={"size": 3})
         pulumi.export("mode", one.spec.mode)
     """
     (file := tmp_path / "program.py").write_text(textwrap.dedent(program))
@@ -65,6 +68,7 @@ def test_a_python_extension_follows_the_kube_provider_and_takes_over_an_untyped_
         "dotted": {"tls.crt": "c"},
     }
     assert stack.outputs() == {"mode": "slow"}
+    assert cluster.get(imported) == imported
     stack.destroy()
     assert cluster.find(before) is None
 
