@@ -11,7 +11,14 @@ from typing import Any
 
 from pulumi_resource_kube.model.paths import Path, format_path
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.readiness.status import UNOBSERVED, explained, lags, latest_conditions, transition_time
+from pulumi_resource_kube.readiness.status import (
+    UNOBSERVED,
+    condition_with,
+    explained,
+    lags,
+    latest_conditions,
+    transition_time,
+)
 from pulumi_resource_kube.readiness.vocabulary import (
     ESSENTIAL,
     FINISHED,
@@ -34,6 +41,8 @@ _GENERATION_FIELD = re.compile(r"(last )?(observed|reconciled|evaluated|processe
 # Fields that tell of the past or of what is wanted, not of how things are.
 _NOT_THE_PRESENT = frozenset({"history", "events", "previous", "prev", "old", "desired", "target", "spec", "template"})
 _EXPRESSIBLE = re.compile(r"condition=[\w./-]+(=\w+)?")
+# OpenShift's operators sum up with these three, where others use Ready.
+_ALL_CLEAR = (("Available", "True"), ("Progressing", "False"), ("Degraded", "False"))
 _FRACTION = re.compile(r"([0-9]{1,9}) ?/ ?([0-9]{1,9})")
 _COUNTED = frozenset({"ready", "available", "updated", "uptodate", "healthy"})
 _NO_NOUN = frozenset({"count", "num", "number", "scheduled"})
@@ -114,6 +123,8 @@ class _Reader:
         where = f" of {self._name_of(path[:-1])}" if nested else ""
         if not listed:
             yield Sign(Sense.BUSY, Weight.HINT, f"there is no condition{where} yet")
+        if not nested and all(condition_with(self._obj, *each) for each in _ALL_CLEAR):
+            yield Sign(Sense.GOOD, Weight.WHOLE, "it is Available, and neither Progressing nor Degraded")
         dated = [lags(self._obj, condition) for condition in conditions if "observedGeneration" in condition]
         if dated and all(dated):
             yield Sign(Sense.BUSY, Weight.PART if nested else Weight.WHOLE, UNOBSERVED.reason)

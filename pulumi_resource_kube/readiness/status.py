@@ -31,14 +31,14 @@ def lags(obj: Object, report: Any) -> bool:
     """Whether a status or condition says that it describes an earlier generation of the object."""
     observed = str(dig(report, "observedGeneration"))  # Some controllers write the number as text.
     try:
-        return bool(int(observed) < obj["metadata"].get("generation", 0))
+        return bool(int(observed) < dig(obj, "metadata", "generation", default=0))
     except ValueError:
         return False
 
 
 def is_current(obj: Object) -> bool:
     """Whether the status is known to describe this generation. If not, a failure in it may be the one just mended."""
-    generation = obj["metadata"].get("generation", 1)
+    generation = dig(obj, "metadata", "generation", default=1)
     reports = (obj.get("status"), *latest_conditions(dig(obj, "status", "conditions")))
     return generation == 1 or any(str(dig(report, "observedGeneration")) == str(generation) for report in reports)
 

@@ -53,10 +53,7 @@ def _judge(manifest: Manifest, obj: Object, look: Look) -> Verdict:
         return policy.judge(obj, look)
     except (LookupError, TypeError, AttributeError, ValueError):
         # The rules count on what the API server guarantees, and a file may have been written by hand.
-        raise manifest.error(
-            "it lacks a field that every such object has, or has one of the wrong type. "
-            "Save it whole, with `kubectl get -o yaml`."
-        ) from None
+        return Unsure("a field is missing or of the wrong type. Save the object whole, with `kubectl get -o yaml`")
 
 
 def _read(file: str) -> list[Manifest]:

@@ -4,8 +4,9 @@ import random
 
 import pytest
 
+from pulumi_resource_kube.kinds import operators
 from pulumi_resource_kube.readiness.conventions import conventional_readiness
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unsure
+from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unsure, Verdict
 from pulumi_resource_kube.readiness.wait_for import parse_wait_for
 from tests.readiness.samples import an, looking_at, written
 
@@ -30,6 +31,7 @@ def cases(**by_answer):
         ready=[
             "Ready",
             "Available Progressing=False Degraded=False",
+            "Available Progressing=False Degraded=False DNSReady=False",
             "Available Progressing:NewReplicationControllerAvailable",
             "Available Progressing=False:AsExpected Upgradeable=False",
             "Ready HasErrors=False RollingUpdate=False",
@@ -223,6 +225,7 @@ def test_a_suspended_object_is_neither_waited_for_nor_called_ready(status):
 
 
 KEYS = [
+    *("listeners", "parentRefs", "sync", "health", "operationState"),
     *("conditions", "type", "status", "reason", "message", "phase", "state", "ready", "readyReplicas", "replicas"),
     *(
         "observedGeneration",
@@ -265,6 +268,13 @@ def anything(rng, depth=0):
         case 1 if depth:
             return [anything(rng, depth + 1) for _ in range(rng.randrange(3))]
     return {key: anything(rng, depth + 1) for key in rng.sample(KEYS, rng.randrange(5))}
+
+
+@pytest.mark.parametrize("rule", {each.readiness: None for each in operators.RULES}, ids=lambda rule: rule.__name__)
+def test_no_status_breaks_the_rule_of_a_kind(rule):
+    rng = random.Random(15)
+    verdicts = [rule(an("Widget", anything(rng), anything(rng)), looking_at()) for _ in range(300)]
+    assert all(isinstance(verdict, Verdict) for verdict in verdicts)
 
 
 def test_any_status_gets_a_verdict_and_a_suggested_expression_holds():

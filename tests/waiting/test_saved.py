@@ -76,6 +76,11 @@ def test_an_object_is_judged_by_its_own_expressions_and_never_skipped(run, annot
     assert run([an("Widget", status={"phase": "Blue"}, annotations=annotations)])[1][0].split()[0] == word
 
 
+def test_an_object_that_no_server_would_return_does_not_hide_the_others(run):
+    _, lines, _ = run([workload("Deployment", {"replicas": "many"}), READY])
+    assert lines[0].startswith("unsure Deployment shop/web: a field is missing") and lines[1:] == LINES[:1]
+
+
 def test_a_rule_sees_the_other_objects_in_the_file(run):
     job, broken = workload("Job", {"active": 1}), pod(waiting="InvalidImageName", owner="Job/web")
     assert [run(objects)[1][0].split()[0] for objects in ([job], [job, broken])] == ["waiting", "failed"]
@@ -89,7 +94,6 @@ def test_a_rule_sees_the_other_objects_in_the_file(run):
         ("a: [", "-", "standard input, line"),
         ("NAME READY\nweb True", "-", "expected a Kubernetes object"),
         ([an("Widget", annotations={"pulumi.com/waitFor": "soon"})], "-", "'soon' is not something to wait for"),
-        ([workload("Deployment", {"replicas": "many"})], "-", "Deployment shop/web: it lacks a field"),
     ],
 )
 def test_bad_input_is_explained(run, content, file, said):
