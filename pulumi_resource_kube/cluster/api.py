@@ -40,9 +40,10 @@ Build = Callable[[Resource], Request]
 
 
 class Api:
-    def __init__(self, cluster: Cluster, operation: Operation) -> None:
+    def __init__(self, cluster: Cluster, operation: Operation, *, field_validation: str = "Strict") -> None:
         self.cluster = cluster
         self.operation = operation
+        self._field_validation = field_validation
 
     async def get(self, ref: Ref) -> Object:
         namespace = await self._namespace(ref.namespace)
@@ -89,7 +90,7 @@ class Api:
     async def create(self, obj: Object, *, manager: str, dry_run: bool = False) -> Object:
         """A repeat of a named create meets its own first attempt as a `replayed` Conflict. Others are not repeated."""
         metadata, body = obj["metadata"], encode(obj)
-        namespace, options = await self._namespace(metadata.get("namespace")), _write_options(manager, dry_run)
+        namespace, options = await self._namespace(metadata.get("namespace")), self._write_options(manager, dry_run)
 
         def build(at: Resource) -> Request:
             path = at.collection(namespace) + options
@@ -99,7 +100,9 @@ class Api:
 
     async def apply(self, obj: Object, *, manager: str, force: bool = False, dry_run: bool = False) -> Object:
         ref = Ref.of(obj)
-        build = await self._change("PATCH", ref, obj, APPLY_PATCH, _write_options(manager, dry_run, force), dry_run)
+        build = await self._change(
+            "PATCH", ref, obj, APPLY_PATCH, self._write_options(manager, dry_run, force), dry_run
+        )
         return (await (self._request if dry_run else self._request_when_possible)(ref.kind, build)).object()
 
     async def replace(self, obj: Object, *, manager: str, dry_run: bool = False) -> Object:
@@ -164,7 +167,7 @@ class Api:
         return await self.cluster.shapes.load(kind, self._call, fresh=fresh)
 
     async def _edit(self, method: str, ref: Ref, value: Any, content_type: str, manager: str, dry_run: bool) -> Object:
-        build = await self._change(method, ref, value, content_type, _write_options(manager, dry_run), dry_run)
+        build = await self._change(method, ref, value, content_type, self._write_options(manager, dry_run), dry_run)
         return (await self._request(ref.kind, build)).object()
 
     async def _change(self, method: str, ref: Ref, value: Any, content_type: str, options: str, dry_run: bool) -> Build:
@@ -198,6 +201,10 @@ class Api:
                     raise
             await self.operation.pause(backoff(failures))
 
+    def _write_options(self, manager: str, dry_run: bool, force: bool = False) -> str:
+        validation, dry = self._field_validation, "All" if dry_run else None
+        return query(fieldManager=manager, fieldValidation=validation, force=_flag(force), dryRun=dry)
+
     async def _namespace(self, given: str | None) -> str:
         return given or await self.cluster.default_namespace()
 
@@ -214,10 +221,6 @@ def _lacks_prerequisite(error: ClusterError) -> bool:
     if isinstance(error, NotFound):
         return error.missing_namespace
     return "error looking up service account" in str(error)
-
-
-def _write_options(manager: str, dry_run: bool, force: bool = False) -> str:
-    return query(fieldManager=manager, fieldValidation="Strict", force=_flag(force), dryRun="All" if dry_run else None)
 
 
 def _flag(value: bool) -> str | None:

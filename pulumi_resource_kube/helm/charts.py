@@ -8,6 +8,7 @@ import base64
 import hashlib
 import io
 import json
+import re
 import tarfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,12 +24,13 @@ from pulumi_resource_kube.manifests.sources import is_url, local_path, read_asse
 from pulumi_resource_kube.manifests.yaml_reader import Warn, as_text, read_documents
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.inputs import Inputs
-from pulumi_resource_kube.model.values import Asset, Object, Secret, opened, reveal
+from pulumi_resource_kube.model.values import Asset, Object, Secret, dig, maps_in, opened, reveal
 
 SOURCE_INPUTS = ("chart", "version", "devel", "repositoryOpts", "dependencyUpdate", "verify", "keyring")
 
 _TLS_FLAGS = {"caFile": "ca-file", "certFile": "cert-file", "keyFile": "key-file"}
 _REPOSITORY = "source"
+_LACKING = ("missing", "wrong version")
 _dependency_locks: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
 VALUE_INPUTS = ("values", "valueYamlFiles")
@@ -56,6 +58,9 @@ class ChartSource:
             repository = ""
         elif repository.startswith("oci://"):
             chart, repository = f"{repository.rstrip('/')}/{chart}", ""
+        elif repository and "://" not in repository:
+            # The name that `helm repo add` gave it.
+            chart, repository = chart if "/" in chart else f"{repository}/{chart}", ""
         return cls(
             chart=chart,
             repository=repository,
@@ -106,7 +111,14 @@ def _file(inputs: Inputs, name: str) -> Asset | None:
 
 async def _complete_dependencies(folder: Path, source: ChartSource, helm: Helm) -> None:
     table = await helm.run("dependency list", on=[str(folder)])
-    if not any(row.rstrip().endswith(("missing", "wrong version")) for row in table.splitlines()):
+    states = {state for row in table.splitlines() for state in _LACKING if row.rstrip().endswith(state)}
+    if states == {"wrong version"} and not source.dependency_update:
+        helm.operation.report.warn_once(
+            f"the chart {folder} holds a dependency in another version than it asks for, and Helm uses that one. "
+            "Set dependencyUpdate to fetch the other."
+        )
+        return
+    if not states:
         return
     is_locked = (folder / "Chart.lock").exists() or (folder / "requirements.lock").exists()
     if not (source.dependency_update or is_locked):
@@ -130,6 +142,8 @@ async def _pull(source: ChartSource, helm: Helm, keyring: str) -> Path:
         login = {"auth": base64.b64encode(f"{source.username}:{source.password}".encode()).decode()}
         logins = json.dumps({"auths": {_registry_key(source.chart): login}})
         helm = helm.with_environment(HELM_REGISTRY_CONFIG=helm.file("registries.json", logins))
+    elif source.username or source.password:
+        helm = await _with_login(helm, source)
     (destination := helm.folder / "pulled").mkdir()
     flags = [flag("version", version), flag("devel", source.devel), flag("plain-http", source.plain_http)]
     flags += [flag("verify", source.verify), keyring, *(flag(_TLS_FLAGS[name], path) for name, path in tls.items())]
@@ -152,6 +166,23 @@ def _with_repository(helm: Helm, source: ChartSource, url: str, tls: dict[str, s
     return helm.with_environment(HELM_REPOSITORY_CONFIG=repositories, HELM_REPOSITORY_CACHE=helm.folder / "cache")
 
 
+async def _with_login(helm: Helm, source: ChartSource) -> Helm:
+    """For a repository from `helm repo add`. As with Helm's own flags, a login that was saved there wins."""
+    file = Path((await helm.run("env", on=["HELM_REPOSITORY_CONFIG"])).strip())
+    if not file.is_file():
+        return helm  # Helm will say that it knows no such repository.
+    documents = read_documents(await read_asset(Asset(path=str(file))), str(file))
+    name, login = source.chart.partition("/")[0], {"username": source.username, "password": source.password}
+    entries = [
+        entry if entry.get("username") and entry.get("password") else entry | login
+        for document in documents
+        for entry in maps_in(dig(document.value, "repositories"))
+        if entry.get("name") == name
+    ]
+    repositories = helm.file("repositories.yaml", json.dumps({"repositories": entries}, ensure_ascii=False))
+    return helm.with_environment(HELM_REPOSITORY_CONFIG=repositories)
+
+
 async def _fetch_index(helm: Helm, repository: str) -> None:
     """Helm gives the cause of a failure among its ordinary output, and Helm 3 then exits with success."""
     try:
@@ -172,27 +203,43 @@ class ChartFacts:
 async def inspect_chart(chart: Path, helm: Helm) -> ChartFacts:
     """Helm loads it first, which validates it, bounds its size, and leaves out what .helmignore lists."""
     [description] = read_documents(await helm.run("show chart", on=[str(chart)]), f"{chart.name}/Chart.yaml")
+    digests = sorted(
+        (name, hashlib.sha256(content).hexdigest())
+        for name, content in await _files(chart, helm)
+        # Times, which an archive and a lock file hold, are no part of a chart.
+        if Path(name).name not in ("Chart.lock", "requirements.lock")
+    )
+    return ChartFacts(str(description.value["version"]), hashlib.sha256(repr(digests).encode()).hexdigest())
+
+
+async def chart_mentions(chart: Path, helm: Helm, pattern: bytes) -> bool:
+    """Whether a template or the description of the chart, or of a subchart, has a match."""
+    files = await _files(chart, helm)
+    return any(
+        re.search(pattern, text) for name, text in files if "/templates/" in name or name.endswith("/Chart.yaml")
+    )
+
+
+async def _files(chart: Path, helm: Helm) -> list[tuple[str, bytes]]:
     if chart.is_dir():
         await helm.run("package", flag("destination", helm.folder / "packaged"), on=[str(chart)])
         chart = next((helm.folder / "packaged").iterdir())
     try:
-        files = sorted(_file_digests(chart.read_bytes()))
+        return list(_members(chart.read_bytes()))
     except (tarfile.TarError, OSError, EOFError) as error:
         raise KubeError(f"cannot read the chart archive {chart.name}: {error}.") from None
-    return ChartFacts(str(description.value["version"]), hashlib.sha256(repr(files).encode()).hexdigest())
 
 
-def _file_digests(archive: bytes) -> Iterator[tuple[str, str]]:
-    """Times, which an archive and a lock file hold, are no part of a chart."""
+def _members(archive: bytes) -> Iterator[tuple[str, bytes]]:
     with tarfile.open(fileobj=io.BytesIO(archive)) as members:
         for member in members:
             if (file := members.extractfile(member) if member.isfile() else None) is None:
                 continue
             path = Path(member.name)
             if path.suffix == ".tgz" and path.parent.name == "charts":
-                yield from _file_digests(file.read())
-            elif path.name not in ("Chart.lock", "requirements.lock"):
-                yield member.name, hashlib.sha256(file.read()).hexdigest()
+                yield from _members(file.read())
+            else:
+                yield member.name, file.read()
 
 
 async def merged_values(inputs: Inputs, warn: Warn) -> Object:

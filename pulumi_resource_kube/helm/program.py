@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +26,7 @@ _SETTING_VARIABLES = {
     "repositoryConfigPath": "HELM_REPOSITORY_CONFIG",
     "repositoryCache": "HELM_REPOSITORY_CACHE",
 }
+_LAUNCH = "import os, subprocess, sys; os.environ['PATH'] = sys.argv[1]; sys.exit(subprocess.call(sys.argv[2:]))"
 _major_versions: dict[str, int] = {}
 
 
@@ -60,14 +62,20 @@ class Helm:
         if self.major < 4:
             flags = [f"--post-renderer={command}", *(f"--post-renderer-args={argument}" for argument in arguments)]
             return replace(self, extra_flags=flags)
-        # Helm 4 runs only post-renderers that are plugins.
+        # Helm 4 runs only post-renderers that are plugins. It expands variables in a plugin's command and arguments,
+        # and splits the command at spaces. So the words go in variables, and the program is found through PATH.
+        words, variables = [command, *arguments], {"HELM_PLUGINS": str(self.folder / "plugins")}
+        if re.search(r"[ $]", command):
+            python = Path(sys.executable)
+            words = [python.name, "-IS", "-c", _LAUNCH, os.environ.get("PATH", ""), *words]
+            variables["PATH"] = os.pathsep.join([str(python.parent), os.environ.get("PATH", "")])
+        named = {f"PULUMI_KUBE_ARGUMENT_{index}": word for index, word in enumerate(words[1:])}
         plugin = {"apiVersion": "v1", "type": "postrenderer/v1", "name": "pulumi", "version": "1.0.0"}
-        runtime = {"platformCommand": [{"command": command, "args": arguments}]}
+        runtime = {"platformCommand": [{"command": words[0], "args": [f"${name}" for name in named]}]}
         self.file(
             "plugins/pulumi/plugin.yaml", json.dumps(plugin | {"runtime": "subprocess", "runtimeConfig": runtime})
         )
-        with_plugin = self.with_environment(HELM_PLUGINS=self.folder / "plugins")
-        return replace(with_plugin, extra_flags=["--post-renderer=pulumi"])
+        return replace(self.with_environment(**variables, **named), extra_flags=["--post-renderer=pulumi"])
 
     @contextlib.asynccontextmanager
     async def connected(self, cluster: Cluster) -> AsyncIterator["Helm"]:

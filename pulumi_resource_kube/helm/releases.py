@@ -1,10 +1,13 @@
-"""Helm's own commands on one release in the cluster."""
+"""Helm's own commands on one release in the cluster, and the revisions that it records."""
 
 import json
+import shlex
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any, Literal
 
 from pulumi_resource_kube.helm.program import Helm, flag
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
@@ -16,8 +19,73 @@ from pulumi_resource_kube.schema.builtin import builtin_scope
 
 DEFAULT_TIMEOUT_SECONDS = 300
 
-_STATUS_FIELDS = ("name", "namespace", "revision", "status", "chart", "version", "appVersion")
+HelmAction = Literal["install", "upgrade", "delete"]
+
+STATUS_FIELDS = ("name", "namespace", "revision", "status", "chart", "version", "appVersion")
 _NOT_FOUND = "release: not found"
+_OWNER_LABEL = "pulumi.com/resource"
+_NOT_UNINSTALLED = ("--deployed", "--failed", "--pending", "--uninstalling")
+
+
+@dataclass(frozen=True, slots=True)
+class Hook:
+    manifest: Manifest
+    events: frozenset[str]
+    # Without any, Helm deletes the hook's object before it creates it.
+    delete_policies: tuple[str, ...]
+    # Of its run in this revision: Running, Succeeded, Failed or Unknown. Empty if it did not start.
+    phase: str
+
+    @property
+    def is_deleted_first(self) -> bool:
+        return not self.delete_policies or "before-hook-creation" in self.delete_policies
+
+
+class Revision:
+    """One revision as Helm describes it in JSON, recorded or from a dry run."""
+
+    def __init__(self, described: Object) -> None:
+        self._described = described
+        self.number: int = described["version"]
+        self.status: str = described["info"]["status"]
+        # A release has no UID. This survives upgrades and rollbacks, and is new for each install.
+        self.first_deployed = str(described["info"]["first_deployed"])
+        self.values: Object = described.get("config") or {}
+
+    def hooks_at(self, action: HelmAction) -> list[Hook]:
+        return [hook for hook in self.hooks if hook.events & {f"pre-{action}", f"post-{action}"}]
+
+    def status_once_deployed(self) -> Object:
+        """Only a dry run describes the chart."""
+        chart = self._described["chart"]["metadata"]
+        versions = {"version": chart["version"], "appVersion": chart.get("appVersion", "")}
+        return {"revision": self.number, "status": "deployed", "chart": chart["name"], **versions}
+
+    @cached_property
+    def objects(self) -> list[Manifest]:
+        return read_manifests(self._described.get("manifest", ""), f"the manifest of {self._described['name']}")
+
+    @cached_property
+    def hooks(self) -> list[Hook]:
+        return [hook for each in self._described.get("hooks") or () for hook in _hooks_in(each)]
+
+
+def _hooks_in(described: Object) -> Iterator[Hook]:
+    events, policies = frozenset(described.get("events") or ()), tuple(described.get("delete_policies") or ())
+    for manifest in read_manifests(described["manifest"], f"the output of {described['path']}"):
+        yield Hook(manifest, events, policies, described.get("last_run", {}).get("phase", ""))
+
+
+@dataclass(frozen=True, slots=True)
+class Rollout:
+    """An install or an upgrade that is still to be made."""
+
+    action: Literal["install", "upgrade"]
+    chart: Path
+    inputs: Inputs
+    runs_hooks: bool
+    # The install may take the name of a release that failed or was uninstalled.
+    reuses_name: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,68 +93,68 @@ class ReleaseClient:
     helm: Helm
     namespace: str
     name: str
+    # The value of the label by which a resource finds the releases that it made.
+    owner: str
 
     @property
     def id(self) -> str:
         return f"{self.namespace}/{self.name}"
 
+    def command(self, verb: str, *arguments: object) -> str:
+        """For the user to run."""
+        return f"`{shlex.join(['helm', verb, self.name, *map(str, arguments), '-n', self.namespace])}`"
+
     async def status(self) -> Object | None:
-        """None if there is no such release."""
-        try:
-            metadata = json.loads(await self._get("metadata", "--output=json"))
-        except ProgramFailed as error:
-            if str(error).endswith(_NOT_FOUND):
-                return None
-            raise
-        return {key: metadata.get(key) for key in _STATUS_FIELDS}
+        """The `status` output. None if there is no such release."""
+        metadata = await self._ask("get metadata")
+        return metadata and {key: metadata.get(key) for key in STATUS_FIELDS}
 
-    async def first_deployed(self) -> str | None:
-        """A release has no UID. This survives upgrades and rollbacks, and is new for each install."""
-        namespace = flag("namespace", self.namespace)
-        try:
-            status = json.loads(
-                await self.helm.run("status", namespace, "--output=json", on=[self.name], limited=False)
-            )
-        except ProgramFailed as error:
-            if str(error).endswith(_NOT_FOUND):
-                return None
-            raise
-        return str(status["info"]["first_deployed"])
+    async def revision(self, number: int | None = None) -> Revision | None:
+        """The latest, by default."""
+        described = await self._ask("status", flag("revision", number))
+        return described and Revision(described)
 
-    async def values(self) -> Object:
-        return json.loads(await self._get("values", "--output=json")) or {}
+    async def history(self) -> dict[int, str]:
+        """The status of each revision."""
+        return {each["revision"]: each["status"] for each in await self._ask("history", "--max=1000000") or ()}
 
-    async def resource_names(self) -> dict[str, list[str]]:
-        manifests = read_manifests(await self._get("manifest"), f"the manifest of the release {self.id}")
-        return resource_names(manifests, self.namespace)
+    async def base(self, latest: Revision) -> Revision:
+        """The revision that an upgrade starts from, whose objects it deletes if the chart no longer has them."""
+        if latest.status == "deployed":
+            return latest
+        deployed = [number for number, status in (await self.history()).items() if status == "deployed"]
+        return (await self.revision(max(deployed)) if deployed else None) or latest
 
-    async def install(self, chart: Path, inputs: Inputs) -> None:
-        await self._deploy("install", chart, inputs, flag("replace", inputs.flag("replace")))
+    async def owned_releases(self) -> dict[str, str]:
+        """The status of each release in the namespace that has our label."""
+        flags = flag("namespace", self.namespace), flag("selector", f"{_OWNER_LABEL}={self.owner}"), "--output=json"
+        listed = json.loads(await self.helm.run("list", *_NOT_UNINSTALLED, *flags, limited=False))
+        return {each["name"]: each["status"] for each in listed}
 
-    async def upgrade(self, chart: Path, inputs: Inputs) -> None:
-        is_helm_3 = self.helm.major < 4
-        flags = [
-            "--install",
-            # Left to itself, Helm reuses the last values whenever it is given none.
-            "--reuse-values" if inputs.flag("reuseValues") and not inputs.flag("resetValues") else "--reset-values",
-            f"--history-max={inputs.get('maxHistory', int) or 0}",
-            flag("cleanup-on-fail", inputs.flag("cleanupOnFail")),
-            flag("recreate-pods", is_helm_3 and inputs.flag("recreatePods")),
-        ]
-        if inputs.flag("forceUpdate"):
-            flags += ["--force"] if is_helm_3 else ["--force-replace", "--server-side=false"]
-        if inputs.flag("recreatePods") and not is_helm_3:
+    async def deploy(self, rollout: Rollout) -> None:
+        if rollout.action == "upgrade" and rollout.inputs.flag("recreatePods") and self.helm.major >= 4:
             self.helm.operation.report.warn("Helm 4 has nothing like recreatePods, so it has no effect.")
-        await self._deploy("upgrade", chart, inputs, *flags)
+        await self._deploy(rollout)
 
-    async def uninstall(self, inputs: Inputs) -> None:
-        await self.helm.run("uninstall", "--ignore-not-found", *self._flags(inputs), on=[self.name], limited=False)
+    async def rehearse(self, rollout: Rollout) -> Revision:
+        """Helm's dry run. It renders against the cluster and checks who owns each object, but validates none."""
+        return Revision(json.loads(await self._deploy(rollout, "--dry-run=server", "--output=json")))
 
-    async def _deploy(self, verb: str, chart: Path, inputs: Inputs, *own_flags: str) -> None:
+    async def uninstall(self, inputs: Inputs, *, runs_hooks: bool) -> None:
+        flags = self._flags(inputs, runs_hooks)
+        await self.helm.run("uninstall", "--ignore-not-found", *flags, on=[self.name], limited=False)
+
+    async def _deploy(self, rollout: Rollout, *own_flags: str) -> str:
+        inputs, is_helm_3 = rollout.inputs, self.helm.major < 4
         flags = [
             *own_flags,
-            *self._flags(inputs),
-            flag("atomic" if self.helm.major < 4 else "rollback-on-failure", inputs.flag("atomic")),
+            *self._flags(inputs, rollout.runs_hooks),
+            *(self._upgrade_flags(inputs) if rollout.action == "upgrade" else ()),
+            flag("replace", rollout.reuses_name),
+            flag("labels", f"{_OWNER_LABEL}={self.owner}"),
+            # Helm 4 would apply server-side, which conflicts with any edit by hand and refuses a repeated list key.
+            flag("server-side", not is_helm_3 and "false"),
+            flag("atomic" if is_helm_3 else "rollback-on-failure", inputs.flag("atomic")),
             flag("wait-for-jobs", inputs.flag("waitForJobs")),
             flag("create-namespace", inputs.flag("createNamespace")),
             flag("skip-crds", inputs.flag("skipCrds")),
@@ -95,9 +163,21 @@ class ReleaseClient:
             flag("description", inputs.text("description")),
         ]
         helm, values = post_rendering(self.helm, inputs), to_yaml([inputs.get("values", dict) or {}])
-        await helm.run(verb, *flags, "--values=-", on=[self.name, str(chart)], stdin=values, limited=False)
+        operands = [self.name, str(rollout.chart)]
+        return await helm.run(rollout.action, *flags, "--values=-", on=operands, stdin=values, limited=False)
 
-    def _flags(self, inputs: Inputs) -> list[str]:
+    def _upgrade_flags(self, inputs: Inputs) -> list[str]:
+        is_helm_3 = self.helm.major < 4
+        return [
+            # Left to itself, Helm reuses the last values whenever it is given none.
+            "--reuse-values" if inputs.flag("reuseValues") and not inputs.flag("resetValues") else "--reset-values",
+            f"--history-max={inputs.get('maxHistory', int) or 0}",
+            flag("cleanup-on-fail", inputs.flag("cleanupOnFail")),
+            flag("recreate-pods", is_helm_3 and inputs.flag("recreatePods")),
+            flag("force" if is_helm_3 else "force-replace", inputs.flag("forceUpdate")),
+        ]
+
+    def _flags(self, inputs: Inputs, runs_hooks: bool) -> list[str]:
         """Helm keeps to the timeout itself, and may need longer than that to roll back."""
         timeout = self.helm.operation.chosen_timeout or inputs.get("timeout", int) or DEFAULT_TIMEOUT_SECONDS
         waits = inputs.flag("atomic") or not inputs.flag("skipAwait")
@@ -106,13 +186,18 @@ class ReleaseClient:
             flag("timeout", f"{timeout:.0f}s"),
             # Only the older of Helm 4's two strategies heeds waitForJobs.
             flag("wait", waits and (self.helm.major < 4 or "legacy")),
-            flag("no-hooks", inputs.flag("disableWebhooks") or inputs.flag("disableCRDHooks")),
+            flag("no-hooks", not runs_hooks),
         ]
 
-    async def _get(self, what: str, *flags: str) -> str:
-        return await self.helm.run(
-            f"get {what}", flag("namespace", self.namespace), *flags, on=[self.name], limited=False
-        )
+    async def _ask(self, verb: str, *flags: str) -> Any:
+        """None if there is no such release."""
+        flags = flag("namespace", self.namespace), "--output=json", *flags
+        try:
+            return json.loads(await self.helm.run(verb, *flags, on=[self.name], limited=False))
+        except ProgramFailed as error:
+            if str(error).endswith(_NOT_FOUND):
+                return None
+            raise
 
 
 def post_rendering(helm: Helm, inputs: Inputs) -> Helm:
@@ -120,10 +205,15 @@ def post_rendering(helm: Helm, inputs: Inputs) -> Helm:
     return helm.with_post_renderer(find_program(command, "Give postrender an executable's path.")) if command else helm
 
 
-def resource_names(manifests: Iterable[Manifest], namespace: str) -> dict[str, list[str]]:
+def placed(manifest: Manifest, namespace: str) -> Manifest:
+    """Helm leaves the namespace to the command that installs its output."""
+    is_namespaced = builtin_scope(manifest.kind) is not False
+    return manifest.with_metadata(namespace=(manifest.ref.namespace or namespace) if is_namespaced else None)
+
+
+def resource_names(manifests: Iterable[Manifest]) -> dict[str, list[str]]:
     names = defaultdict(list)
     for manifest in manifests:
-        kind, ref = manifest.kind, manifest.ref
-        id = ref.name if builtin_scope(kind) is False else f"{ref.namespace or namespace}/{ref.name}"
-        names[f"{kind.name}{'.' * bool(kind.group)}{kind.group}/{kind.api_version}"].append(id)
+        kind = manifest.kind
+        names[f"{kind.name}{'.' * bool(kind.group)}{kind.group}/{kind.api_version}"].append(manifest.ref.id)
     return {key: sorted(ids) for key, ids in names.items()}

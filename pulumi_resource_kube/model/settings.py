@@ -120,6 +120,8 @@ class Settings:
     replace_named_data: bool = False
     # If false, globs are Go's: `**` is one level, hidden files match, and there may be no match.
     recursive_globs: bool = True
+    # A Release's hook switches and `lint` each cover one operation, and an edit to any input is an upgrade.
+    release_inputs_per_operation: bool = False
     # pulumi-kubernetes may be the next to read the state, and to write the objects.
     shared_state: bool = False
 

@@ -101,7 +101,7 @@ def authored_fields(live: Object) -> OwnedTree | None:
     writes = [entry for entry in entries if not entry.subresource]
     if not writes or any(entry.manager == BEFORE_FIRST_APPLY for entry in writes):
         return None
-    people = [entry for entry in entries if _speaks_for_a_person(entry)]
+    people = [entry for entry in entries if speaks_for_a_person(entry)]
     creator = max(writes, key=lambda entry: (len(_content(entry)), entry in people))
     if _content(creator) and (creator not in people or creator.api_version != live["apiVersion"]):
         return None
@@ -114,7 +114,7 @@ def applied_fields(live: Object) -> OwnedTree | None:
     return owned_tree(fields_of(entry for entry in entries_of(live) if entry.operation == APPLY), live)
 
 
-def _speaks_for_a_person(entry: Entry) -> bool:
+def speaks_for_a_person(entry: Entry) -> bool:
     if not is_person_or_tool(entry) or _CERTIFICATE_INJECTOR.fullmatch(entry.manager):
         return False
     return entry.operation == APPLY or not _UPDATING_CONTROLLER.fullmatch(entry.manager)

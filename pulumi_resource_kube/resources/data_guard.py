@@ -1,7 +1,7 @@
 """Refusing to destroy stored data unless the user has said so. Each kind's record says what it stores."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from pulumi_resource_kube.cluster.api import Api
@@ -12,7 +12,7 @@ from pulumi_resource_kube.kinds.rules import Contents
 from pulumi_resource_kube.model.annotations import ALLOW_DATA_LOSS, Options, options_of
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import Pattern
-from pulumi_resource_kube.model.refs import Ref, known_ref
+from pulumi_resource_kube.model.refs import GroupKind, Ref, known_ref
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.model.verbs import EmptySource, StoredRequest
@@ -32,6 +32,8 @@ _ALLOW = "set allowDataLoss for one run, with PULUMI_K8S_ALLOW_DATA_LOSS=true"
 class DataGuard:
     api: Api
     settings: Settings
+    # By kind and id, the objects that the same Helm command deletes in any case.
+    going: Container[tuple[GroupKind, str]] = ()
 
     def allows(self, options: Options) -> bool:
         return self.settings.allow_data_loss or bool(options.allow_data_loss)
@@ -128,7 +130,8 @@ class DataGuard:
             return None
         except Forbidden:
             return f"this account may not list the {kind.name} objects that would be deleted with it"
-        kept = [Ref.of(item).id for item in page["items"] if not is_terminating(item)]
+        present = (Ref.of(item).id for item in page["items"] if not is_terminating(item))
+        kept = [id for id in present if (kind.group_kind, id) not in self.going]
         count = len(kept) + dig(page, "metadata", "remainingItemCount", default=0)
         if not count:
             return None

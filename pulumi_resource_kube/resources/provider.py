@@ -159,7 +159,8 @@ class Provider:
 
             return Hooks(context)
         if kind == RELEASE:
-            from pulumi_resource_kube.resources.releases import InstalledRelease, RenderedRelease
+            from pulumi_resource_kube.resources.installed_releases import InstalledRelease
+            from pulumi_resource_kube.resources.releases import RenderedRelease
 
             return RenderedRelease(context) if renders else InstalledRelease(context)
         target = await patched_kind(kind, properties, None if renders else context.api)

@@ -4,9 +4,11 @@ import re
 from typing import Any
 
 from pulumi_resource_kube.helm.charts import SOURCE_INPUTS, VALUE_INPUTS
+from pulumi_resource_kube.helm.releases import DEFAULT_TIMEOUT_SECONDS, HelmAction
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.paths import Path
+from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
 from pulumi_resource_kube.model.verbs import Action, Change, CheckRequest, Difference
 from pulumi_resource_kube.resources.naming import generated_name
@@ -23,6 +25,15 @@ _TYPES: dict[str, type] = {
 }
 _WITHOUT_EFFECT = ("allowNullValues", "compat", "manifest", "resourceNames")
 RELEASE_INPUTS = (*SOURCE_INPUTS, *VALUE_INPUTS, *_TYPES, *_WITHOUT_EFFECT)
+_HOOK_SWITCHES = {"install": "disableWebhooks", "upgrade": "disableCRDHooks"}
+_DEFAULTS: Object = {
+    **{name: expected() for name, expected in _TYPES.items() if expected is not int},
+    **dict.fromkeys(["allowNullValues", "dependencyUpdate", "devel", "verify"], False),
+    "keyring": "",
+}
+
+# Where a diff shows that the release's objects have drifted from it.
+DRIFT: Path = ("manifest",)
 
 _IDENTITY: tuple[Path, ...] = (("name",), ("namespace",))
 # The other inputs say only how to install, and wait for the next upgrade.
@@ -48,7 +59,21 @@ def release_name(request: CheckRequest) -> Any:
     return name
 
 
-def release_difference(marked_old: Object, marked_new: Object, *, unfinished: bool) -> Difference:
+def runs_hooks(inputs: Inputs, action: HelmAction, settings: Settings) -> bool:
+    if settings.release_inputs_per_operation:
+        return action not in _HOOK_SWITCHES or not inputs.flag(_HOOK_SWITCHES[action])
+    return not any(map(inputs.flag, _HOOK_SWITCHES.values()))
+
+
+def spelled_out(inputs: Object) -> Object:
+    """As pulumi-kubernetes stores them, and so compares them with what its own Check returns."""
+    given = {key: value for key, value in inputs.items() if key not in ("checksum", "compat", "resourceNames")}
+    return _DEFAULTS | given | {"timeout": given.get("timeout") or DEFAULT_TIMEOUT_SECONDS}
+
+
+def release_difference(
+    marked_old: Object, marked_new: Object, *, unfinished: bool, drifted: bool = False, every_input: bool = False
+) -> Difference:
     old, new = reveal(marked_old), reveal(marked_new)
     # State from an import or from pulumi-kubernetes has no checksum of ours to compare.
     has_checksums = all(str(each.get("checksum", "")).startswith("sha256:") for each in (old, new))
@@ -59,6 +84,14 @@ def release_difference(marked_old: Object, marked_new: Object, *, unfinished: bo
         if dig(old, *map(str, path), default="") != dig(new, *map(str, path), default="")
     ]
     changes += _value_changes(old.get("values") or {}, new.get("values") or {}, ("values",))
+    if every_input:
+        before, after = spelled_out(old), spelled_out(new)
+        edited = (name for name in _TYPES if (name,) not in (*_IDENTITY, *_CONTENT))
+        changes += [
+            Change((name,), Action.UPDATE) for name in edited if (before.get(name) or 0) != (after.get(name) or 0)
+        ]
+    if drifted:
+        changes.append(Change(DRIFT, Action.UPDATE))
     if unfinished and not changes:
         changes = [Change(("chart",), Action.UPDATE)]
     keeps_name = not any(change.replaces for change in changes)

@@ -151,6 +151,10 @@ class Run:
     def is_redefining(self, kind: GroupKind) -> bool:
         return kind in self._by_defined_kind and self._by_defined_kind[kind][0].phase is Phase.PREVIEWING
 
+    def previews_others(self, record: Record) -> bool:
+        """Whether the update will have changed the cluster in ways that this preview cannot see."""
+        return any(other.phase is Phase.PREVIEWING for other in self._records.values() if other is not record)
+
     def replaces(self, record: Record, old: Ref) -> None:
         self._by_replaced_object[old] = record
 

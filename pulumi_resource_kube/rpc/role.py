@@ -70,7 +70,14 @@ class StandIn(Role):
         return _IN_MESSAGE.sub(self.package, text)
 
     def settings(self, configured: Settings) -> Settings:
-        return replace(configured, chart_hooks=False, replace_named_data=True, recursive_globs=False, shared_state=True)
+        return replace(
+            configured,
+            chart_hooks=False,
+            replace_named_data=True,
+            recursive_globs=False,
+            release_inputs_per_operation=True,
+            shared_state=True,
+        )
 
     def introduction(self) -> str | None:
         # A run starts a process for each provider and phase, so only the disk can tell which is the first.

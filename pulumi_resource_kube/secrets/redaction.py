@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote_plus
 
 from pulumi_resource_kube.model.values import Secret, secret_scalars
 
@@ -74,6 +75,7 @@ def _spellings_of(text: str) -> Iterator[str]:
         yield escaped
         yield json.dumps(escaped, ensure_ascii=False)[1:-1]  # The server quotes JSON inside its messages.
     yield repr(text)[1:-1]
+    yield quote_plus(raw)
     yield base64.b64encode(raw).decode()
     if len(text) >= SHORTEST_EMBEDDED:
         # Inside longer encoded text, the secret reads differently at each of three offsets.

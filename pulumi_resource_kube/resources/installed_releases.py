@@ -1,0 +1,325 @@
+"""A Release in a cluster: a real Helm release, which `helm list` shows."""
+
+import asyncio
+import contextlib
+import hashlib
+import re
+from collections.abc import AsyncIterator
+from dataclasses import replace
+
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError
+from pulumi_resource_kube.helm.charts import ChartSource, fetch_chart
+from pulumi_resource_kube.helm.program import helm_program
+from pulumi_resource_kube.helm.releases import STATUS_FIELDS, ReleaseClient, Revision, Rollout
+from pulumi_resource_kube.manifests.programs import ProgramFailed
+from pulumi_resource_kube.model.errors import Cancelled, InputError, KubeError, PartialFailure
+from pulumi_resource_kube.model.inputs import Inputs
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.refs import RELEASE, Ref
+from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
+from pulumi_resource_kube.model.verbs import (
+    PRIVATE_KEY,
+    STATE_FORMAT,
+    ChangeRequest,
+    CheckRequest,
+    Created,
+    CreateRequest,
+    Found,
+    StoredRequest,
+)
+from pulumi_resource_kube.resources import release_recovery as recovery
+from pulumi_resource_kube.resources.release_inputs import runs_hooks
+from pulumi_resource_kube.resources.release_objects import ReleaseObjects
+from pulumi_resource_kube.resources.release_previews import ReleasePreview, rendering, says_no_permission
+from pulumi_resource_kube.resources.release_secrets import marked_values, redacted, redacting
+from pulumi_resource_kube.resources.releases import UNKNOWN_OUTPUTS, Release
+from pulumi_resource_kube.resources.state import private_memo
+
+_CHANGED_OUTSIDE = "sha256:unknown"
+_NAME_TAKEN = re.compile(r"a name that is still in use|release: already exists")
+_LONGEST_LABEL = 63
+
+
+class InstalledRelease(Release):
+    async def check(self, request: CheckRequest) -> Object:
+        inputs = await super().check(request)
+        old = None if request.old_inputs else self.record.predecessor
+        # An unknown name or namespace may turn out to be the old one.
+        if old and not self.settings.allow_data_loss and not has_unknown([inputs["name"], inputs["namespace"]]):
+            with contextlib.suppress(ClusterError, ProgramFailed):  # Delete will ask again, and insist on an answer.
+                await self._guard_replacement(old)
+        return inputs
+
+    async def create(self, request: CreateRequest) -> Created:
+        inputs = Inputs(request.inputs)
+        if request.preview:
+            await self._preview(inputs, None)
+            # Programs read a chart's objects by the names in `status`. Were those known for a release that does not
+            # exist yet, the engine would make that read in the preview, and fail.
+            id = _id_of(request.inputs)
+            status = {"status": _status_of(id)} if id == self._predecessor_id else {}
+            return Created("", self.outputs_from(request.inputs) | UNKNOWN_OUTPUTS | status)
+        async with self._client(_id_of(request.inputs)) as release:
+            latest = await release.revision()
+            if latest and not _gives_way(latest, inputs):
+                raise KubeError(await recovery.name_taken_notice(release, latest.status))
+            await recovery.report_leftovers(release, self._predecessor_id)
+            return Created(release.id, await self._roll_out(release, await self._install(release, inputs), latest))
+
+    async def update(self, request: ChangeRequest) -> Object:
+        inputs = Inputs(request.inputs)
+        if request.preview:
+            status = _status_of(request.id) | await self._preview(inputs, request)
+            return self.outputs_from(request.inputs) | UNKNOWN_OUTPUTS | {"status": status}
+        async with self._client(request.id) as release:
+            latest = await release.revision()
+            rollout = await self._next_rollout(release, latest, request)
+            return await self._roll_out(release, rollout, latest, request.old_inputs, request.old_outputs)
+
+    async def read(self, request: StoredRequest) -> Found | None:
+        async with self._client(request.id) as release:
+            latest = await release.revision()
+            if latest and await self._is_anothers(release, latest, request.outputs):
+                self.report.warn(f"{_not_ours(release)} To manage it, import it.")
+                return None
+            if latest is None or latest.status == "uninstalled" or not (status := await release.status()):
+                return None
+            if recovery.is_unfinished(latest.status):
+                self.report.warn(await recovery.unfinished_notice(release, latest.status))
+            found = self._found(release, latest, status, request)
+            if not request.outputs or latest.status != "deployed":
+                return found
+            return replace(found, outputs=_with_drift(found.outputs, await self._has_drifted(release, latest)))
+
+    async def delete(self, request: StoredRequest) -> None:
+        inputs = Inputs(request.inputs)
+        async with self._client(request.id) as release:
+            if (latest := await release.revision()) is None:
+                return
+            if await self._is_anothers(release, latest, request.outputs):
+                self.report.warn(f"{_not_ours(release)} It is left in place.")
+                return
+            with_hooks = runs_hooks(inputs, "delete", self.settings)
+            if latest.status != "uninstalled" and not self.settings.allow_data_loss:
+                hooks, replaced = latest.hooks_at("delete") * with_hooks, self.is_being_replaced(request.outputs)
+                await self._objects(release).check_uninstall(latest.objects, hooks, replaced=replaced)
+            if with_hooks:
+                await recovery.clear_hooks(release, latest, "delete", self.api, self.awaiter)
+            try:
+                await release.uninstall(inputs, runs_hooks=with_hooks)
+            except ProgramFailed as error:
+                # The chart that this revision came from may be gone, so there is nothing to render with decoys.
+                values = request.inputs.get("values"), request.outputs.get("values")
+                raise KubeError(await redacted(str(error), None, *values)) from None
+
+    @property
+    def may_hold_data(self) -> bool:
+        return True
+
+    def identity(self, outputs: Object) -> str | None:
+        return f"{_id_of(outputs)} {private_memo(outputs).get('firstDeployed')}"
+
+    @contextlib.asynccontextmanager
+    async def _client(self, id: str) -> AsyncIterator[ReleaseClient]:
+        ref = Ref.from_id(RELEASE, id)
+        owner = hashlib.sha256(self.record.urn.text.encode()).hexdigest()[:_LONGEST_LABEL]
+        # Helm's errors do not tell a cluster that is gone from one that refuses us.
+        await self.api.server_version()
+        async with helm_program(self.settings, self.operation) as offline, offline.connected(self.api.cluster) as helm:
+            yield ReleaseClient(helm, ref.namespace or await self.default_namespace(), ref.name, owner)
+
+    def _objects(self, release: ReleaseClient) -> ReleaseObjects:
+        return ReleaseObjects(self.api, self.guard, release.namespace, release.name)
+
+    @property
+    def _predecessor_id(self) -> str | None:
+        return _id_of(self.record.predecessor) if self.record.predecessor else None
+
+    async def _is_anothers(self, release: ReleaseClient, latest: Revision, outputs: Object) -> bool:
+        stored = private_memo(outputs).get("firstDeployed")
+        if stored in (None, latest.first_deployed):
+            return False
+        # We install anew over an install that failed, and that run may have been killed before it could say so.
+        has_failed = dig(reveal(outputs.get("status")), "status") != "deployed"
+        has_heir = self.run.standing_for(f"{release.id} {latest.first_deployed}")
+        return not (has_failed and not has_heir and release.name in await release.owned_releases())
+
+    async def _guard_replacement(self, old: Object) -> None:
+        async with self._client(_id_of(old)) as release:
+            latest = await release.revision()
+            if latest and latest.status != "uninstalled" and not await self._is_anothers(release, latest, old):
+                hooks = latest.hooks_at("delete") * runs_hooks(Inputs(old), "delete", self.settings)
+                await self._objects(release).check_replacement(latest.objects, hooks)
+
+    async def _install(self, release: ReleaseClient, inputs: Inputs, *, reuses_name: bool = False) -> Rollout:
+        chart = await fetch_chart(ChartSource.of(inputs), release.helm)
+        with_hooks = runs_hooks(inputs, "install", self.settings)
+        return Rollout("install", chart, inputs, with_hooks, reuses_name or inputs.flag("replace"))
+
+    async def _next_rollout(self, release: ReleaseClient, latest: Revision | None, request: ChangeRequest) -> Rollout:
+        inputs = Inputs(request.inputs)
+        if latest and await self._is_anothers(release, latest, request.old_outputs):
+            raise KubeError(f"{_not_ours(release)} Run `pulumi refresh`, then import or uninstall it.")
+        if latest and recovery.is_unfinished(latest.status):
+            raise KubeError(await recovery.unfinished_notice(release, latest.status))
+        install = await self._install(release, inputs, reuses_name=True)
+        if latest is None or latest.status == "uninstalled":
+            return install
+        # An atomic install that failed again would uninstall what the first one left, claims included.
+        if install.runs_hooks and not inputs.flag("atomic") and await recovery.owes_install_hooks(release, latest):
+            return install
+        return Rollout("upgrade", install.chart, inputs, runs_hooks(inputs, "upgrade", self.settings))
+
+    async def _roll_out(
+        self, release: ReleaseClient, rollout: Rollout, latest: Revision | None, *history: Object
+    ) -> Object:
+        """The outputs. A release that Helm has recorded stays in state, even after a failure or a cancel."""
+        async with self._redacting(release, rollout, *history):
+            await self._guard_rollout(release, rollout, latest)
+        if latest and rollout.runs_hooks:
+            await recovery.clear_hooks(release, latest, rollout.action, self.api, self.awaiter)
+        failure = None
+        try:
+            async with self._redacting(release, rollout, *history):
+                await release.deploy(rollout)
+        except KubeError as error:
+            if _NAME_TAKEN.search(str(error)):
+                raise
+            failure = error
+        release, outputs = _unhurried(release), self.outputs_from(rollout.inputs.marked)
+        reasons = [str(failure)] if failure else []
+        try:
+            made, status = await release.revision(), await release.status()
+            if made and status:
+                outputs |= self._facts(release, made, status)
+                if recovery.is_unfinished(made.status):
+                    reasons.append(await recovery.unfinished_notice(release, made.status))
+        except KubeError as error:
+            raise PartialFailure(release.id, outputs, [str(failure or error)]) from None
+        if failure:
+            raise PartialFailure(release.id, outputs, reasons) if made else failure
+        return outputs
+
+    async def _guard_rollout(self, release: ReleaseClient, rollout: Rollout, latest: Revision | None) -> None:
+        try:
+            planned = await release.rehearse(rollout)
+        except ProgramFailed:
+            if rollout.action == "upgrade":
+                raise
+            return  # A dry run cannot install the chart's `crds` folder first. Any other fault will show again.
+        old = (await release.base(latest)).objects if latest and rollout.action == "upgrade" else []
+        hooks = planned.hooks_at(rollout.action) * rollout.runs_hooks
+        await self._objects(release).check_rollout(old, planned.objects, hooks)
+
+    async def _preview(self, inputs: Inputs, update: ChangeRequest | None) -> Object:
+        """Fails on what the update would fail on. Returns as much of `status` as it comes to know."""
+        if not self.settings.dry_run:
+            return {}
+        preview = ReleasePreview(self.context)
+        if has_unknown(inputs.marked):
+            preview.say_unchecked("some of its inputs are not known until the update")
+            return {}
+        try:
+            async with self._client(update.id if update else _id_of(inputs.marked)) as release:
+                latest = await release.revision()
+                if update:
+                    rollout, is_in_the_way = await self._next_rollout(release, latest, update), False
+                else:
+                    rollout = await self._install(release, inputs)
+                    is_in_the_way = await self._meets_earlier_release(release, latest, inputs)
+                history = (update.old_inputs, update.old_outputs) if update else ()
+                async with self._redacting(release, rollout, *history):
+                    return await preview.of(release, self._objects(release), rollout, latest, may_clash=is_in_the_way)
+        except NO_WAY_TO_CLUSTER as error:
+            cause = f"no cluster answers ({str(error).rstrip('.')})"
+        except ProgramFailed as error:
+            if not says_no_permission(error):
+                raise
+            cause = "this account is not allowed to read all that Helm reads"
+        with redacting(inputs.marked.get("values")):
+            await preview.without_cluster(inputs, cause)
+        return {}
+
+    async def _meets_earlier_release(self, release: ReleaseClient, latest: Revision | None, inputs: Inputs) -> bool:
+        """For the preview of a Create: whether a release exists that the engine may be about to delete."""
+        has_others = await recovery.report_leftovers(release, self._predecessor_id)
+        if latest is None or _gives_way(latest, inputs):
+            return has_others or self._predecessor_id is not None
+        if self._predecessor_id == release.id and self.record.deletes_first:
+            return True
+        notice = await recovery.name_taken_notice(release, latest.status)
+        if latest.status == "pending-install":
+            raise KubeError(notice)
+        self.report.warn(f"{notice}\nUnless this run deletes it first, the update will stop here.")
+        return True
+
+    @contextlib.asynccontextmanager
+    async def _redacting(self, release: ReleaseClient, rollout: Rollout, *history: Object) -> AsyncIterator[None]:
+        try:
+            yield
+        except (Cancelled, InputError, *NO_WAY_TO_CLUSTER):
+            raise
+        except KubeError as error:
+            values = (each.get("values") for each in (rollout.inputs.marked, *history))
+            error.args = (await redacted(str(error), rendering(_unhurried(release), rollout), *values),)
+            raise
+
+    def _found(self, release: ReleaseClient, latest: Revision, status: Object, stored: StoredRequest) -> Found:
+        last = stored.outputs
+        last_status = reveal(last.get("status"))
+        if latest.number == dig(last_status, "revision"):
+            # Earlier releases of the provider noted a skipped upgrade with this status, and stored its inputs.
+            status |= {"status": "unknown"} if dig(last_status, "status") == "unknown" else {}
+            facts = {key: reveal(last[key]) for key in (PRIVATE_KEY, "resourceNames") if key in last}
+            return Found(release.id, stored.inputs, self.outputs_from(stored.inputs) | facts | {"status": status})
+        inputs = {"chart": status["chart"]} | stored.inputs
+        inputs |= {"name": release.name, "namespace": release.namespace, "version": status["version"]}
+        inputs["values"] = marked_values(latest.values, stored.inputs.get("values") or {}, last.get("values") or {})
+        if "checksum" in inputs:
+            # Someone else made this revision, from a chart that we cannot see.
+            inputs["checksum"] = _CHANGED_OUTSIDE
+        return Found(release.id, inputs, self.outputs_from(inputs) | self._facts(release, latest, status))
+
+    def _facts(self, release: ReleaseClient, latest: Revision, status: Object) -> Object:
+        private = {"format": STATE_FORMAT, "firstDeployed": latest.first_deployed}
+        names = self.resource_names(latest.objects, release.namespace)
+        return {"status": status, "resourceNames": names, PRIVATE_KEY: private}
+
+    async def _has_drifted(self, release: ReleaseClient, latest: Revision) -> bool:
+        """Whether an upgrade has something to put back."""
+        found = await self._objects(release).drift(latest.objects)
+        for drift in found:
+            remedy = "The next update puts it back" if drift.is_undone_by_upgrade else "Helm will not put it back"
+            self.report.warn(f"{drift.description}. {remedy}.")
+        return any(drift.is_undone_by_upgrade for drift in found)
+
+
+def _id_of(properties: Object) -> str:
+    return f"{reveal(properties.get('namespace'))}/{reveal(properties.get('name'))}"
+
+
+def _status_of(id: str) -> Object:
+    """What is known of `status` in any preview, so that what depends on it is not shown as replaced."""
+    ref = Ref.from_id(RELEASE, id)
+    return dict.fromkeys(STATUS_FIELDS, UNKNOWN) | {"name": ref.name, "namespace": ref.namespace}
+
+
+def _gives_way(latest: Revision, inputs: Inputs) -> bool:
+    return inputs.flag("replace") and latest.status in ("failed", "uninstalled")
+
+
+def _not_ours(release: ReleaseClient) -> str:
+    return f"the Helm release {release.id} was uninstalled and installed again outside Pulumi, so it is not this one."
+
+
+def _unhurried(release: ReleaseClient) -> ReleaseClient:
+    """For what must still be found out after a cancel or a timeout."""
+    operation = Operation(release.helm.operation.report, asyncio.Event())
+    return replace(release, helm=replace(release.helm, operation=operation))
+
+
+def _with_drift(outputs: Object, has_drifted: bool) -> Object:
+    memo = {key: value for key, value in private_memo(outputs).items() if key != "drifted"}
+    if has_drifted:
+        memo |= {"format": STATE_FORMAT, "drifted": True}
+    return {key: value for key, value in (outputs | {PRIVATE_KEY: memo}).items() if key != PRIVATE_KEY or memo}

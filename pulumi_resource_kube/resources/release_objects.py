@@ -1,0 +1,241 @@
+"""A release's objects in the cluster: what Helm would delete, what it would change, and what others have changed."""
+
+import asyncio
+import base64
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, Conflict
+from pulumi_resource_kube.diffing.compare import edits
+from pulumi_resource_kube.diffing.merge import merge_patch, three_way
+from pulumi_resource_kube.diffing.projection import project
+from pulumi_resource_kube.helm.hooks import is_kept
+from pulumi_resource_kube.helm.releases import Hook, placed
+from pulumi_resource_kube.manifests.objects import Manifest
+from pulumi_resource_kube.model.annotations import options_of
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.paths import Path, format_path, value_at
+from pulumi_resource_kube.model.refs import GroupKind, Ref, with_metadata
+from pulumi_resource_kube.model.values import MISSING, Object, dig
+from pulumi_resource_kube.ownership.entries import authors_at, entries_of
+from pulumi_resource_kube.ownership.managers import speaks_for_a_person
+from pulumi_resource_kube.preview.dry_run import obstacle
+from pulumi_resource_kube.resources.data_guard import DataGuard
+from pulumi_resource_kube.schema.builtin import is_builtin
+from pulumi_resource_kube.schema.conforming import without_unset
+
+_MANAGER = "helm"
+_MOST_PATHS = 4
+_SERVER_METADATA = ("managedFields", "generation", "resourceVersion", "creationTimestamp")
+
+_Key = tuple[GroupKind, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Drift:
+    description: str
+    # Helm patches a custom resource only where the chart has changed, so an upgrade leaves other edits in it.
+    is_undone_by_upgrade: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ReleaseObjects:
+    api: Api
+    guard: DataGuard
+    namespace: str
+    name: str
+
+    async def check_uninstall(self, objects: Sequence[Manifest], hooks: Iterable[Hook], *, replaced: bool) -> None:
+        doomed, guard = await self._uninstalled(objects, hooks)
+        for live in doomed:
+            try:
+                await guard.check_delete(live, replaced=replaced)
+            except ClusterError:
+                raise
+            except KubeError as error:
+                raise KubeError(f"the Helm release {self._id} was not uninstalled: {error}") from None
+
+    async def check_replacement(self, objects: Sequence[Manifest], hooks: Iterable[Hook]) -> None:
+        """Before anything has been changed."""
+        await _refuse_losses(f"replaces the Helm release {self._id}", *await self._uninstalled(objects, hooks))
+
+    async def check_rollout(self, old: Sequence[Manifest], new: Sequence[Manifest], hooks: Iterable[Hook]) -> None:
+        """`hooks` are those that will run."""
+        kept = self._by_key(new)
+        dropped = [manifest for key, manifest in self._by_key(old).items() if key not in kept]
+        # An upgrade reads the keep policy from the live object, and an uninstall from the manifest.
+        doomed = [live for live in await self._guarded(dropped) if not is_kept(Manifest(live, ""))]
+        doomed += await self._guarded(_deleted_hooks(hooks))
+        await _refuse_losses(f"has Helm delete objects of the release {self._id}", doomed, self._guard_of(dropped))
+        for manifest in kept.values():
+            await self.guard.check_update(manifest.body, manifest.body)
+
+    async def changes(
+        self,
+        old: Sequence[Manifest],
+        new: Sequence[Manifest],
+        hooks: Sequence[Manifest],
+        *,
+        by_put: bool,
+        is_redefined: Callable[[GroupKind], bool],
+    ) -> list[str]:
+        """A line for each object that Helm would touch. The server validates each write, and a refusal is raised."""
+        before, after = self._by_key(old), self._by_key(new)
+        running = self._by_key(hooks)
+        lines = await asyncio.gather(
+            *(self._change(before.get(key), each, by_put, is_redefined(key[0])) for key, each in after.items()),
+            *(self._hook_run(each) for each in running.values()),
+        )
+        dropped = (each for key, each in before.items() if key not in after)
+        return [*filter(None, lines), *(f"{'keep' if is_kept(each) else 'delete'} {each.ref}" for each in dropped)]
+
+    async def drift(self, objects: Sequence[Manifest]) -> list[Drift]:
+        return list(filter(None, await asyncio.gather(*map(self._drift, self._by_key(objects).values()))))
+
+    @property
+    def _id(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    def _by_key(self, manifests: Iterable[Manifest]) -> dict[_Key, Manifest]:
+        everything = (placed(manifest, self.namespace) for manifest in manifests)
+        return {(each.kind.group_kind, each.ref.id): each for each in everything}
+
+    def _guard_of(self, deleted: Iterable[Manifest]) -> DataGuard:
+        """The release's own custom resources do not hold back their CRD when they go with it."""
+        going = self._by_key(each for each in deleted if not is_kept(each))
+        # A kind that turns out to be cluster-scoped has ids with no namespace.
+        return replace(self.guard, going={*going, *((kind, each.ref.name) for (kind, _), each in going.items())})
+
+    async def _uninstalled(self, objects: Sequence[Manifest], hooks: Iterable[Hook]) -> tuple[list[Object], DataGuard]:
+        deleted = [each for each in objects if not is_kept(each)]
+        return await self._guarded([*deleted, *_deleted_hooks(hooks)]), self._guard_of(deleted)
+
+    async def _guarded(self, manifests: Iterable[Manifest]) -> list[Object]:
+        """The live objects of those that store data, and whose loss is not allowed."""
+        storing = [each for each in self._by_key(manifests).values() if each.rules.holds_data(each.body)]
+        found = [await self.api.find_at_any_version(each.ref) for each in storing]
+        return [live for live in found if live and not self.guard.allows(options_of(live))]
+
+    async def _change(self, old: Manifest | None, new: Manifest, by_put: bool, is_redefined: bool) -> str | None:
+        paths = [edit.path for edit in edits(_declared(old), _declared(new), new.shape)] if old else None
+        if is_redefined:
+            self._say_unchecked("this run changes their CustomResourceDefinition")
+        else:
+            with self._judging(new) as api:
+                paths = await self._dry_run(api, old, new, by_put)
+        if paths is None:
+            return f"create {new.ref}"
+        return f"update {new.ref}: {_listed(paths)}" if paths else None
+
+    async def _dry_run(self, api: Api, old: Manifest | None, new: Manifest, by_put: bool) -> list[Path] | None:
+        """The fields that would change, or None for a new object."""
+        live = await api.find(new.ref)
+        if live is None:
+            await api.create(_content(new.body), manager=_MANAGER, dry_run=True)
+            return None
+        owner = [dig(live, "metadata", "annotations", f"meta.helm.sh/release-{key}") for key in ("namespace", "name")]
+        if old is None and owner != [self.namespace, self.name]:
+            raise KubeError(f"{new.ref} exists, and is not part of the Helm release {self._id}, so Helm refuses it.")
+        if by_put:
+            body = with_metadata(_content(new.body), resourceVersion=live["metadata"]["resourceVersion"])
+            with contextlib.suppress(Conflict):
+                await api.replace(body, manager=_MANAGER, dry_run=True)
+        before, after = _declared(old or new), _declared(new)
+        # Helm patches a built-in kind three-way, and any other by what differs between the two manifests.
+        if is_builtin(new.kind):
+            before, after = live, three_way(before, after, live, new.shape)
+        return await _patched_fields(api, live, merge_patch(before, after))
+
+    async def _hook_run(self, hook: Manifest) -> str:
+        # A name that is taken is the last thing that the server checks, and Helm may delete its holder first.
+        with self._judging(hook) as api, contextlib.suppress(Conflict):
+            await api.create(_content(hook.body), manager=_MANAGER, dry_run=True)
+        return f"run the hook {hook.ref}"
+
+    @contextlib.contextmanager
+    def _judging(self, manifest: Manifest) -> Iterator[Api]:
+        """Passes on only what the server would refuse from Helm too, which an unknown field is not."""
+        try:
+            yield Api(self.api.cluster, self.api.operation, field_validation="Warn")
+        except ClusterError as error:
+            if not (cause := obstacle(error)):
+                raise KubeError(f"the server would refuse {manifest.ref}: {error}") from None
+            self._say_unchecked(cause)
+
+    def _say_unchecked(self, cause: str) -> None:
+        self.api.operation.report.warn_once(f"the server did not check some objects of a Helm release: {cause}.")
+
+    async def _drift(self, manifest: Manifest) -> Drift | None:
+        try:
+            live = await self.api.find(manifest.ref)
+            if live is None:
+                return None if manifest.rules.runs_to_completion else Drift(f"{manifest.ref} was deleted", True)
+            paths = await self._drifted_fields(manifest, live)
+        except ApiError as error:
+            cause = obstacle(error)
+            self.api.operation.report.warn(f"{manifest.ref} could not be checked for drift: {cause or error}")
+            return None
+        entries = entries_of(live)
+        # What a controller sets, such as an autoscaler's count, is its own: to undo it is a fight without an end.
+        by_path = {path: authors_at(path, entries, live) for path in paths}
+        authors = {entry.author for entry in entries if speaks_for_a_person(entry)}
+        drifted = [path for path, by in by_path.items() if not by or not _is_set(live, path) or authors & set(by)]
+        if not drifted:
+            return None
+        return Drift(f"{manifest.ref} differs from the chart in {_listed(drifted)}", is_builtin(manifest.kind))
+
+    async def _drifted_fields(self, manifest: Manifest, live: Object) -> list[Path]:
+        """A dry run tells a change from what the server or a webhook makes of the chart's own value."""
+        declared = _declared(manifest)
+        found = project(declared, live, live, None, manifest.shape)
+        if not (found.changed or found.removed):
+            return []
+        api = Api(self.api.cluster, self.api.operation, field_validation="Ignore")
+        return await _patched_fields(api, live, merge_patch(live, three_way(declared, declared, live, manifest.shape)))
+
+
+async def _refuse_losses(change: str, doomed: Iterable[Object], guard: DataGuard) -> None:
+    if losses := [f"  {Ref.of(live)}: {loss}" for live in doomed if (loss := await guard.loss(live))]:
+        way_out = (
+            "Nothing was changed. Undo the edit. Or first upgrade to a chart that gives those objects the annotation "
+            "helm.sh/resource-policy: keep. Or, to go ahead, set kube:allowDataLoss."
+        )
+        raise KubeError("\n".join([f"this change {change}, which risks data loss:", *losses, way_out]))
+
+
+def _deleted_hooks(hooks: Iterable[Hook]) -> list[Manifest]:
+    """Every policy deletes a hook's object at some point, but Helm exempts a CRD."""
+    return [hook.manifest for hook in hooks if not hook.manifest.rules.defines]
+
+
+async def _patched_fields(api: Api, live: Object, patch: Object) -> list[Path]:
+    if not patch:
+        return []
+    patched = await api.merge_patch(Ref.of(live), patch, manager=_MANAGER, dry_run=True)
+    return [edit.path for edit in edits(_content(live), _content(patched), Manifest(live, "").shape)]
+
+
+def _declared(manifest: Manifest) -> Object:
+    """The manifest as the server would store it, but for defaults."""
+    body = _content(without_unset(manifest.body, manifest.shape))
+    for text_field, encoded_field in manifest.rules.encoded_into.items():
+        with contextlib.suppress(AttributeError, TypeError):  # The server names what is not a map of text.
+            encoded = {key: base64.b64encode(text.encode()).decode() for key, text in body.get(text_field, {}).items()}
+            body[encoded_field] = body.get(encoded_field, {}) | encoded
+            body.pop(text_field, None)
+    return body
+
+
+def _content(obj: Object) -> Object:
+    metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_METADATA}
+    return {key: value for key, value in obj.items() if key != "status"} | {"metadata": metadata}
+
+
+def _is_set(obj: Object, path: Path) -> bool:
+    return value_at(obj, path) is not MISSING
+
+
+def _listed(paths: Sequence[Path]) -> str:
+    return ", ".join(map(format_path, paths[:_MOST_PATHS])) + ", ..." * (len(paths) > _MOST_PATHS)

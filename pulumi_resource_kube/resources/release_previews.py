@@ -1,0 +1,157 @@
+"""A Release's preview: Helm renders the chart, the server validates each object, and what would change is listed."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from pulumi_resource_kube.cluster.errors import KindNotServed
+from pulumi_resource_kube.helm.charts import ChartSource, chart_mentions, fetch_chart
+from pulumi_resource_kube.helm.hooks import events_of
+from pulumi_resource_kube.helm.program import helm_program
+from pulumi_resource_kube.helm.releases import ReleaseClient, Revision, Rollout, post_rendering
+from pulumi_resource_kube.helm.templating import Template, is_in_crds_folder
+from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
+from pulumi_resource_kube.manifests.programs import ProgramFailed
+from pulumi_resource_kube.model.inputs import Inputs
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.preview.dry_run import obstacle
+from pulumi_resource_kube.resources.release_objects import ReleaseObjects
+from pulumi_resource_kube.resources.release_secrets import Render
+from pulumi_resource_kube.resources.resource import Context
+from pulumi_resource_kube.secrets.templates import Secrecy
+
+_KIND_NOT_SERVED = re.compile(r'no matches for kind "([^"]+)" in version "([^"]+)"')
+_NO_PERMISSION = re.compile(r'cannot \w+ resource \\?"')
+_CLASH = re.compile(r"cannot be imported into the current release|a name that is still in use")
+_BESIDE_PREDECESSOR = "a release that it may replace still holds its names and ports"
+# What in a chart makes its output depend on the cluster's objects and kinds, and what else on its version.
+_READS_CLUSTER = rb"\blookup\b|\.APIVersions\b"
+_NEEDS_CLUSTER = _READS_CLUSTER + rb"|\.Capabilities\b|\bkubeVersion:"
+
+
+class ReleasePreview:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._run, self._report = context.run, context.api.operation.report
+
+    async def of(
+        self,
+        release: ReleaseClient,
+        objects: ReleaseObjects,
+        rollout: Rollout,
+        latest: Revision | None,
+        *,
+        may_clash: bool,
+    ) -> Object:
+        """What is known of `status`. With `may_clash`, a release that is in the way now may be gone by the update."""
+        old = (await release.base(latest)).objects if latest and rollout.action == "upgrade" else []
+        try:
+            planned = await release.rehearse(rollout)
+        except ProgramFailed as error:
+            if may_clash and _CLASH.search(str(error)):
+                self.say_unchecked(_BESIDE_PREDECESSOR)
+            else:
+                await self._without_dry_run(error, release, objects, rollout, old)
+            return {}
+        hooks = planned.hooks_at(rollout.action) * rollout.runs_hooks
+        await objects.check_rollout(old, planned.objects, hooks)
+        if may_clash:
+            self.say_unchecked(_BESIDE_PREDECESSOR)
+            return {}
+        await self._list_changes(release, objects, rollout, old, planned.objects, [hook.manifest for hook in hooks])
+        return planned.status_once_deployed()
+
+    async def without_cluster(self, inputs: Inputs, cause: str) -> None:
+        """A chart that does not look at the cluster fails here just as it would there."""
+        async with helm_program(self._context.settings, self._context.api.operation) as helm:
+            chart = await fetch_chart(ChartSource.of(inputs), helm)
+            template = Template(chart, inputs.text("name"), inputs.text("namespace"), True, _ignore)
+            try:
+                await template.offline(post_rendering(helm, inputs), inputs.get("values", dict) or {})
+            except ProgramFailed:
+                if not (inputs.flag("reuseValues") or await chart_mentions(chart, helm, _NEEDS_CLUSTER)):
+                    raise
+        self.say_unchecked(cause)
+
+    def say_unchecked(self, cause: str) -> None:
+        self._report.warn_once(f"the server did not check this Helm release, or others like it: {cause}.")
+
+    async def _without_dry_run(
+        self,
+        error: ProgramFailed,
+        release: ReleaseClient,
+        objects: ReleaseObjects,
+        rollout: Rollout,
+        old: Sequence[Manifest],
+    ) -> None:
+        """Raises the dry run's error, unless it may come of something that the update will have made by then."""
+        if says_no_permission(error):
+            raise error
+        crds = await _crds_folder(release, rollout)
+        unserved = [Kind.parse(version, name) for name, version in _KIND_NOT_SERVED.findall(str(error))]
+        if not all(obstacle(KindNotServed(kind)) for kind in unserved):
+            raise error
+        if not unserved:
+            cluster_will_change = crds or self._run.previews_others(self._context.record)
+            if not (cluster_will_change and await chart_mentions(rollout.chart, release.helm, _READS_CLUSTER)):
+                raise error
+            self._report.warn(
+                f"The chart looks at the cluster, and does not render against it as it is now. Unless this run makes "
+                f"what it needs, the update will stop here: {Secrecy(rollout.inputs.marked).redact(str(error))}"
+            )
+            return
+        self._define(crds)
+        if rollout.action == "upgrade" or rollout.inputs.text("postrender"):
+            # Only the dry run renders such a chart as the update will.
+            self.say_unchecked("the cluster does not serve one of its kinds yet")
+            return
+        rendered = await rendering(release, rollout)(rollout.inputs.get("values", dict) or {})
+        ordinary = [each for each in rendered if not events_of(each) and not is_in_crds_folder(each)]
+        hooks = [each for each in rendered if events_of(each) & {"pre-install", "post-install"}] * rollout.runs_hooks
+        await objects.check_rollout([], ordinary, [])
+        await self._list_changes(release, objects, rollout, old, ordinary, hooks)
+
+    async def _list_changes(
+        self,
+        release: ReleaseClient,
+        objects: ReleaseObjects,
+        rollout: Rollout,
+        old: Sequence[Manifest],
+        new: Sequence[Manifest],
+        hooks: Sequence[Manifest],
+    ) -> None:
+        unchanged = [each.body for each in old if each.rules.defines]
+        self._define([each for each in new if each.body not in unchanged])
+        by_put = rollout.action == "upgrade" and rollout.inputs.flag("forceUpdate")
+        lines = await objects.changes(old, new, hooks, by_put=by_put, is_redefined=self._run.is_redefining)
+        title = f"helm {rollout.action} of {release.id} will"
+        listing = "\n  ".join([f"{title}:", *lines]) if lines else f"{title} change none of its objects."
+        self._report.info(Secrecy(rollout.inputs.marked).redact(listing))
+
+    def _define(self, manifests: Sequence[Manifest]) -> None:
+        """So that no resource's preview is judged by a definition that this release is about to replace."""
+        for manifest in manifests:
+            if manifest.rules.defines:
+                self._run.define(self._context.record, manifest.rules.defines(manifest.body))
+
+
+def says_no_permission(error: ProgramFailed) -> bool:
+    return _NO_PERMISSION.search(str(error)) is not None
+
+
+def rendering(release: ReleaseClient, rollout: Rollout) -> Render:
+    """With the cluster's capabilities and `lookup`, whatever state the release is in."""
+    template = Template(rollout.chart, release.name, release.namespace, True, _ignore)
+    return partial(template.live, release.helm)
+
+
+async def _crds_folder(release: ReleaseClient, rollout: Rollout) -> list[Manifest]:
+    """What an install creates before it renders, and a dry run does not."""
+    if rollout.action == "upgrade" or rollout.inputs.flag("skipCrds"):
+        return []
+    return read_manifests(await release.helm.run("show crds", on=[str(rollout.chart)]), "the chart's crds folder")
+
+
+def _ignore(warning: str) -> None:
+    """The YAML is Helm's to read, so how we would read it differently is nothing to tell."""

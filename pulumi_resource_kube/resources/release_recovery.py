@@ -1,0 +1,93 @@
+"""What a run that ended early leaves of a release, and how the next run goes on from there."""
+
+import contextlib
+from dataclasses import replace
+
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import NotFound
+from pulumi_resource_kube.helm.hooks import HOOK
+from pulumi_resource_kube.helm.releases import HelmAction, ReleaseClient, Revision, placed
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.values import dig
+from pulumi_resource_kube.waiting.awaiter import Awaiter
+
+_ONCE_DEPLOYED = frozenset({"deployed", "superseded"})
+
+
+def is_unfinished(status: str) -> bool:
+    """Helm is at work on the release, or was killed. It keeps no lock or heartbeat that would tell which."""
+    return status.startswith("pending") or status == "uninstalling"
+
+
+async def unfinished_notice(release: ReleaseClient, status: str) -> str:
+    history = await release.history()
+    earlier = [number for number, its_status in history.items() if not is_unfinished(its_status)]
+    if status == "uninstalling" or not earlier:
+        way_out = release.command("uninstall")
+    else:
+        way_out = release.command("rollback", max(earlier, key=lambda number: (history[number] == "deployed", number)))
+    return (
+        f"the Helm release {release.id} is {status}. Unless another Helm is at work on it, that is the leftover of an "
+        f"interrupted run: free it with {way_out}, and update again."
+    )
+
+
+async def name_taken_notice(release: ReleaseClient, status: str) -> str:
+    if is_unfinished(status):
+        return await unfinished_notice(release, status)
+    take_over = f"import it with the id {release.id}"
+    if release.name not in await release.owned_releases():
+        return (
+            f"the Helm release {release.id} exists already. If this resource was renamed, give it an alias. "
+            f"To take the release over, {take_over}."
+        )
+    return (
+        f"the Helm release {release.id} exists already, and this same resource made it.\n"
+        f"If it is the leftover of an interrupted run, {release.command('uninstall')} removes it, with its objects. "
+        f"To keep those, {take_over}.\nIf this resource is being replaced, set its deleteBeforeReplace option."
+    )
+
+
+async def report_leftovers(release: ReleaseClient, predecessor: str | None) -> bool:
+    """Whether this resource has made releases under other names, which no clash of names would show.
+
+    To a provider, `--replace` and a taint look exactly like the first Create after an interrupted one.
+    """
+    others = {name: status for name, status in (await release.owned_releases()).items() if name != release.name}
+    for name, status in others.items():
+        other = replace(release, name=name)
+        if other.id == predecessor:
+            continue
+        if status == "pending-install":
+            raise KubeError(await unfinished_notice(other, status))
+        unless = "It is" if predecessor else "Unless this run replaces it, or you retained it, it is"
+        release.helm.operation.report.warn(
+            f"the Helm release {other.id} was made by this resource too. {unless} the leftover of an interrupted run: "
+            f"{other.command('uninstall')} removes it, with its objects."
+        )
+    return bool(others)
+
+
+async def owes_install_hooks(release: ReleaseClient, latest: Revision) -> bool:
+    """Whether the install failed before its hooks had all run. An upgrade would never run them."""
+    if latest.status != "failed" or all(hook.phase == "Succeeded" for hook in latest.hooks_at("install")):
+        return False
+    return _ONCE_DEPLOYED.isdisjoint((await release.history()).values())
+
+
+async def clear_hooks(release: ReleaseClient, latest: Revision, action: HelmAction, api: Api, awaiter: Awaiter) -> None:
+    """Delete what the hooks of an unfinished revision left, where their policy would have Helm trip over it."""
+    # After the rollback that frees a pending release, the unfinished revision is the one before the latest.
+    previous = await release.revision(latest.number - 1) if latest.number > 1 and latest.hooks else None
+    unfinished = [each for each in (latest, previous) if each and each.status not in _ONCE_DEPLOYED]
+    for hook in (hook for revision in unfinished for hook in revision.hooks_at(action)):
+        manifest = placed(hook.manifest, release.namespace)
+        if not hook.phase or hook.is_deleted_first or manifest.rules.stored_data:
+            continue
+        live = await api.find(manifest.ref)
+        if live and dig(live, "metadata", "annotations", HOOK) == manifest.annotation(HOOK):
+            api.operation.report.info(f"Deleting {manifest.ref}, a hook that an earlier run left, to run it again.")
+            with contextlib.suppress(NotFound):
+                uid, propagation = live["metadata"]["uid"], manifest.rules.propagation
+                if remaining := await api.delete(manifest.ref, uid=uid, propagation=propagation):
+                    await awaiter.until_gone(api, remaining)
