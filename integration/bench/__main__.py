@@ -8,7 +8,17 @@ import platform
 from integration.bench.measuring import Plan, Row
 
 # Each is a module of this package whose `rows(plan)` yields Rows.
-BENCHMARKS = ("throughput", "planning", "launch", "request_counts", "memory", "waits", "scaling", "whole_runs")
+BENCHMARKS = (
+    "throughput",
+    "planning",
+    "launch",
+    "request_counts",
+    "memory",
+    "waits",
+    "scaling",
+    "whole_runs",
+    "yaml_runs",
+)
 
 
 def main(argv=None):
