@@ -2,11 +2,14 @@
 
 import json
 
+import pulumi
+
 from integration.components.samples import CHART, GREETING, assert_no_leak, construct, hook, job, program, write_chart
+from integration.harness import manifests
 from integration.harness.client import ref
 from integration.harness.manifests import config_map
 from integration.harness.pod_behaviours import CRASH
-from integration.harness.programs import declare_component
+from integration.harness.programs import declare_component, declare_provider
 
 ACCOUNT = ref("v1", "ServiceAccount", "migrate")
 RANDOM = config_map("random") | {"kind": "Secret", "data": {"key": "{{ randAlphaNum 20 | b64enc }}"}}
@@ -36,10 +39,12 @@ def test_hooks_run_in_order_and_only_when_the_output_changes(stack, cluster, tmp
         hook(job("backup"), "pre-upgrade", policy="hook-succeeded"),
         hook(pod, "post-install,post-upgrade", weight=20),
         hook(job("farewell"), "pre-delete"),
+        hook(job("check"), "test"),
         GREETING,
     )
     preview = stack.preview(program(CHART, chart=chart))
-    assert any("not run: Job farewell (pre-delete)" in warning for warning in preview.warnings)
+    assert not preview.warnings
+    assert "Transforms do not reach the hooks of app" in preview.output
     assert writes_during(cluster, stack.up) == [
         *["secrets/random", "serviceaccounts/migrate", "jobs/migrate", "-serviceaccounts/migrate"],
         "configmaps/app",
@@ -59,7 +64,7 @@ def test_hooks_run_in_order_and_only_when_the_output_changes(stack, cluster, tmp
         *["-pods/announce", "pods/announce"],
     ]
 
-    stack.destroy()
+    assert writes_during(cluster, stack.destroy)[0] == "jobs/farewell"
     assert not any(map(cluster.find, [RANDOM, job("migrate"), job("farewell"), pod, config_map("app")]))
 
 
@@ -107,3 +112,105 @@ def test_an_object_of_the_chart_can_become_a_hook(stack, cluster, tmp_path):
     stack.up(program(CHART, chart=write_chart(tmp_path, settings, GREETING)))
     stack.up(program(CHART, chart=write_chart(tmp_path, hook(settings, "pre-install,pre-upgrade"), GREETING)))
     assert "helm.sh/hook" in cluster.get(settings)["metadata"]["annotations"]
+
+
+def every_event():
+    events = [f"{stage}-{event}" for stage in ("pre", "post") for event in ("install", "upgrade", "delete")]
+    return [hook(job(event), event) for event in events]
+
+
+def test_a_replaced_stage_runs_nothing_and_clears_nothing(stack, cluster, tmp_path):
+    chart = write_chart(tmp_path, GREETING, hook(RANDOM, "pre-install"), *every_event())
+
+    def declared(**options):
+        def transform(args):
+            if args.type_.endswith(":Hooks"):
+                return pulumi.ResourceTransformResult(args.props, args.opts.merge(pulumi.ResourceOptions(**options)))
+            return None
+
+        return lambda: declare_component(f"kube:{CHART}", "app", {"chart": chart}, transforms=[transform])
+
+    stack.up(declared())
+    stages = [stack.resources()[f"app:{stage}-hooks"]["urn"] for stage in ("pre", "post")]
+
+    def assert_only_replaces(count, *arguments, **flags):
+        runs = []
+        assert not writes_during(cluster, lambda: runs.append(stack.up(*arguments, **flags)))
+        assert runs[0].changes == {"replace": count}
+
+    assert_only_replaces(2, replace=stages)
+    stack.pulumi("state", "taint", stages[1], yes=True)
+    assert_only_replaces(1)
+    assert_only_replaces(2, declared(delete_before_replace=True), replace=stages)
+
+    made = [each for each in writes_during(cluster, stack.destroy) if each[0] != "-" or "configmaps" in each]
+    assert made == ["jobs/pre-delete", "-configmaps/app", "jobs/post-delete"]
+    assert not cluster.find(RANDOM)
+    assert not cluster.list("batch/v1", "Job")
+
+
+def test_a_new_provider_for_the_same_cluster_runs_no_hook(stack, cluster, namespace, tmp_path):
+    chart = write_chart(tmp_path, GREETING, hook(RANDOM, "pre-install"), *every_event())
+    config = {"kubeconfig": str(cluster.kubeconfig_for()), "namespace": namespace, "upsertExistingObjects": True}
+
+    def declared(identifier):
+        provider = declare_provider(identifier, config | {"clusterIdentifier": identifier})
+        declare_component(f"kube:{CHART}", "app", {"chart": chart}, provider=provider)
+
+    stack.up(lambda: declared("one"))
+    runs = []
+    written = writes_during(cluster, lambda: runs.append(stack.up(lambda: declared("two"))))
+    assert runs[0].ops["app:post-hooks"] == "replace"
+    assert {each.lstrip("-") for each in written} == {"configmaps/app"}
+    assert cluster.find(config_map("app"))
+
+
+def test_delete_hooks_run_only_when_the_chart_goes(stack, cluster, tmp_path):
+    farewell = hook(job("farewell"), "pre-delete")
+    stack.up(program(CHART, chart=write_chart(tmp_path, config_map("first"), farewell)))
+    write_chart(tmp_path, config_map("second"))
+    for _ in range(2):
+        assert "jobs/farewell" not in writes_during(cluster, stack.up)
+    assert not [name for name in stack.resources() if name.endswith("-hooks")]
+
+    write_chart(tmp_path, config_map("second"), farewell)
+    stack.up()
+    cluster.node.steer(CRASH)
+    failed = stack.up(lambda: None, check=False)
+    assert "the pre-delete hook Job" in failed.output
+    assert "pulumi state delete" in failed.output
+    assert cluster.find(config_map("second"))
+
+
+def test_a_hook_that_narrows_a_crd_says_so(stack, cluster, tmp_path):
+    crd = cluster.delete_later(hook(manifests.crd(), "pre-install,pre-upgrade"))
+    stack.up(program(CHART, chart=write_chart(tmp_path, crd, GREETING)))
+    cluster.create(manifests.widget(crd))
+    schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    schema["properties"]["spec"] = {"type": "object", "properties": {"other": {"type": "string"}}}
+    write_chart(tmp_path, crd, GREETING)
+    for run in stack.preview(), stack.up():
+        assert any("drops" in warning and "size" in warning for warning in run.warnings), run.output
+
+
+def test_a_failed_wait_names_the_hooks_that_it_holds_back(stack, cluster, tmp_path):
+    web = manifests.annotated(manifests.web(), timeoutSeconds="1")
+    chart = write_chart(tmp_path, web, hook(config_map("seed"), "post-install"))
+    cluster.node.steer(CRASH)
+    failed = stack.up(program(CHART, chart=chart), check=False)
+    assert "held back until all its objects are ready: ConfigMap seed" in failed.output
+    assert not cluster.find(config_map("seed"))
+    stack.up(program(CHART, chart=chart, skipAwait=True))
+    assert cluster.find(config_map("seed"))
+
+
+def test_a_transform_that_misses_the_hooks_is_reported(stack, tmp_path):
+    def mirror(args):
+        if not args.type_.endswith(":Deployment"):
+            return None
+        mirrored = json.loads(json.dumps(args.props).replace("example.invalid", "mirror.invalid"))
+        return pulumi.ResourceTransformResult(mirrored, args.opts)
+
+    inputs = {"chart": write_chart(tmp_path, manifests.web(), hook(job("migrate"), "pre-install"))}
+    run = stack.preview(lambda: declare_component(f"kube:{CHART}", "app", inputs, transforms=[mirror]))
+    assert any("Transforms do not reach the hooks" in warning for warning in run.warnings)

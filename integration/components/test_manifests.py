@@ -180,8 +180,8 @@ def test_unknown_inputs(stack, namespace):
     stack.up(declaring(new="first"))
     preview = stack.preview(declaring(new="second"))
     assert preview.ops[f"shown:{namespace}/object"] == "update"
-    assert preview.ops[f"hidden:{namespace}/text"] == "delete"
-    assert any("yaml is not known" in each and "hidden" in each and "deleted" in each for each in preview.warnings)
+    assert preview.ops[f"hidden:{namespace}/text"] == "same"
+    assert any("yaml is not known" in each and "hidden" in each for each in preview.warnings)
     assert stack.up().ops[f"hidden:{namespace}/text"] == "same"
 
 

@@ -25,6 +25,10 @@ class Monitor(resource_pb2_grpc.ResourceMonitorServicer):
         self.children.append(child)
         return resource_pb2.RegisterResourceResponse(urn=child.urn, id=child.id, object=encode(child.outputs))
 
+    def Invoke(self, _request, _context):
+        """The plugin asks only for the stack's state, which is empty."""
+        return resource_pb2.ResourceInvokeResponse()
+
     def RegisterResourceOutputs(self, _request, _context):
         return empty_pb2.Empty()
 

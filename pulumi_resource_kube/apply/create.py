@@ -13,7 +13,7 @@ from pulumi_resource_kube.cluster.errors import ClusterError, Conflict
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.refs import Ref, with_metadata
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.entries import entries_of
 from pulumi_resource_kube.ownership.managers import describe_manager, rivals, same_resource
 
@@ -102,7 +102,7 @@ async def _create(api: Api, write: Create) -> Written:
                 raise
         if "deletionTimestamp" in live["metadata"]:
             raise StillTerminating(live, write.ownership.holder)
-        if write.upsert:
+        if write.upsert or _was_kept_for(write, live):
             return await write.as_update().adopt(api, live)
         raise AlreadyExists(live, write.ownership.holder)
 
@@ -112,6 +112,15 @@ async def _create(api: Api, write: Create) -> Written:
         if not (may_have_committed or (isinstance(error, ClusterError) and error.in_doubt)):
             raise
         return await _last_look(api, named, started, error)
+
+
+def _was_kept_for(write: Create, live: Object) -> bool:
+    """A chart that is installed again takes back what it kept when it was removed, as under Helm."""
+    is_kept = all(
+        dig(each, "metadata", "annotations", "helm.sh/resource-policy") == "keep" for each in (live, write.desired)
+    )
+    holders = rivals(live, write.ownership.holder)
+    return is_kept and bool(holders) and same_resource(holders[-1], write.ownership.holder)
 
 
 async def _last_look(api: Api, write: Create, started: float, error: KubeError) -> Written:

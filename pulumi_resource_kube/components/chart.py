@@ -1,237 +1,182 @@
 """Chart: the objects that `helm template` renders, each a resource of its own, with its hooks before and after them."""
 
-import contextlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.components.children import Mark, Plan, learn_kinds, place, plan_children, register_children
+from pulumi_resource_kube.components.children import Mark, Plan, hold, plan_children, register_children
 from pulumi_resource_kube.components.context import Context
-from pulumi_resource_kube.helm.charts import SOURCE_INPUTS, VALUE_INPUTS, ChartSource, fetch_chart, merged_values
-from pulumi_resource_kube.helm.hooks import EVENTS_RUN, events_of, is_kept, is_test, stored_refs
-from pulumi_resource_kube.helm.program import Helm, flag, helm_program
-from pulumi_resource_kube.helm.templating import Template, fingerprint, is_in_crds_folder
-from pulumi_resource_kube.kinds.catalog import rules_of
-from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
+from pulumi_resource_kube.components.rendering import Renderer
+from pulumi_resource_kube.components.revisions import (
+    Installation,
+    Revision,
+    find_installation,
+    next_revision,
+    remember,
+    sources_of,
+    witnesses_among,
+)
+from pulumi_resource_kube.components.sharing import belongs_to_others, join_holders, mark_as_released
+from pulumi_resource_kube.components.stages import Stages, needs_stages, runs_hooks, sort_out
+from pulumi_resource_kube.helm.charts import SOURCE_INPUTS, VALUE_INPUTS, merged_values
+from pulumi_resource_kube.helm.hooks import is_kept
+from pulumi_resource_kube.helm.program import helm_program
+from pulumi_resource_kube.helm.templating import is_in_crds_folder, with_blank_entries
+from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.ordering import Identity
-from pulumi_resource_kube.manifests.programs import ProgramFailed, find_program, run_program
-from pulumi_resource_kube.manifests.yaml_writer import to_yaml
-from pulumi_resource_kube.model.annotations import LONGEST_MANAGER_BYTES
-from pulumi_resource_kube.model.errors import Cancelled, KubeError
-from pulumi_resource_kube.model.refs import HOOKS, Kind, Ref, Urn
-from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_secret, identical, reveal
-from pulumi_resource_kube.model.verbs import Child, Registered
-from pulumi_resource_kube.schema.builtin import is_builtin
-from pulumi_resource_kube.secrets.templates import Secrecy, mark_differences, wholly_secret, with_decoys, with_opposites
+from pulumi_resource_kube.manifests.programs import ProgramFailed
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.refs import Kind, Ref
+from pulumi_resource_kube.model.values import Object, has_secret
+from pulumi_resource_kube.model.verbs import Registered
+from pulumi_resource_kube.secrets.templates import Secrecy
 
 CHART_INPUTS = (*SOURCE_INPUTS, *VALUE_INPUTS, "name", "plainHttp", "skipCrds", "includeHooks", "postRenderer")
 
-_FIRST_STAGE = Identity.of(Ref(HOOKS, None, "pre"))
-_WITNESSES = 3
 
-
-async def chart(context: Context) -> list[Registered]:
+async def chart(context: Context) -> list[Registered] | None:
     context.inputs.refuse_secret_names()
     values = await merged_values(context.inputs, context.warn)
-    secrecy = Secrecy(values)
-    async with contextlib.AsyncExitStack() as stack:
-        try:
-            renderer = await _renderer(context, stack)
-            manifests = await renderer.render(reveal(values))
-            objects, hooks = _sort_out(manifests, context)
-            decoys, switched = [await _decoys(renderer, values, swap) for swap in (with_decoys, with_opposites)]
-            output = await renderer.fingerprint(reveal(values), manifests) if hooks else None
-        except KubeError as error:
-            raise KubeError(secrecy.redact(str(error))) from None
-
-    def mark(manifest: Manifest) -> Object:
-        marked = secrecy.mark_object(manifest.body)
-        if manifest.ref in switched:
-            marked = mark_differences(marked, switched[manifest.ref])
-        if manifest.ref in decoys:
-            return mark_differences(marked, decoys[manifest.ref])
-        # With no twin among the decoys its very name depends on a secret, and nothing shows what else does.
-        return wholly_secret(manifest.body) if decoys else marked
-
-    plan = await plan_children(objects, mark, context)
-    for identity, manifest in zip(plan.children, objects, strict=True):
-        plan.children[identity] = replace(plan.children[identity], retain_on_delete=is_kept(manifest))
-    if not hooks:
-        return list((await register_children(plan, context)).values())
-    return await deploy_with_hooks(plan, hooks, mark, Secret(output) if has_secret(values) else output, context)
+    try:
+        async with helm_program(context.settings, context.operation) as helm:
+            return await _Deployment(context, await Renderer.open(context, helm, values)).run()
+    except KubeError as error:
+        raise KubeError(Secrecy(values).redact(str(error))) from None
 
 
-@dataclass(frozen=True, slots=True)
-class Renderer:
-    """With a cluster, the template has its capabilities and `helm` is connected to it."""
+@dataclass(slots=True)
+class _Deployment:
+    """One Chart in one run."""
 
     context: Context
-    helm: Helm
-    template: Template
-    post_renderer: Sequence[str]
+    renderer: Renderer
+    # Why this preview may render something else than the update will.
+    doubts: list[str] = field(default_factory=list)
+    # The CRDs that it uses and leaves to others, and the UIDs of its objects that have Helm's ownership marks.
+    borrowed: dict[Ref, bool] = field(default_factory=dict)
+    marked: list[str] = field(default_factory=list)
 
-    async def render(self, values: Object) -> list[Manifest]:
-        if not self.template.capabilities:
-            return await self._offline(values)
-        return await self._post_render(await self.template.live(self.helm, values))
-
-    async def fingerprint(self, values: Object, rendered: Sequence[Manifest]) -> str:
-        """Taken without `lookup` where the chart allows, since what that finds changes once the chart is installed."""
-        render = self._offline
+    async def run(self) -> list[Registered] | None:
+        """None if a preview cannot tell all the objects."""
+        context = self.context
+        earlier = await find_installation(self.renderer)
+        if not (self.renderer.is_live or context.settings.render_directory):
+            if earlier and earlier.memory and earlier.memory.digests.sources == sources_of(self.renderer):
+                await hold(context)
+                return None
+            self.doubts.append("the cluster cannot be reached")
+        if earlier:
+            await self._mark_earlier_objects(earlier)
         try:
-            first = await render(values)
-        except ProgramFailed:
-            first, render = list(rendered), self.render
-        second = first if render == self._offline and _bodies(first) == _bodies(rendered) else await render(values)
-        return fingerprint(_bodies(first), _bodies(second))
+            await self._serve_own_crds()
+            await self._doubt_dependencies()
+            if context.failures:
+                await hold(context)
+                return None
+            counts = not context.settings.render_directory and (context.settings.chart_hooks or runs_hooks(context))
+            revision = await next_revision(self.renderer, earlier, counts=counts)
+        except ProgramFailed as error:
+            if not (self.doubts and self.renderer.mentions("Capabilities", "lookup")):
+                raise
+            failure = Secrecy(self.renderer.values).redact(str(error))
+            context.warn(f"{self._doubt}. So far it does not render, and its objects are not checked: {failure}")
+            await hold(context)
+            return None
+        registered = await self._deploy(revision)
+        if self.doubts:
+            context.warn(f"{self._doubt}. The update may add, change or delete other objects than this preview shows.")
+            await hold(context, but=registered)
+        return list(registered.values())
 
-    async def _offline(self, values: Object) -> list[Manifest]:
-        return await self._post_render(await self.template.offline(self.helm, values))
-
-    async def _post_render(self, manifests: list[Manifest]) -> list[Manifest]:
-        """We run it ourselves, so that it is the same program under Helm 3 and 4, and sees hooks and CRDs too."""
-        if not self.post_renderer:
-            return manifests
-        text = to_yaml(manifest.body for manifest in manifests)
-        output = await run_program("the post-renderer", self.post_renderer, self.context.operation, stdin=text)
-        if not (edited := read_manifests(output, "the post-renderer's output", self.template.warn)) and manifests:
-            raise KubeError("the post-renderer wrote no objects. It must write the manifests to its standard output.")
-        crds = {each.ref: each.origin for each in manifests if is_in_crds_folder(each)}
-        return [Manifest(each.body, crds.get(each.ref, each.origin)) for each in edited]
-
-
-async def _renderer(context: Context, stack: contextlib.AsyncExitStack) -> Renderer:
-    inputs, post_renderer = context.inputs, _post_renderer(context)
-    helm = await stack.enter_async_context(helm_program(context.settings, context.operation))
-    template = Template(
-        await fetch_chart(ChartSource.of(inputs), helm),
-        inputs.text("name") or context.request.name,
-        await context.default_namespace(),
-        inputs.flag("skipCrds"),
-        context.operation.report.warn_once,
-        await context.ask_cluster(capabilities, decides_objects=True) or (),
-    )
-    if template.capabilities:
-        helm = await stack.enter_async_context(helm.connected(context.cluster))
-    return Renderer(context, helm, template, post_renderer)
-
-
-def _post_renderer(context: Context) -> list[str]:
-    options = context.inputs.group("postRenderer", ("command", "args"))
-    if not options.marked:
-        return []
-    options.refuse_secret("args", "Let the program read it from a variable or a file.")
-    command = options.required("command", "a program that edits manifests")
-    return [
-        find_program(command, "Give postRenderer.command an executable's path, and args the rest."),
-        *options.items("args", str),
-    ]
-
-
-async def capabilities(api: Api) -> list[str]:
-    version = flag("kube-version", (await api.server_version())["gitVersion"])
-    kinds = await api.served_kinds()
-    served = dict.fromkeys(name for kind in kinds for name in (kind.api_version, f"{kind.api_version}/{kind.name}"))
-    return [version, *(flag("api-versions", name) for name in served)]
-
-
-def _bodies(manifests: Sequence[Manifest]) -> list[Object]:
-    """Helm's order depends on how it was asked. Within a kind it is that of the templates."""
-    return [manifest.body for manifest in sorted(manifests, key=lambda each: (bool(events_of(each)), each.kind.name))]
-
-
-def _sort_out(manifests: Sequence[Manifest], context: Context) -> tuple[list[Manifest], list[Manifest]]:
-    """The objects to register, and the hooks to run. What is neither is named."""
-    included, is_rendering = context.inputs.get("includeHooks", bool), bool(context.settings.render_directory)
-    events = frozenset() if is_rendering or included is False else EVENTS_RUN
-    objects, hooks, not_run = [], [], []
-    for manifest in manifests:
-        if not events_of(manifest) or (is_rendering and included and not is_test(manifest)):
-            objects.append(manifest)
-            continue
-        if events_of(manifest) & events:
-            hooks.append(manifest)
-        if skipped := events_of(manifest) - events:
-            not_run.append(f"{manifest.ref} ({', '.join(sorted(skipped))})")
-    if not_run and not context.settings.suppress_helm_hook_warnings:
-        why = (
-            "When rendering to a folder, includeHooks writes all but tests."
-            if is_rendering
-            else "A Chart runs install and upgrade hooks unless includeHooks is false. A Release runs delete hooks."
+    async def _deploy(self, revision: Revision) -> dict[Identity, Registered]:
+        context, renderer = self.context, self.renderer
+        manifests = (
+            revision.manifests if revision.is_predecessors else list(map(with_blank_entries, revision.manifests))
         )
-        context.warn(f"These hooks of {context.request.name} are not run: {', '.join(not_run)}. {why}")
-    return objects, hooks
-
-
-async def _decoys(renderer: Renderer, values: Object, swap: Callable[[Object], Object]) -> dict[Ref, Object]:
-    """A template can do anything to a secret. Rendering again with decoys shows all that depends on one."""
-    if identical(swapped := swap(values), reveal(values)):
-        return {}
-    try:
-        return {manifest.ref: manifest.body for manifest in await renderer.render(swapped)}
-    except Cancelled:
-        raise
-    except KubeError:
-        renderer.context.operation.report.warn_once(
-            f"The chart {renderer.context.request.name} does not render with stand-ins for its secret values, so "
-            "what holds one in clear or in base64 is kept secret, but not what is derived from one, such as its hash."
+        objects, hooks = sort_out(manifests, context)
+        mark = await renderer.marker(revision.number)
+        plan = await self._plan(objects, mark)
+        witnesses = witnesses_among(
+            [
+                Ref(Kind.from_token(child.token), identity.namespace or None, identity.name)
+                for identity, child in plan.children.items()
+                if not child.retain_on_delete
+            ]
         )
-        return {}
+        if has_stages := needs_stages(hooks, revision, context):
+            stages = Stages(context, revision, renderer.release, hooks, witnesses, has_secret(renderer.values))
+            registered = await stages.deploy(plan, mark)
+        else:
+            registered = await register_children(plan, context)
+        if not (context.request.preview or context.failures):
+            self.renderer = renderer = renderer.restarted()
+            await self._mark([each.outputs for each in registered.values()])
+            for crd in (crd for crd, is_borrowed in self.borrowed.items() if is_borrowed):
+                await join_holders(self._api, crd, context)
+            memory = await remember(renderer, revision, witnesses, self.marked, has_hooks=has_stages and bool(hooks))
+            context.private_outputs = memory.outputs()
+        return registered
 
+    async def _plan(self, objects: Sequence[Manifest], mark: Mark) -> Plan:
+        plan, others = await plan_children(objects, mark, self.context), set()
+        for identity, manifest in zip(plan.children, objects, strict=True):
+            plan.children[identity] = replace(plan.children[identity], retain_on_delete=is_kept(manifest))
+            if is_in_crds_folder(manifest) and manifest.rules.defines and await self._borrows(manifest.ref):
+                others.add(identity)
+        return plan.without(others)
 
-async def deploy_with_hooks(
-    plan: Plan, written: Sequence[Manifest], mark: Mark, output: Any, context: Context
-) -> list[Registered]:
-    """CRDs and namespaces, the first stage, the other objects, the second stage. `output` is the fingerprint."""
-    hooks = await _placed(written, mark, context)
-    pre, post = (
-        [hook for hook, plain in zip(hooks, written, strict=True) if events_of(plain) & events]
-        for events in ({"pre-install", "pre-upgrade"}, {"post-install", "post-upgrade"})
-    )
-    groundwork = {key for key, needs in plan.graph.items() if key.rules.is_groundwork and not needs}
-    release = f"{await context.default_namespace()}/{context.inputs.text('name') or context.request.name}"
-    witnesses = _witnesses(plan, groundwork)
-    shared = {"release": release, "chartOutput": output, "manager": _manager(context), "witnesses": witnesses}
+    async def _borrows(self, crd: Ref) -> bool:
+        """Asked once, since the answer changes when this run makes the CRD."""
+        if crd not in self.borrowed:
+            self.borrowed[crd] = await belongs_to_others(crd, self.context)
+            if self.borrowed[crd]:
+                self.context.operation.report.info(f"{crd} is not this chart's alone, and is left as it is.")
+        return self.borrowed[crd]
 
-    def stage(name: str, own: Sequence[Manifest], **inputs: Any) -> Object:
-        return shared | inputs | {"stage": name, "hooks": [_with_secret_data(hook.body) for hook in own]}
+    async def _serve_own_crds(self) -> None:
+        """Helm installs the `crds` folder before it renders, so templates find those kinds served."""
+        if not (crds := await self.renderer.unserved_crds()):
+            return
+        self.renderer = self.renderer.serving(crds)
+        if self.context.request.preview:
+            # A connected Helm believes only the cluster.
+            self.renderer = replace(self.renderer, is_live=False)
+            if self.renderer.mentions("lookup"):
+                self.doubts.append("it is rendered without `lookup` until its CRDs exist")
+            return
+        await register_children(await self._plan(crds, lambda crd: crd.body), self.context)
 
-    later = stored_refs(hook.ref for hook in post if hook.body["metadata"].get("name"))
-    first = Child(HOOKS.token(), f"{context.prefix}pre-hooks", stage("pre", pre, laterHooks=later))
-    graph = {key: needs if key in groundwork else needs | {_FIRST_STAGE} for key, needs in plan.graph.items()}
-    registered = await register_children(
-        Plan(plan.children | {_FIRST_STAGE: first}, graph | {_FIRST_STAGE: groundwork}), context
-    )
-    inputs = stage("post", post, firstEvent=registered[_FIRST_STAGE].outputs.get("firstEvent", UNKNOWN))
-    everything = [each.urn for each in registered.values()]
-    second = Child(HOOKS.token(), f"{context.prefix}post-hooks", inputs, depends_on=everything)
-    await context.register(second)
-    return [registered[identity] for identity in plan.children]
+    async def _doubt_dependencies(self) -> None:
+        if self.context.request.preview and self.renderer.mentions("APIVersions", "lookup"):
+            stored = {each.urn.text for each in await self.context.registrar.stored()}
+            if self.renderer.is_live and not stored.issuperset(self.context.registrar.dependencies):
+                self.doubts.append("it depends on resources that do not exist yet")
 
+    async def _mark_earlier_objects(self, earlier: Installation) -> None:
+        self.marked = earlier.memory.marked if earlier.memory else []
+        objects = earlier.deployed.objects.values()
+        if not self.context.request.preview:
+            await self._mark([each.outputs for each in objects])
+        elif (
+            self._needs_marks
+            and self.renderer.mentions("meta.helm.sh")
+            and any(each.uid not in self.marked for each in objects)
+        ):
+            self.doubts.append("its objects do not have Helm's ownership marks yet")
 
-async def _placed(hooks: Sequence[Manifest], mark: Mark, context: Context) -> list[Manifest]:
-    facts, namespace = await learn_kinds(hooks, context), await context.default_namespace()
-    for hook in hooks:
-        hook.check_types()
-    return [place(Manifest(mark(hook), hook.origin), facts[hook.kind], namespace) for hook in hooks]
+    async def _mark(self, objects: Sequence[Object]) -> None:
+        if self._needs_marks:
+            self.marked = await mark_as_released(self._api, objects, self.renderer.release, self.marked)
 
+    @property
+    def _needs_marks(self) -> bool:
+        """Each costs a request, and only a template that looks an object up can see them."""
+        return not self.context.settings.render_directory and self.renderer.mentions("lookup")
 
-def _manager(context: Context) -> str:
-    urn = Urn.parse(context.urn)
-    name = f"pulumi-kube/{urn.project}/{urn.stack}/{urn.name}-hooks"
-    return name.encode()[:LONGEST_MANAGER_BYTES].decode(errors="ignore")
+    @property
+    def _api(self) -> Api:
+        return Api(self.context.cluster, self.renderer.helm.operation)
 
-
-def _witnesses(plan: Plan, groundwork: set[Identity]) -> list[Object]:
-    """Objects that exist just as long as the chart is installed. Built-in kinds can always be read."""
-    refs = [
-        Ref(Kind.from_token(child.token), identity.namespace or None, identity.name)
-        for identity, child in plan.children.items()
-        if identity not in groundwork and not child.retain_on_delete and not identity.rules.removes_itself
-    ]
-    return stored_refs(sorted(refs, key=lambda ref: not is_builtin(ref.kind))[:_WITNESSES])
-
-
-def _with_secret_data(body: Object) -> Object:
-    return body | {key: Secret(reveal(body[key])) for key in rules_of(body).secret_fields if key in body}
+    @property
+    def _doubt(self) -> str:
+        return f"The chart {self.context.request.name} is not fully previewed, because {' and '.join(self.doubts)}"

@@ -1,7 +1,7 @@
 """Turning manifests into a component's children, and registering them in order."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from pulumi_resource_kube.components.context import Call, Context
 from pulumi_resource_kube.kinds.catalog import USUAL_VERSIONS, definition_in, kinds_alias_tokens
 from pulumi_resource_kube.kinds.rules import Definition
 from pulumi_resource_kube.manifests.objects import Manifest
-from pulumi_resource_kube.manifests.ordering import Graph, Identity, by_identity, prerequisites
+from pulumi_resource_kube.manifests.ordering import Graph, Identity, by_identity, operators, prerequisites
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
 from pulumi_resource_kube.model.paths import Path, children, format_path
 from pulumi_resource_kube.model.refs import Kind
@@ -20,6 +20,9 @@ from pulumi_resource_kube.model.verbs import Child, Registered
 from pulumi_resource_kube.schema.builtin import builtin_scope
 
 Mark = Callable[[Manifest], Object]
+
+# An operator may need one of its own custom resources to become ready, so those do not wait for it for ever.
+_OPERATOR_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,15 @@ class Plan:
 
     children: dict[Identity, Child]
     graph: Graph
+    # For each custom resource, the objects that may make up its operator.
+    operators: Graph
+
+    def without(self, dropped: set[Identity]) -> "Plan":
+        graph, operators = (
+            {key: needs - dropped for key, needs in each.items() if key not in dropped}
+            for each in (self.graph, self.operators)
+        )
+        return Plan({key: child for key, child in self.children.items() if key not in dropped}, graph, operators)
 
 
 async def plan_children(manifests: Sequence[Manifest], mark: Mark, context: Context) -> Plan:
@@ -59,7 +71,8 @@ async def plan_children(manifests: Sequence[Manifest], mark: Mark, context: Cont
         )
         planned[Identity.of(manifest.ref)] = child
         placed.append(manifest)
-    return Plan(planned, prerequisites(by_identity(placed)))
+    graph = prerequisites(objects := by_identity(placed))
+    return Plan(planned, graph, operators(objects, graph))
 
 
 def place(manifest: Manifest, kind: KindFacts, namespace: str) -> Manifest:
@@ -102,6 +115,9 @@ async def register_children(plan: Plan, context: Context) -> dict[Identity, Regi
 
     async def register(identity: Identity) -> Registered:
         urns = [(await tasks[needed]).urn for needed in sorted(plan.graph[identity])]
+        if operator := [tasks[part] for part in sorted(plan.operators.get(identity, ()))]:
+            await asyncio.wait(operator, timeout=None if context.request.preview else _OPERATOR_SECONDS)
+            urns += [part.result().urn for part in operator if part.done()]
         return await context.register(replace(plan.children[identity], depends_on=urns))
 
     tasks = {
@@ -111,6 +127,15 @@ async def register_children(plan: Plan, context: Context) -> dict[Identity, Regi
     # A failure is raised only when nothing is under way any more, so that the engine records all that was done.
     await asyncio.gather(*tasks.values(), return_exceptions=True)
     return {identity: tasks[identity].result() for identity in plan.children}
+
+
+async def hold(context: Context, but: Collection[Identity] = ()) -> None:
+    """Register the stored children as they are. The engine would delete any that was left out."""
+    if deployed := context.deployed:
+        held = [child for identity, child in deployed.objects.items() if identity not in but]
+        await asyncio.gather(
+            *(context.register(each.unchanged(context.prefix)) for each in [*held, *deployed.stages.values()])
+        )
 
 
 async def deploy(manifests: Sequence[Manifest], mark: Mark, context: Context) -> list[Registered]:

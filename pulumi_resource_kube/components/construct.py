@@ -1,26 +1,31 @@
 """The engine's Construct: which component a token names, and what all of them do alike."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.components.chart import CHART_INPUTS, chart
+from pulumi_resource_kube.components.children import hold
 from pulumi_resource_kube.components.config import config_file, config_group
-from pulumi_resource_kube.components.context import Context
+from pulumi_resource_kube.components.context import Context, chosen_prefix
 from pulumi_resource_kube.components.custom_resource import construct_custom_resource
+from pulumi_resource_kube.components.deployed import Deployed, components_of, deployed_as, find_component
 from pulumi_resource_kube.components.kustomize import directory
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
-from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
+from pulumi_resource_kube.model.values import UNKNOWN, dig, has_unknown, reveal
 from pulumi_resource_kube.model.verbs import Constructed, ConstructRequest, EmptySource, Registered, Registrar
 
 
 @dataclass(frozen=True, slots=True)
 class Component:
-    deploy: Callable[[Context], Awaitable[list[Registered]]]
+    # It gives None if a preview cannot tell the children.
+    deploy: Callable[[Context], Awaitable[list[Registered] | None]]
     own_inputs: tuple[str, ...]
+    # What it deploys depends on what it has deployed.
+    remembers: bool = False
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -31,7 +36,7 @@ COMPONENTS = {
     "kube:yaml/v2:ConfigFile": Component(config_file, ("file",)),
     "kube:yaml/v2:ConfigGroup": Component(config_group, ("files", "yaml", "objs")),
     "kube:kustomize/v2:Directory": Component(directory, ("directory",)),
-    "kube:helm.sh/v4:Chart": Component(chart, CHART_INPUTS),
+    "kube:helm.sh/v4:Chart": Component(chart, CHART_INPUTS, remembers=True),
 }
 _CUSTOM_RESOURCES = ("kube:apiextensions.k8s.io:CustomResource", "kube:apiextensions.k8s.io:CustomResourcePatch")
 
@@ -48,31 +53,54 @@ async def construct(
         return await construct_custom_resource(request, registrar)
     if not (component := COMPONENTS.get(request.token)):
         raise KubeError(f"there is no component {request.token}. Use one of {', '.join(COMPONENTS)}.")
+    unknown = [name for name, value in request.inputs.items() if _hides_children(name, value)]
+    # Before the registration, which may move the component in state.
+    deployed = await _deployed(request, registrar) if component.remembers or unknown else None
     registered = await registrar.component()
-    if registered.failed and registrar.inputs_come_from_resources:
-        # Going on would register the wrong children, and the engine would delete the others.
-        raise KubeError(
-            f"{request.name} depends on a resource that failed, and its inputs may be incomplete. The run stops here, "
-            "so that none of its objects is deleted. Mend that resource and run again."
-        )
-    context = Context(request, cluster, settings, operation, registrar, registered.urn, empty_sources)
+    context = Context(request, cluster, settings, operation, registrar, registered.urn, empty_sources, deployed)
     context.inputs.allow_only(component.inputs)
-    outputs: Object
-    if unknown := [name for name, value in request.inputs.items() if _hides_children(name, value)]:
-        context.warn(
-            f"The value of {' and '.join(sorted(unknown))} is not known until the update, so this preview cannot list "
-            f"the objects of {request.name}. If it shows existing ones as deleted, that is the only reason: the update "
-            "keeps all that are still declared."
-        )
-        outputs = {"resources": UNKNOWN}
+    resources = None
+    if registered.failed and registrar.inputs_come_from_resources:
+        await _hold_after_failure(context)
+    elif unknown:
+        await _hold_until_known(context, unknown)
     else:
-        outputs = {"resources": await component.deploy(context)}
+        resources = await component.deploy(context)
     if registered.failed:
         return Constructed(context.urn, {"resources": UNKNOWN})
     if context.failures:
         return Constructed(await registrar.failed_twin(context.failures), {"resources": UNKNOWN})
-    await registrar.outputs(context.urn, outputs)
+    outputs = {"resources": UNKNOWN if resources is None else resources}
+    await registrar.outputs(context.urn, outputs | context.private_outputs)
     return Constructed(context.urn, outputs)
+
+
+async def _deployed(request: ConstructRequest, registrar: Registrar) -> Deployed | None:
+    stored = await registrar.stored()
+    component = find_component(request.token, registrar.urns, stored)
+    return deployed_as(component, chosen_prefix(request), stored) if component else None
+
+
+async def _hold_until_known(context: Context, unknown: Sequence[str]) -> None:
+    context.warn(
+        f"The value of {' and '.join(sorted(unknown))} is not known until the update, so this preview cannot list the "
+        f"objects of {context.request.name}. Existing ones are shown as they are, but the update may add, change or "
+        "delete any of them."
+    )
+    await hold(context)
+
+
+async def _hold_after_failure(context: Context) -> None:
+    """The inputs may lack what the failed resource would have given, so they cannot tell the children."""
+    request, registrar = context.request, context.registrar
+    context.deployed = await _deployed(request, registrar)
+    knows_all = context.deployed and chosen_prefix(request) is None
+    if not knows_all and components_of(request.token, await registrar.stored()):
+        raise KubeError(
+            f"{request.name} depends on a resource that failed, and its inputs may be incomplete. The run stops here, "
+            "so that none of its objects is deleted. Mend that resource and run again."
+        )
+    await hold(context)
 
 
 def _hides_children(name: str, value: Any) -> bool:

@@ -7,9 +7,11 @@ from typing import TypeVar
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
+from pulumi_resource_kube.components.deployed import Deployed
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
+from pulumi_resource_kube.model.values import Object, has_unknown
 from pulumi_resource_kube.model.verbs import Child, ConstructRequest, EmptySource, InvokeRequest, Registered, Registrar
 
 T = TypeVar("T")
@@ -58,21 +60,30 @@ class Context(Call):
     urn: str
     # The run's list, to which each component adds.
     empty_sources: list[EmptySource]
-    # The URNs of the children that failed or were skipped.
-    failures: list[str] = field(default_factory=list, init=False)
+    # What the state has of the component, if that was looked up.
+    deployed: Deployed | None
+    # Stored with the component, and not given to the program.
+    private_outputs: Object = field(default_factory=dict, init=False)
+    # By token and name.
+    _registered: dict[tuple[str, str], Registered] = field(default_factory=dict, init=False)
 
     @property
     def prefix(self) -> str:
         """What the names of children start with."""
-        chosen = self.inputs.get("resourcePrefix", str)
+        chosen = chosen_prefix(self.request)
         prefix = self.request.name if chosen is None else chosen
         return f"{prefix}:" if prefix else ""
 
+    @property
+    def failures(self) -> list[str]:
+        """The URNs of the children that failed or were skipped."""
+        return [each.urn for each in self._registered.values() if each.failed]
+
     async def register(self, child: Child) -> Registered:
-        registered = await self.registrar.child(self.urn, child)
-        if registered.failed:
-            self.failures.append(registered.urn)
-        return registered
+        """Once, however often it is asked."""
+        if (key := (child.token, child.name)) not in self._registered:
+            self._registered[key] = await self.registrar.child(self.urn, child)
+        return self._registered[key]
 
     async def default_namespace(self) -> str:
         if chosen := self.inputs.text("namespace"):
@@ -80,3 +91,10 @@ class Context(Call):
         if self.settings.render_directory:
             return self.settings.namespace or "default"
         return await self.cluster.default_namespace()
+
+
+def chosen_prefix(request: ConstructRequest) -> str | None:
+    """While it is unknown, the empty one: every child's name starts with that."""
+    if has_unknown(request.inputs.get("resourcePrefix")):
+        return ""
+    return Inputs(request.inputs).get("resourcePrefix", str)

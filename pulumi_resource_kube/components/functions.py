@@ -8,9 +8,9 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 
 from pulumi_resource_kube.components import kustomize
-from pulumi_resource_kube.components.chart import capabilities
 from pulumi_resource_kube.components.children import learn_kinds, place
 from pulumi_resource_kube.components.context import Call
+from pulumi_resource_kube.components.rendering import capabilities
 from pulumi_resource_kube.helm.charts import ChartSource, fetch_chart
 from pulumi_resource_kube.helm.hooks import events_of
 from pulumi_resource_kube.helm.program import flag, helm_program

@@ -4,13 +4,18 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.helm.templating import is_in_crds_folder
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.readiness.status import is_terminating
 
 HOOK = "helm.sh/hook"
-EVENTS_RUN = frozenset(["pre-install", "pre-upgrade", "post-install", "post-upgrade"])
+DELETE_EVENTS = frozenset(["pre-delete", "post-delete"])
+EVENTS_RUN = DELETE_EVENTS | {"pre-install", "pre-upgrade", "post-install", "post-upgrade"}
+# In place of "install" or "upgrade": the chart is installed and has not changed.
+NO_EVENT = "none"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +28,15 @@ class Deletion:
 def events_of(manifest: Manifest) -> set[str]:
     """Empty for an ordinary object, and for any in a `crds` folder, whose annotations Helm does not read."""
     return set() if is_in_crds_folder(manifest) else _words(manifest, HOOK)
+
+
+def delete_event_of(stage: str) -> str:
+    """The engine deletes in the reverse order, so the stage that follows the objects goes before them."""
+    return "post-delete" if stage == "pre" else "pre-delete"
+
+
+def events_of_stage(stage: str) -> set[str]:
+    return {f"{stage}-install", f"{stage}-upgrade", delete_event_of(stage)}
 
 
 def is_test(hook: Manifest) -> bool:
@@ -67,3 +81,10 @@ def stored_refs(refs: Iterable[Ref]) -> list[Object]:
 
 def refs_from(stored: Sequence[Object]) -> list[Ref]:
     return [Ref.from_id(Kind.of(entry), entry["id"]) for entry in stored]
+
+
+async def first_existing(api: Api, stored: Sequence[Object]) -> Object | None:
+    for ref in refs_from(stored):
+        if (live := await api.find_at_any_version(ref)) and not is_terminating(live):
+            return live
+    return None

@@ -1,13 +1,11 @@
-"""`helm template`, with or without a cluster, and a digest of its output."""
+"""`helm template`, with or without a cluster."""
 
 import base64
 import contextlib
-import hashlib
-import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +29,6 @@ _SOURCE_COMMENT = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 _SOURCE_ANNOTATION = "postrenderer.helm.sh/postrender-filename"
 _CRDS_FOLDER = re.compile(r"the output of ([^/]+/(charts/[^/]+/)*)?crds/")
 
-_RANDOM = "(random)"
-
 
 @dataclass(frozen=True, slots=True)
 class Template:
@@ -42,6 +38,9 @@ class Template:
     skip_crds: bool
     warn: Warn
     capabilities: Sequence[str] = ()
+    is_upgrade: bool = False
+    # By its text. A chart is rendered several times, and most of its output is the same each time.
+    _parsed: dict[tuple[str, str], list[Manifest]] = field(default_factory=dict, repr=False)
 
     async def offline(self, helm: Helm, values: Object) -> list[Manifest]:
         """`lookup` finds nothing."""
@@ -71,12 +70,16 @@ class Template:
 
     async def _run(self, helm: Helm, values: Object, *flags: str) -> str:
         common = flag("namespace", self.namespace), flag("include-crds", not self.skip_crds), "--values=-"
+        flags += (flag("is-upgrade", self.is_upgrade),)
         return await helm.run("template", *common, *flags, on=[self.name, str(self.chart)], stdin=to_yaml([values]))
 
     def _read(self, output: str) -> Iterator[Manifest]:
         pieces = [self.chart.name, *_SOURCE_COMMENT.split(output)]
         for source, text in zip(pieces[::2], pieces[1::2], strict=True):
-            yield from map(_with_own_origin, read_manifests(text, f"the output of {source}", self.warn))
+            if (source, text) not in self._parsed:
+                manifests = read_manifests(text, f"the output of {source}", self.warn)
+                self._parsed[source, text] = list(map(_with_own_origin, manifests))
+            yield from self._parsed[source, text]
 
 
 def is_in_crds_folder(manifest: Manifest) -> bool:
@@ -103,20 +106,12 @@ def _with_line_ends(cut: Any, intact: Any) -> Any:
     return cut
 
 
-def fingerprint(first: Sequence[Object], second: Sequence[Object]) -> str:
-    """A digest of two renderings from the same inputs. Random values and the order of objects do not change it."""
-    stable = [json.dumps(_agreed(one, other), sort_keys=True) for one, other in zip(first, second, strict=False)]
-    return hashlib.sha256("\n".join(sorted(stable)).encode()).hexdigest()
-
-
-def _agreed(one: Any, other: Any) -> Any:
-    if one == other:
-        return one
-    if isinstance(one, dict) and isinstance(other, dict):
-        return {key: _agreed(one[key], other[key]) for key in one.keys() & other.keys()}
-    if isinstance(one, list) and isinstance(other, list):
-        return [_agreed(*pair) for pair in zip(one, other, strict=False)]
-    if isinstance(one, str) and isinstance(other, str) and "\n" in one:
-        # In a configuration file with one random line, the other lines still count.
-        return _agreed(one.splitlines(), other.splitlines())
-    return _RANDOM
+def with_blank_entries(manifest: Manifest) -> Manifest:
+    """`key: {{ "" }}` reads as null, which an apply would drop. Under Helm the key exists, and holds empty text."""
+    fields = *manifest.rules.pod_data, *manifest.rules.encoded_into
+    filled = {
+        name: {key: "" if text is None else text for key, text in entries.items()}
+        for name in fields
+        if isinstance(entries := manifest.body.get(name), dict)
+    }
+    return Manifest(manifest.body | filled, manifest.origin)

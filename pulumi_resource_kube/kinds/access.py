@@ -6,7 +6,7 @@ from functools import partial
 from pulumi_resource_kube.kinds.rules import KindRules, immutable, immutable_spec, spec_fields
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.refs import Kind, Ref
-from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.model.values import Object, dig, maps_in
 
 _RBAC = "rbac.authorization.k8s.io"
 
@@ -29,6 +29,13 @@ def _bound_role(binding: Object) -> Iterator[Ref]:
     yield Ref(Kind(_RBAC, "v1", kind), namespace, str(dig(binding, "roleRef", "name")))
 
 
+def _writable_groups(role: Object) -> Iterator[str]:
+    for rule in maps_in(role.get("rules")):
+        groups, verbs = rule.get("apiGroups"), rule.get("verbs")
+        if isinstance(groups, list) and isinstance(verbs, list) and {"update", "patch", "*"} & set(map(str, verbs)):
+            yield from map(str, groups)
+
+
 _role = partial(KindRules, _RBAC, retired_versions=("v1beta1",), may_be_filled=_is_aggregated)
 
 _binding = partial(
@@ -43,8 +50,8 @@ _binding = partial(
 
 
 RULES = [
-    _role("Role"),
-    _role("ClusterRole", bookkeeping=_aggregated_rules),
+    _role("Role", granted_groups=_writable_groups),
+    _role("ClusterRole", bookkeeping=_aggregated_rules, granted_groups=_writable_groups),
     _binding("RoleBinding"),
     _binding("ClusterRoleBinding"),
     KindRules(

@@ -183,6 +183,8 @@ class KindRules:
     # The objects without which the server refuses it, and the Services that the server calls once it exists.
     prerequisites: Callable[[Object], Iterable[Ref]] = _nothing
     backends: Callable[[Object], Iterable[Ref]] = _nothing
+    # The API groups whose objects it lets an account change.
+    granted_groups: Callable[[Object], Iterable[str]] = _nothing
 
     @property
     def is_pod(self) -> bool:

@@ -13,6 +13,7 @@ from pulumi_resource_kube.manifests.yaml_reader import read_documents
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import dig, maps_in
+from pulumi_resource_kube.schema.builtin import is_builtin
 
 DEPENDS_ON = "config.kubernetes.io/depends-on"
 APPLY_TIME_MUTATION = "config.kubernetes.io/apply-time-mutation"
@@ -60,18 +61,36 @@ def prerequisites(objects: dict[Identity, Manifest]) -> Graph:
         route = " -> ".join(map(str, cycle))
         raise objects[cycle[0]].error(f"its dependencies form a cycle: {route}. Remove one {DEPENDS_ON}.") from None
     for identity, needed in _inferred(objects):
-        if needed in graph and not _reaches(graph, needed, identity):
+        if needed in graph and identity not in _needs(graph, needed):
             graph[identity].add(needed)
     return graph
 
 
-def _reaches(graph: Graph, start: Identity, goal: Identity) -> bool:
+def operators(objects: dict[Identity, Manifest], graph: Graph) -> Graph:
+    """For each custom resource whose operator may be among the objects, all that the operator may need to run.
+
+    Only the running operator can remove its finalizer from the resource, so the resource must be deleted first.
+    """
+    defined = {definition.group_kind[0] for each in objects.values() if (definition := definition_in(each.body))}
+    granted = {group for each in objects.values() for group in each.rules.granted_groups(each.body)}
+    builtin = {key for key, each in objects.items() if is_builtin(each.kind)}
+    parts = {key for key in builtin if not (key.rules.runs_to_completion or key.rules.defines)}
+    if not any(part.rules.start_order is StartOrder.WORKLOAD for part in parts):
+        return {}
+    operated = [key for key in objects if key not in builtin and key.group in defined | granted]
+    # What must follow one of the resources cannot go before them.
+    followers = {part for part in parts if _needs(graph, part).intersection(operated)}
+    return dict.fromkeys(operated, parts - followers)
+
+
+def _needs(graph: Graph, start: Identity) -> set[Identity]:
+    """Itself, and its prerequisites at any remove."""
     seen, pending = {start}, [start]
     while pending:
         fresh = graph[pending.pop()] - seen
         seen |= fresh
         pending.extend(fresh)
-    return goal in seen
+    return seen
 
 
 def _declared(manifest: Manifest, objects: dict[Identity, Manifest]) -> Iterator[Identity]:

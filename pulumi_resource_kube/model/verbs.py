@@ -1,7 +1,7 @@
 """The engine's verbs, as plain values. Properties keep their secret markers and may hold unknowns."""
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -121,6 +121,16 @@ class Child:
     earlier_names: Sequence[str] = ()
     depends_on: Sequence[str] = ()
     retain_on_delete: bool = False
+    # The engine keeps the stored inputs, whatever `inputs` are.
+    keeps_inputs: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A resource in the stack's state."""
+
+    urn: Urn
+    outputs: Callable[[], Object]
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,6 +182,20 @@ class Registrar(Protocol):
 
     @property
     def inputs_come_from_resources(self) -> bool: ...
+
+    @property
+    def dependencies(self) -> Sequence[str]:
+        """The URNs in the request's `dependsOn`, and those that its inputs come from."""
+
+    @property
+    def urns(self) -> Sequence[Urn]:
+        """The component's URN, and then those that its aliases give."""
+
+    async def stored(self) -> Sequence[Stored]:
+        """The stack's state, as it was when this run first asked."""
+
+    def claim(self, place: Hashable) -> bool:
+        """Whether no other component of this provider has asked for it in this run."""
 
     async def child(self, parent: str, child: Child) -> Registered:
         """Register a resource of this provider under the component."""

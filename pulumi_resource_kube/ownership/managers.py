@@ -26,7 +26,7 @@ PREDECESSOR_MANAGER = "pulumi-kubernetes"
 PREDECESSOR_CLIENT_SIDE = frozenset({PREDECESSOR_MANAGER, "pulumi-kubernetes.exe", "pulumi-resource-kubernetes"})
 _CLIENT_SIDE = PREDECESSOR_CLIENT_SIDE | {"kubectl-client-side-apply", BEFORE_FIRST_APPLY}
 # These names also stand for someone who added one field to another's object.
-_SOMETIMES_THE_AUTHOR = re.compile(r"kubectl|kubectl-create|pulumi-kubernetes-[0-9a-f]{8}")
+_SOMETIMES_THE_AUTHOR = re.compile(r"kubectl|kubectl-create|helm|pulumi-kubernetes-[0-9a-f]{8}")
 
 _CONTROL_PLANE = frozenset(
     {BOOKKEEPER, "kube-controller-manager", "kube-scheduler", "clusterrole-aggregation-controller", "k3s"}

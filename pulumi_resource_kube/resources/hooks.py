@@ -1,16 +1,26 @@
 """The resource that runs a Chart's hooks. A chart with hooks has two: one before its objects, and one after.
 
-The engine's verb tells the event: Create installs, and Update, which a change of the chart's output brings, upgrades.
-The hooks' own objects are not resources, because they come and go, and one may be made anew in both stages.
+The engine's verb tells the event: Create installs, Update, which a change of the chart's output brings, upgrades, and
+Delete uninstalls. A replacement does none of these. The hooks' own objects are not resources, because they come and go,
+and one may be made anew in both stages.
 """
 
 import contextlib
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.errors import Conflict, KindNotServed, NotFound
-from pulumi_resource_kube.helm.hooks import HOOK, deletion_of, in_running_order, is_kept, refs_from, stored_refs
+from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, KindNotServed, NotFound
+from pulumi_resource_kube.helm.hooks import (
+    HOOK,
+    delete_event_of,
+    deletion_of,
+    first_existing,
+    in_running_order,
+    is_kept,
+    refs_from,
+    stored_refs,
+)
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.annotations import Options
@@ -29,43 +39,52 @@ from pulumi_resource_kube.model.verbs import (
     StoredRequest,
 )
 from pulumi_resource_kube.ownership.entries import entries_of
-from pulumi_resource_kube.ownership.managers import default_manager, same_resource
+from pulumi_resource_kube.ownership.managers import default_manager, listed_holders, same_resource
+from pulumi_resource_kube.resources.data_guard import DataGuard
 from pulumi_resource_kube.resources.resource import Resource
+from pulumi_resource_kube.resources.run import Phase
 from pulumi_resource_kube.waiting.awaiter import Awaiter
 from pulumi_resource_kube.waiting.policy import wait_policy
 
+# A change in one of these inputs is an upgrade. Earlier releases stored only the first two.
+_TRIGGERS = ("release", "chartOutput", "upgradeOutput", "sources")
+
 
 class Hooks(Resource):
-    """Inputs: `stage` (pre or post), `hooks`, the `release`, the field `manager`, and `chartOutput`, a fingerprint.
+    """Inputs: `stage` (pre or post), `hooks`, the `release`, the field `manager`, and fingerprints of the chart.
 
     `witnesses` are some of the chart's objects, whose presence shows that it is installed. The first stage is deleted
-    last, so it is told the second's `laterHooks` to clear up. The second is told the first's `firstEvent`.
+    last, so it is told the second's `laterHooks` to clear up. The second is told the first's `firstEvent`. A stage of a
+    chart that is installed already is told its `event`, and the `earlierObjects` of the stage that it replaces.
     """
 
     own_outputs = ("firstEvent", "objects", "unfinished")
     outputs_repeat_inputs = False
 
     async def check(self, request: CheckRequest) -> Object:
+        self.run.siblings.announce(request.urn.text)
         return request.inputs
 
     def diff(self, request: ChangeRequest) -> Difference:
-        changed = any(
-            reveal(request.inputs[key]) != reveal(request.old_inputs[key]) for key in ("chartOutput", "release")
-        )
+        new, old = request.inputs, request.old_inputs
+        changed = any(reveal(new[key]) != reveal(old[key]) for key in _TRIGGERS if key in new and key in old)
         unfinished = request.old_outputs.get("unfinished")
         return Difference([Change(("chartOutput",), Action.UPDATE)] if changed or unfinished else [])
 
     async def create(self, request: CreateRequest) -> Created:
         inputs = reveal(request.inputs)
+        event = inputs.get("event") or inputs.get("firstEvent")
         if request.preview:
+            await self._announce(inputs, event if isinstance(event, str) else await self._likely_event(inputs))
             return Created("", {"firstEvent": UNKNOWN})
-        event = inputs.get("firstEvent") or ("upgrade" if await _is_installed(self.api, inputs) else "install")
-        return Created(inputs["stage"], await self._run_stage(inputs, event, {"firstEvent": event, "objects": []}))
+        event = event or await self._first_event(inputs)
+        state = {"firstEvent": event, "objects": inputs.get("earlierObjects", [])}
+        return Created(inputs["stage"], await self._run_stage(inputs, event, state))
 
     async def read(self, request: StoredRequest) -> Found | None:
         """A chart whose objects are all gone is installed anew, hooks included."""
-        inputs = reveal(request.inputs)
-        if not request.outputs or (inputs["witnesses"] and not await _is_installed(self.api, inputs)):
+        witnesses = reveal(request.inputs).get("witnesses")
+        if not request.outputs or (witnesses and not await first_existing(self.api, witnesses)):
             return None
         return Found(request.id, request.inputs, request.outputs)
 
@@ -74,34 +93,67 @@ class Hooks(Resource):
         event = state.pop("unfinished", "upgrade" if inputs["release"] == request.old_inputs["release"] else "install")
         if not request.preview:
             return await self._run_stage(inputs, event, state)
-        if names := ", ".join(str(hook.ref) for hook in _hooks(inputs, event)):
-            self.report.info(f"The update will run these {inputs['stage']}-{event} hooks: {names}.")
+        await self._announce(inputs, event)
         return dict(reveal(request.old_outputs))
 
     async def delete(self, request: StoredRequest) -> None:
+        if self.record.phase is not Phase.UNDECLARED or self.is_being_replaced(request.outputs):
+            return
         inputs = reveal(request.inputs)
-        left = refs_from([*reveal(request.outputs)["objects"], *inputs.get("laterHooks", ())])
-        runner = HookRunner(self.api, self.awaiter, inputs["manager"], left)
-        await runner.clear(chart_is_gone=not await _is_installed(self.api, inputs))
+        is_first_to_go, witnesses = inputs["stage"] == "post", inputs["witnesses"]
+        witness = await first_existing(self.api, witnesses)
+        if witness and (not is_first_to_go or self._stays(witness)):
+            return  # The hooks have left the chart, which may still need what they made, such as a password.
+        runner = self._runner(inputs, [*reveal(request.outputs)["objects"], *inputs.get("laterHooks", ())])
+        # Hooks that come before the objects' deletion need those objects.
+        if witness or not (is_first_to_go and witnesses):
+            event = delete_event_of(inputs["stage"])
+            try:
+                await runner.run(_hooks(inputs, event), event)
+            except KubeError as error:
+                raise KubeError(
+                    f"{error}\nTo go on without these hooks, run `pulumi state delete {shlex.quote(request.urn.text)}`."
+                ) from None
+        await runner.clear(chart_is_gone=bool(witnesses) and not witness)
+
+    def _stays(self, witness: Object) -> bool:
+        """Whether this program still declares the chart's object, or another stack does."""
+        return bool(self.run.standing_for(witness["metadata"]["uid"])) or len(listed_holders(witness)) > 1
+
+    async def _first_event(self, inputs: Object) -> str:
+        """For a chart that this stack has not installed. Helm may have, or another stack."""
+        return "upgrade" if await first_existing(self.api, inputs["witnesses"]) else "install"
+
+    async def _likely_event(self, inputs: Object) -> str:
+        try:
+            return await self._first_event(inputs)
+        except ClusterError:
+            return "install"
+
+    async def _announce(self, inputs: Object, event: str) -> None:
+        hooks = _hooks(inputs, f"{inputs['stage']}-{event}")
+        if names := ", ".join(str(hook.ref) for hook in hooks):
+            self.report.info(f"The update will run these {inputs['stage']}-{event} hooks: {names}.")
+        for hook in hooks:
+            await self.guard.check_update(hook.body, hook.body)
 
     async def _run_stage(self, inputs: Object, event: str, state: Object) -> Object:
-        urn = self.record.urn
-        children = replace(urn, name=urn.name.removesuffix(f"{inputs['stage']}-hooks"))
-        runner = HookRunner(self.api, self.awaiter, inputs["manager"], refs_from(state["objects"]), children=children)
+        runner, name = self._runner(inputs, state["objects"]), f"{inputs['stage']}-{event}"
         try:
-            await runner.run(_hooks(inputs, event), f"{inputs['stage']}-{event}")
+            await runner.run(_hooks(inputs, name), name)
         except KubeError as error:
             unfinished = state | {"objects": stored_refs(runner.left), "unfinished": event}
             raise PartialFailure(inputs["stage"], unfinished, [str(error)]) from None
         return state | {"objects": stored_refs(runner.left)}
 
+    def _runner(self, inputs: Object, left: Sequence[Object]) -> "HookRunner":
+        urn = self.record.urn
+        children = replace(urn, name=urn.name.removesuffix(f"{inputs['stage']}-hooks"))
+        return HookRunner(self.guard, self.awaiter, inputs["manager"], refs_from(left), children)
+
 
 def _hooks(inputs: Object, event: str) -> list[Manifest]:
-    return in_running_order((Manifest(body, "") for body in inputs["hooks"]), f"{inputs['stage']}-{event}")
-
-
-async def _is_installed(api: Api, inputs: Object) -> bool:
-    return any([await api.find(ref) for ref in refs_from(inputs["witnesses"])])
+    return in_running_order((Manifest(body, "") for body in inputs["hooks"]), event)
 
 
 class HookRunner:
@@ -111,11 +163,9 @@ class HookRunner:
     `children` is what the URNs of the chart's other objects start with.
     """
 
-    def __init__(
-        self, api: Api, awaiter: Awaiter, manager: str, left: Iterable[Ref], *, children: Urn | None = None
-    ) -> None:
+    def __init__(self, guard: DataGuard, awaiter: Awaiter, manager: str, left: Iterable[Ref], children: Urn) -> None:
         self.left = dict.fromkeys(left)
-        self._api = api
+        self._api, self._guard = guard.api, guard
         self._awaiter = awaiter
         self._manager = manager
         self._children = children
@@ -135,7 +185,7 @@ class HookRunner:
         await self._delete_all(spent)
 
     async def clear(self, *, chart_is_gone: bool) -> None:
-        """While the chart stays, so does what its hooks made for it, such as a generated password."""
+        """Until the chart is known to be gone, only the hooks that have run to their end."""
         for ref in reversed(list(self.left)):
             if not (chart_is_gone or rules_for(ref.kind).runs_to_completion):
                 continue
@@ -171,6 +221,7 @@ class HookRunner:
             takes_over = deletion_of(hook).before and self._was_child(existing)
             if not (takes_over or dig(existing, "metadata", "annotations", HOOK)):
                 raise KubeError("an object of that name exists and is not a hook. Rename or delete one of the two.")
+            await self._guard.check_update(existing, hook.body)
             if deletion_of(hook).before:
                 await self._delete(existing)
         return await self._api.apply(hook.body, manager=self._manager, force=True)
@@ -187,8 +238,6 @@ class HookRunner:
         self.left.pop(ref, None)
 
     def _was_child(self, live: Object) -> bool:
-        if self._children is None:
-            return False
         urn = replace(self._children, name=self._children.name + Ref.of(live).id)
         child = default_manager(urn, "0" * 8, patch=False)
         return any(same_resource(entry.manager, child) for entry in entries_of(live))

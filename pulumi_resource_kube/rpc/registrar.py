@@ -1,18 +1,22 @@
 """Registering a component's resources with the engine's resource monitor."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, Self
 
 import grpc
 
 from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.refs import Urn
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.model.verbs import Child, Registered
+from pulumi_resource_kube.model.verbs import Child, Registered, Stored
 from pulumi_resource_kube.rpc.protocol import provider, resource
 from pulumi_resource_kube.rpc.role import Role, twin_token
+from pulumi_resource_kube.rpc.stack_state import StackState
 from pulumi_resource_kube.rpc.transport import call, dial
 from pulumi_resource_kube.rpc.wire import decode, encode
+
+_STACK = "pulumi:pulumi:Stack"
 
 # The options that a Construct request and a registration spell alike.
 _FORWARDED_VALUES = ("parent", "protect", "deletedWith", "retainOnDelete", "deleteBeforeReplace")
@@ -32,8 +36,11 @@ _FORWARDED_MESSAGES = {
 
 
 class MonitorRegistrar:
-    def __init__(self, request: provider.ConstructRequest, provider_reference: str, role: Role) -> None:
+    def __init__(
+        self, request: provider.ConstructRequest, provider_reference: str, role: Role, state: StackState
+    ) -> None:
         self._token = role.token
+        self._state, self._identity = state, object()
         self._request = request
         self._provider = provider_reference
         self._channel = dial(request.monitorEndpoint)
@@ -48,6 +55,35 @@ class MonitorRegistrar:
     @property
     def inputs_come_from_resources(self) -> bool:
         return bool(self._input_sources)
+
+    @property
+    def dependencies(self) -> Sequence[str]:
+        return [*self._request.dependencies, *self._input_sources]
+
+    @property
+    def urns(self) -> Sequence[Urn]:
+        request = self._request
+
+        def urn_of(name: str, parent: str) -> Urn:
+            is_root = not parent or Urn.parse(parent).token == _STACK
+            types = request.type if is_root else f"{parent.split('::')[2]}${request.type}"
+            return Urn.parse(f"urn:pulumi:{request.stack}::{request.project}::{types}::{name}")
+
+        aliased = (
+            Urn.parse(given.urn)
+            if given.urn
+            else urn_of(
+                given.spec.name or request.name, "" if given.spec.noParent else given.spec.parentUrn or request.parent
+            )
+            for given in request.aliases
+        )
+        return [urn_of(request.name, request.parent), *aliased]
+
+    async def stored(self) -> Sequence[Stored]:
+        return await self._state.resources(self._request, self._channel)
+
+    def claim(self, place: Hashable) -> bool:
+        return self._state.claims.setdefault(place, self._identity) is self._identity
 
     async def component(self) -> Registered:
         request = self._request
@@ -109,6 +145,8 @@ class MonitorRegistrar:
             registration.aliases.add(spec={"name": name, "type": self._token(token)})
         if child.retain_on_delete:
             registration.retainOnDelete = True
+        if child.keeps_inputs:
+            registration.ignoreChanges.append("*")
         return registration
 
     def _forward_options(self, registration: "resource.RegisterResourceRequest") -> None:

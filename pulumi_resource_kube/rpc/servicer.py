@@ -31,6 +31,7 @@ from pulumi_resource_kube.rpc.protocol import empty, plugin, provider
 from pulumi_resource_kube.rpc.registrar import MonitorRegistrar
 from pulumi_resource_kube.rpc.role import Role
 from pulumi_resource_kube.rpc.routing import Failure
+from pulumi_resource_kube.rpc.stack_state import StackState
 from pulumi_resource_kube.rpc.wire import RecentlyDecoded, decode, encode
 from pulumi_resource_kube.secrets.redaction import Redactor
 
@@ -50,6 +51,7 @@ class Servicer:
         self._current: Provider | None = None
         self._reference = ""
         self._engine_is_too_old = False
+        self._state = StackState()
 
     async def Handshake(self, request: provider.ProviderHandshakeRequest) -> provider.ProviderHandshakeResponse:
         await self._greet(request.engine_address)
@@ -93,6 +95,7 @@ class Servicer:
         settings = self._role.settings(parse_settings(decode(request.args), os.environ))
         await self.close()
         self._current = Provider(settings, Run(request.urn, self._siblings))
+        self._state = StackState()
         self._reference = f"{request.urn}::{request.id}"
         async with self._operation("") as operation:
             if introduction := self._role.introduction():
@@ -171,7 +174,7 @@ class Servicer:
         )
         async with (
             self._operation("", component.inputs) as operation,
-            MonitorRegistrar(request, self._reference, self._role) as registrar,
+            MonitorRegistrar(request, self._reference, self._role, self._state) as registrar,
         ):
             constructed = await construct(
                 component, registrar, configured.cluster, configured.settings, operation, configured.run.empty_sources

@@ -3,8 +3,8 @@ import hashlib
 import pytest
 
 from pulumi_resource_kube.helm.charts import merged_values
+from pulumi_resource_kube.helm.draws import fingerprint
 from pulumi_resource_kube.helm.hooks import Deletion, deletion_of, in_running_order
-from pulumi_resource_kube.helm.templating import fingerprint
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.inputs import Inputs

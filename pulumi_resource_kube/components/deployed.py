@@ -1,0 +1,96 @@
+"""What a component has in the stack's state from earlier runs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pulumi_resource_kube.kinds.catalog import kinds_alias_tokens
+from pulumi_resource_kube.manifests.ordering import Identity
+from pulumi_resource_kube.model.refs import HOOKS, Kind, Ref, Urn
+from pulumi_resource_kube.model.values import Object, dig, reveal
+from pulumi_resource_kube.model.verbs import Child, Stored
+
+
+@dataclass(frozen=True, slots=True)
+class StoredChild:
+    # Without the component's prefix.
+    name: str
+    kind: Kind
+    outputs: Object
+
+    @property
+    def ref(self) -> Ref:
+        return Ref.of(reveal({key: self.outputs[key] for key in ("apiVersion", "kind", "metadata")}))
+
+    @property
+    def uid(self) -> str | None:
+        uid: str | None = dig(reveal(self.outputs["metadata"]), "uid")
+        return uid
+
+    def unchanged(self, prefix: str) -> Child:
+        """The engine puts the stored inputs in place of these, which are only for a user's transforms to read."""
+        inputs = {key: value for key, value in self.outputs.items() if not key.startswith("__")}
+        return Child(self.kind.token(), prefix + self.name, inputs, kinds_alias_tokens(self.kind), keeps_inputs=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Deployed:
+    # The component's own, as of the last run that it finished.
+    outputs: Object
+    objects: dict[Identity, StoredChild]
+    # A Chart's stages of hooks, by name.
+    stages: dict[str, StoredChild]
+
+    @property
+    def children(self) -> list[StoredChild]:
+        return [*self.objects.values(), *self.stages.values()]
+
+
+def components_of(token: str, stored: Iterable[Stored]) -> list[Stored]:
+    """Those of one type, in either package."""
+    return [each for each in stored if _member(each.urn.token) == _member(token)]
+
+
+def find_component(token: str, urns: Sequence[Urn], stored: Iterable[Stored]) -> Stored | None:
+    """The first of `urns` that the state has."""
+    by_place = {_place(each.urn): each for each in components_of(token, stored)}
+    return next((by_place[place] for place in map(_place, urns) if place in by_place), None)
+
+
+def deployed_as(component: Stored, chosen_prefix: str | None, stored: Sequence[Stored]) -> Deployed:
+    """State does not give a resource's parent, only the parent's type. A child's name tells the rest."""
+    outputs, types = component.outputs(), _types(component.urn)
+    stem = component.urn.name if chosen_prefix is None else chosen_prefix
+    prefix = f"{stem}:" if stem else ""
+    # Components of one type can share a chosen prefix. Then only the list of resources tells their children apart.
+    is_ambiguous = chosen_prefix is not None and sum(_types(each.urn) == types for each in stored) > 1
+    listed = set(map(str, reveal(outputs.get("resources")) or ()))
+    objects, stages = {}, {}
+    for each in stored:
+        if _types(each.urn)[:-1] != types or not each.urn.name.startswith(prefix) or "/" not in each.urn.token:
+            continue
+        child = StoredChild(each.urn.name.removeprefix(prefix), Kind.from_token(each.urn.token), each.outputs())
+        if child.kind == HOOKS:
+            if ":" not in child.name:
+                stages[child.name] = child
+        elif _is_named_after_its_object(child) and (not is_ambiguous or child.ref.id in listed):
+            objects[Identity.of(child.ref)] = child
+    return Deployed(outputs, objects, stages)
+
+
+def _is_named_after_its_object(child: StoredChild) -> bool:
+    """A resource that the program itself put under the component has a name of the user's choosing."""
+    name = dig(reveal(child.outputs.get("metadata")), "name")
+    return child.outputs.get("kind") == child.kind.name and child.name.rpartition("/")[2] == name
+
+
+def _types(urn: Urn) -> list[str]:
+    """Its ancestors' and its own."""
+    return urn.text.split("::")[2].split("$")
+
+
+def _place(urn: Urn) -> tuple[str, ...]:
+    return *_types(urn)[:-1], urn.name
+
+
+def _member(token: str) -> str:
+    return token.partition(":")[2]

@@ -1,0 +1,67 @@
+"""What a Chart tells others through the cluster: that an object is its own, and that it uses a CRD which is not."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from pulumi_resource_kube.apply.write import guarded, until_not_stale
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import Conflict, Forbidden, KindNotServed, NotFound
+from pulumi_resource_kube.components.context import Context
+from pulumi_resource_kube.manifests.ordering import Identity
+from pulumi_resource_kube.model.refs import Ref, Urn, with_metadata
+from pulumi_resource_kube.model.values import Object, dig, reveal
+from pulumi_resource_kube.ownership.managers import BOOKKEEPER, default_manager, holders_annotation, rivals
+
+_MANAGED_BY = "app.kubernetes.io/managed-by"
+
+
+async def mark_as_released(api: Api, objects: Iterable[Object], release: str, marked: Sequence[str]) -> list[str]:
+    """Put Helm's ownership marks on the objects whose UIDs are not among `marked`, and give the UIDs of all.
+
+    They are written apart from the objects' inputs, so they are no diff.
+    """
+    namespace, _, name = release.partition("/")
+    annotations = {"meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace}
+
+    async def mark(obj: Object) -> str:
+        if (uid := str(obj["metadata"]["uid"])) not in marked:
+            labels = {_MANAGED_BY: dig(obj, "metadata", "labels", _MANAGED_BY, default="Helm")}
+            patch = {"metadata": {"uid": uid, "annotations": annotations, "labels": labels}}
+            # The object is gone, or another has its name.
+            with contextlib.suppress(NotFound, KindNotServed, Conflict):
+                await api.merge_patch(Ref.of(obj), patch, manager=BOOKKEEPER)
+        return uid
+
+    names = ({key: reveal(obj[key]) for key in ("apiVersion", "kind", "metadata")} for obj in objects)
+    return sorted(await asyncio.gather(*map(mark, names)))
+
+
+async def belongs_to_others(crd: Ref, context: Context) -> bool:
+    """Helm leaves a CRD of a `crds` folder as it is if the cluster has it already."""
+    identity = Identity.of(crd)
+    if context.settings.upsert or (context.deployed and identity in context.deployed.objects):
+        return False
+
+    async def exists(api: Api) -> bool:
+        return await api.find(crd) is not None
+
+    return bool(await context.ask_cluster(exists)) or not context.registrar.claim(identity)
+
+
+async def join_holders(api: Api, crd: Ref, context: Context) -> None:
+    """List the chart among a CRD's holders, so that the resource which made the CRD leaves it when it is deleted."""
+    user = default_manager(replace(Urn.parse(context.urn), name=context.prefix + crd.name), "0" * 8, patch=False)
+
+    async def join() -> None:
+        live = await api.find(crd)
+        if live and (others := rivals(live, "")) and user not in others:
+            # The last holder counts as the one that manages the object.
+            patch = with_metadata(guarded({}, live), annotations=holders_annotation([user, *others]))
+            await api.merge_patch(crd, patch, manager=BOOKKEEPER)
+
+    try:
+        await until_not_stale(api, join)
+    except Forbidden:
+        context.warn(f"This account may not record that it uses {crd}, so the stack that made it could delete it.")

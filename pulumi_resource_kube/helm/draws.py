@@ -1,0 +1,79 @@
+"""Values that a chart draws at random. Two renderings from the same inputs show where they are."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.model.values import MISSING, Object, dig, member
+
+_RANDOM = "(random)"
+
+
+class NotStored(Exception):
+    """The stored object has nothing where the chart draws a value."""
+
+
+def fingerprint(first: Sequence[Object], second: Sequence[Object]) -> str:
+    """A digest of two renderings from the same inputs. Random values and the order of objects do not change it."""
+    stable = [json.dumps(_agreed(one, other), sort_keys=True) for one, other in zip(first, second, strict=False)]
+    return hashlib.sha256("\n".join(sorted(stable)).encode()).hexdigest()
+
+
+def with_stored_draws(body: Object, one: Object, other: Object, stored: Object) -> Object:
+    """The body, with the stored object's values wherever its renderings `one` and `other` differ."""
+    return dict(_restored(body, one, other, _with_text_fields(stored, body)))
+
+
+def has_same_data(body: Object, one: Object, other: Object, stored: Object) -> bool:
+    """Whether pods would read from the body what they read from the stored object, random values apart."""
+    rules, stored = rules_of(body), _with_text_fields(stored, body)
+    for name in *rules.pod_data, *rules.encoded_into:
+        for key, text in dig(body, name, default={}).items():
+            first, second, before = (dig(each, name, key, default="") for each in (one, other, stored))
+            if first == second and (text or "") != before:
+                return False
+            # In a file with one random line, the other lines still count.
+            if first != second and not set(first.splitlines()) & set(second.splitlines()) <= set(before.splitlines()):
+                return False
+    return True
+
+
+def _with_text_fields(stored: Object, body: Object) -> Object:
+    """The server keeps a Secret's `stringData` only as `data`."""
+    return stored | {
+        text: {
+            key: base64.b64decode(item).decode(errors="replace")
+            for key, item in dig(stored, encoded, default={}).items()
+        }
+        for text, encoded in rules_of(body).encoded_into.items()
+    }
+
+
+def _restored(value: Any, one: Any, other: Any, stored: Any) -> Any:
+    if one == other:
+        return value
+    if isinstance(value, dict):
+        return {
+            key: _restored(item, *(member(each, key) for each in (one, other, stored))) for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_restored(item, *(member(each, at) for each in (one, other, stored))) for at, item in enumerate(value)]
+    if stored is MISSING:
+        raise NotStored
+    return stored
+
+
+def _agreed(one: Any, other: Any) -> Any:
+    if one == other:
+        return one
+    if isinstance(one, dict) and isinstance(other, dict):
+        return {key: _agreed(one[key], other[key]) for key in one.keys() & other.keys()}
+    if isinstance(one, list) and isinstance(other, list):
+        return [_agreed(*pair) for pair in zip(one, other, strict=False)]
+    if isinstance(one, str) and isinstance(other, str) and "\n" in one:
+        # In a configuration file with one random line, the other lines still count.
+        return _agreed(one.splitlines(), other.splitlines())
+    return _RANDOM
