@@ -168,3 +168,44 @@ def test_a_file_in_a_crds_folder_is_no_hook(helm, make_provider, cluster, tmp_pa
     children = construct(make_provider(env=helm.env), CHART, "app", inputs)
     names = {child.outputs["metadata"]["name"] for child in children}
     assert names == {"app", "part", own["metadata"]["name"], of_part["metadata"]["name"]}
+
+
+@pytest.mark.parametrize(
+    "repeated",
+    [
+        {"env": [{"name": "MODE", "value": "stock"}, {"name": "MODE", "value": "mine"}]},
+        {"ports": [{"name": "http", "containerPort": 80}, {"name": "metrics", "containerPort": 80}]},
+    ],
+    ids=lambda fields: next(iter(fields)),
+)
+def test_a_list_may_repeat_a_key(provider, cluster, tmp_path, repeated):
+    def having(image, **fields):
+        web = manifests.annotated(manifests.web(image=image), skipAwait="true")
+        web["spec"]["template"]["spec"]["containers"][0] |= fields
+        return web
+
+    [(name, items)] = repeated.items()
+    [child] = construct(provider, CHART, "app", {"chart": write_chart(tmp_path, having("a:1", **repeated))})
+    for image, expected in ("a:1", items), ("a:2", items), ("a:3", items[1:]), ("a:4", items[1:]), ("a:5", items):
+        child.up(having(image, **{name: expected}))
+        [container] = cluster.get(child.outputs)["spec"]["template"]["spec"]["containers"]
+        assert container["image"] == image
+        assert [merged(item, {"protocol": None}) for item in container[name]] == expected
+        child.assert_quiet()
+
+
+def test_a_chart_takes_over_from_helm(helm, make_provider, cluster, tmp_path):
+    web = manifests.web()
+    web["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "MODE", "value": "stock"}]
+    helm("install", "app", chart := write_chart(tmp_path / "chart", web))
+    installed = cluster.get(web)["metadata"]["uid"]
+    provider = make_provider({"upsertExistingObjects": True}, env=helm.env)
+    [child] = construct(provider, CHART, "app", {"chart": chart})
+    child.up(manifests.web(image="example.invalid/app:2"))
+    live = cluster.get(web)
+    [container] = live["spec"]["template"]["spec"]["containers"]
+    assert (live["metadata"]["uid"], container["image"], container.get("env")) == (
+        installed,
+        "example.invalid/app:2",
+        None,
+    )

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -106,7 +106,17 @@ def order_matters(field: str | int, items: Sequence[Any]) -> bool:
     return field in ("initContainers", "webhooks")
 
 
-def _identities(items: Sequence[Any], shape: Shape) -> list[Hashable] | None:
+def repeats_a_key(value: Any, shape: Shape) -> bool:
+    """Whether a keyed list has two items of one key, which the server takes from any write but an apply."""
+    if isinstance(value, dict):
+        return any(repeats_a_key(item, shape.fields[key]) for key, item in value.items() if key in shape.fields)
+    if not isinstance(value, list):
+        return False
+    identities = _identities(value, shape) if shape.list_type == "map" and len(value) > 1 else None
+    return any(repeat for _, repeat in identities or ()) or any(repeats_a_key(item, shape.child(0)) for item in value)
+
+
+def _identities(items: Sequence[Any], shape: Shape) -> list[tuple[str, int]] | None:
     if shape.list_type == "map" and all(isinstance(item, dict) for item in items):
         item_shape = shape.child(0)
         keys = [[item.get(name) or item_shape.child(name).default for name in shape.list_keys] for item in items]
@@ -118,7 +128,7 @@ def _identities(items: Sequence[Any], shape: Shape) -> list[Hashable] | None:
         return None
     # The server has long let duplicates in (two variables of one name), so repeats pair in order.
     seen: Counter[str] = Counter()
-    identities: list[Hashable] = []
+    identities = []
     for key in keys:
         text = json.dumps(key, sort_keys=True)
         identities.append((text, seen[text]))

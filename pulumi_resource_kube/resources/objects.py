@@ -11,7 +11,7 @@ from pulumi_resource_kube.apply.create import AlreadyExists, Create, StillTermin
 from pulumi_resource_kube.apply.update import Update
 from pulumi_resource_kube.apply.write import Method, ObjectGone, Written, guarded, until_not_stale
 from pulumi_resource_kube.cluster.errors import Conflict, Forbidden, Invalid, KindNotServed, NotFound
-from pulumi_resource_kube.diffing.compare import Edit
+from pulumi_resource_kube.diffing.compare import Edit, repeats_a_key
 from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.model.annotations import (
     REPLACE_UNREADY,
@@ -89,7 +89,8 @@ class KubeObject(LiveResource):
         return Created(Ref.of(written.live).id, await self.wait(written, request.inputs, is_update=False))
 
     async def update(self, request: ChangeRequest) -> Object:
-        update = self.modification(Update, request, method=self._method(declared_options(request.inputs)))
+        method = self._method(declared_options(request.inputs), *map(self.plain, (request.inputs, request.old_inputs)))
+        update = self.modification(Update, request, method=method)
         try:
             return await modify_and_roll(self, update, request)
         except Invalid as error:
@@ -149,11 +150,12 @@ class KubeObject(LiveResource):
     def deletes_first(self, new: Object, live: Object) -> bool:
         return keeps_name(new, live)
 
-    def _method(self, options: Options) -> Method:
+    def _method(self, options: Options, *written: Object) -> Method:
         by_put = self.settings.replace_crd if options.replace_crd is None else options.replace_crd
         if by_put and self.rules.may_update_by_put:
             return Method.PUT
-        return Method.SERVER_SIDE if self.settings.server_side_apply else Method.CLIENT_SIDE
+        can_apply = self.settings.server_side_apply and not any(repeats_a_key(each, self.shape) for each in written)
+        return Method.SERVER_SIDE if can_apply else Method.CLIENT_SIDE
 
     async def _prepare_diff(self, request: CheckRequest, inputs: Object) -> None:
         """Find out what Diff will need to know of the cluster, which it may not ask."""
@@ -181,7 +183,7 @@ class KubeObject(LiveResource):
         self.run.replaces(self.record, Ref.of(old))
 
     def _creation(self, desired: Object, ownership: Ownership, dry_run: bool) -> Create:
-        method = self._method(options_of(desired)) if self.settings.server_side_apply else Method.CLIENT_SIDE
+        method = self._method(options_of(desired), desired) if self.settings.server_side_apply else Method.CLIENT_SIDE
         return self.write_of(Create, desired, ownership, method=method, upsert=self.settings.upsert, dry_run=dry_run)
 
     async def _made_earlier(self, create: Create) -> list[Object]:
