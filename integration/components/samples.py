@@ -3,6 +3,8 @@
 import base64
 import json
 
+import pytest
+
 from integration.conformance import monitor
 from integration.harness.manifests import merged
 from integration.harness.programs import declare_component
@@ -10,6 +12,9 @@ from integration.harness.programs import declare_component
 FILE, GROUP = "yaml/v2:ConfigFile", "yaml/v2:ConfigGroup"
 DIRECTORY, CHART = "kustomize/v2:Directory", "helm.sh/v4:Chart"
 RELEASE = "kube:helm.sh/v3:Release"
+
+# For a test in which the version of Helm plays no part.
+one_helm = pytest.mark.parametrize("helm", ["helm"], indirect=True)
 
 GREETING = """\
 apiVersion: v1

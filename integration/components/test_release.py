@@ -132,3 +132,32 @@ def test_a_release_that_someone_reinstalled_is_theirs(provider, helm, tmp_path):
     release.state = stored
     assert release.refresh().op == "delete"
     assert listed(helm) == [("db", "1", "deployed")]
+
+
+def test_a_repository_by_name_gets_the_credentials(make_provider, helm, repository, tmp_path):
+    repository.publish("1.0.0")
+    config, cache = tmp_path / "repositories.yaml", tmp_path / "cache"
+    helm("repo", "add", "stable", repository.url, f"--repository-config={config}", f"--repository-cache={cache}")
+    repository.login = ("me", "canary-ten")
+    settings = {"repositoryConfigPath": str(config), "repositoryCache": str(cache)}
+    provider = make_provider({"helmReleaseSettings": settings}, env=helm.env)
+    login = {"username": "me", "password": "canary-ten"}
+    for chart, options in ("sample", login | {"repo": "stable"}), ("stable/sample", login):
+        inputs = {"chart": chart, "repositoryOpts": options}
+        assert provider.plugin.check(provider.urn_of(RELEASE, "app"), inputs)["version"] == "1.0.0"
+    with pytest.raises(PluginError, match="401"):
+        provider.resource("app", {"chart": "stable/sample"}, token=RELEASE).preview()
+    assert_no_leak("canary-ten", helm.command_lines, config.read_text())
+
+
+def test_what_helm_takes_is_taken(provider, cluster, tmp_path):
+    """A vendored subchart in another version, and a post-renderer whose path is no single word."""
+    wanted = [{"name": "sub", "version": "2.0.0", "repository": ""}]
+    chart = write_chart(tmp_path / "chart", dependencies=wanted)
+    write_chart(tmp_path / "chart/charts/sub", config_map("sub"), name="sub")
+    (editor := tmp_path / "my $HOME tools").write_text("#!/bin/sh\nsed s/hello/edited/\n")
+    editor.chmod(0o755)
+    provider.create("app", {"chart": chart, "name": "app", "postrender": str(editor)}, token=RELEASE)
+    assert cluster.get(config_map("app"))["data"]["greeting"] == "edited"
+    assert cluster.find(config_map("sub"))
+    assert [each for each in provider.warnings if "another version" in each]

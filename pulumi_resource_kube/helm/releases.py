@@ -87,6 +87,10 @@ class Rollout:
     # The install may take the name of a release that failed or was uninstalled.
     reuses_name: bool = False
 
+    def hooks_of(self, revision: Revision) -> list[Hook]:
+        """Those that it runs."""
+        return revision.hooks_at(self.action) if self.runs_hooks else []
+
 
 @dataclass(frozen=True, slots=True)
 class ReleaseClient:
@@ -118,12 +122,14 @@ class ReleaseClient:
         """The status of each revision."""
         return {each["revision"]: each["status"] for each in await self._ask("history", "--max=1000000") or ()}
 
-    async def base(self, latest: Revision) -> Revision:
-        """The revision that an upgrade starts from, whose objects it deletes if the chart no longer has them."""
+    async def objects_before(self, rollout: Rollout, latest: Revision | None) -> list[Manifest]:
+        """What an upgrade starts from, and deletes if the chart no longer has it: the last revision that deployed."""
+        if latest is None or rollout.action == "install":
+            return []
         if latest.status == "deployed":
-            return latest
+            return latest.objects
         deployed = [number for number, status in (await self.history()).items() if status == "deployed"]
-        return (await self.revision(max(deployed)) if deployed else None) or latest
+        return ((await self.revision(max(deployed)) if deployed else None) or latest).objects
 
     async def owned_releases(self) -> dict[str, str]:
         """The status of each release in the namespace that has our label."""

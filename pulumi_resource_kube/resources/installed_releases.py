@@ -10,7 +10,7 @@ from dataclasses import replace
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError
 from pulumi_resource_kube.helm.charts import ChartSource, fetch_chart
 from pulumi_resource_kube.helm.program import helm_program
-from pulumi_resource_kube.helm.releases import STATUS_FIELDS, ReleaseClient, Revision, Rollout
+from pulumi_resource_kube.helm.releases import STATUS_FIELDS, Hook, ReleaseClient, Revision, Rollout
 from pulumi_resource_kube.manifests.programs import ProgramFailed
 from pulumi_resource_kube.model.errors import Cancelled, InputError, KubeError, PartialFailure
 from pulumi_resource_kube.model.inputs import Inputs
@@ -27,6 +27,7 @@ from pulumi_resource_kube.model.verbs import (
     Found,
     StoredRequest,
 )
+from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.resources import release_recovery as recovery
 from pulumi_resource_kube.resources.release_inputs import runs_hooks
 from pulumi_resource_kube.resources.release_objects import ReleaseObjects
@@ -101,7 +102,7 @@ class InstalledRelease(Release):
                 return
             with_hooks = runs_hooks(inputs, "delete", self.settings)
             if latest.status != "uninstalled" and not self.settings.allow_data_loss:
-                hooks, replaced = latest.hooks_at("delete") * with_hooks, self.is_being_replaced(request.outputs)
+                hooks, replaced = self._delete_hooks(latest, inputs), self.is_being_replaced(request.outputs)
                 await self._objects(release).check_uninstall(latest.objects, hooks, replaced=replaced)
             if with_hooks:
                 await recovery.clear_hooks(release, latest, "delete", self.api, self.awaiter)
@@ -148,8 +149,10 @@ class InstalledRelease(Release):
         async with self._client(_id_of(old)) as release:
             latest = await release.revision()
             if latest and latest.status != "uninstalled" and not await self._is_anothers(release, latest, old):
-                hooks = latest.hooks_at("delete") * runs_hooks(Inputs(old), "delete", self.settings)
-                await self._objects(release).check_replacement(latest.objects, hooks)
+                await self._objects(release).check_replacement(latest.objects, self._delete_hooks(latest, Inputs(old)))
+
+    def _delete_hooks(self, latest: Revision, inputs: Inputs) -> list[Hook]:
+        return latest.hooks_at("delete") if runs_hooks(inputs, "delete", self.settings) else []
 
     async def _install(self, release: ReleaseClient, inputs: Inputs, *, reuses_name: bool = False) -> Rollout:
         chart = await fetch_chart(ChartSource.of(inputs), release.helm)
@@ -207,9 +210,8 @@ class InstalledRelease(Release):
             if rollout.action == "upgrade":
                 raise
             return  # A dry run cannot install the chart's `crds` folder first. Any other fault will show again.
-        old = (await release.base(latest)).objects if latest and rollout.action == "upgrade" else []
-        hooks = planned.hooks_at(rollout.action) * rollout.runs_hooks
-        await self._objects(release).check_rollout(old, planned.objects, hooks)
+        old = await release.objects_before(rollout, latest)
+        await self._objects(release).check_rollout(old, planned.objects, rollout.hooks_of(planned))
 
     async def _preview(self, inputs: Inputs, update: ChangeRequest | None) -> Object:
         """Fails on what the update would fail on. Returns as much of `status` as it comes to know."""
@@ -230,8 +232,9 @@ class InstalledRelease(Release):
                 history = (update.old_inputs, update.old_outputs) if update else ()
                 async with self._redacting(release, rollout, *history):
                     return await preview.of(release, self._objects(release), rollout, latest, may_clash=is_in_the_way)
-        except NO_WAY_TO_CLUSTER as error:
-            cause = f"no cluster answers ({str(error).rstrip('.')})"
+        except ClusterError as error:
+            if not (cause := obstacle(error)):
+                raise
         except ProgramFailed as error:
             if not says_no_permission(error):
                 raise

@@ -17,7 +17,7 @@ from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import Path, format_path, value_at
-from pulumi_resource_kube.model.refs import GroupKind, Ref, with_metadata
+from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref, with_metadata
 from pulumi_resource_kube.model.values import MISSING, Object, dig
 from pulumi_resource_kube.ownership.entries import authors_at, entries_of
 from pulumi_resource_kube.ownership.managers import speaks_for_a_person
@@ -169,9 +169,12 @@ class ReleaseObjects:
 
     async def _drift(self, manifest: Manifest) -> Drift | None:
         try:
-            live = await self.api.find(manifest.ref)
+            live = await self.api.find_at_any_version(manifest.ref)
             if live is None:
-                return None if manifest.rules.runs_to_completion else Drift(f"{manifest.ref} was deleted", True)
+                may_be_absent = manifest.rules.runs_to_completion or "name" not in manifest.body["metadata"]
+                return None if may_be_absent else Drift(f"{manifest.ref} was deleted", True)
+            if Kind.of(live) != manifest.kind:
+                return None  # The chart's API version is retired, and fields do not compare across versions.
             paths = await self._drifted_fields(manifest, live)
         except ApiError as error:
             cause = obstacle(error)

@@ -45,7 +45,7 @@ class ReleasePreview:
         may_clash: bool,
     ) -> Object:
         """What is known of `status`. With `may_clash`, a release that is in the way now may be gone by the update."""
-        old = (await release.base(latest)).objects if latest and rollout.action == "upgrade" else []
+        old = await release.objects_before(rollout, latest)
         try:
             planned = await release.rehearse(rollout)
         except ProgramFailed as error:
@@ -54,7 +54,7 @@ class ReleasePreview:
             else:
                 await self._without_dry_run(error, release, objects, rollout, old)
             return {}
-        hooks = planned.hooks_at(rollout.action) * rollout.runs_hooks
+        hooks = rollout.hooks_of(planned)
         await objects.check_rollout(old, planned.objects, hooks)
         if may_clash:
             self.say_unchecked(_BESIDE_PREDECESSOR)
@@ -108,7 +108,7 @@ class ReleasePreview:
             return
         rendered = await rendering(release, rollout)(rollout.inputs.get("values", dict) or {})
         ordinary = [each for each in rendered if not events_of(each) and not is_in_crds_folder(each)]
-        hooks = [each for each in rendered if events_of(each) & {"pre-install", "post-install"}] * rollout.runs_hooks
+        hooks = [each for each in rendered if rollout.runs_hooks and events_of(each) & {"pre-install", "post-install"}]
         await objects.check_rollout([], ordinary, [])
         await self._list_changes(release, objects, rollout, old, ordinary, hooks)
 

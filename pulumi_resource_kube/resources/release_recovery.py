@@ -22,7 +22,7 @@ def is_unfinished(status: str) -> bool:
 async def unfinished_notice(release: ReleaseClient, status: str) -> str:
     history = await release.history()
     earlier = [number for number, its_status in history.items() if not is_unfinished(its_status)]
-    if status == "uninstalling" or not earlier:
+    if status in ("pending-install", "uninstalling") or not earlier:
         way_out = release.command("uninstall")
     else:
         way_out = release.command("rollback", max(earlier, key=lambda number: (history[number] == "deployed", number)))
