@@ -71,6 +71,8 @@ def _ready(argv: Sequence[str]) -> int:
         return 0 if report_readiness(file) else 1
     except (KubeError, OSError) as error:
         parser.exit(2, f"error: {error}\n")
+    except KeyboardInterrupt:
+        return 130
 
 
 _COMMANDS = {"ready": _ready, "stand-in": _stand_in}

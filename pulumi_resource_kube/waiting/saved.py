@@ -1,5 +1,6 @@
 """Judging saved objects, with no cluster: the `ready` command."""
 
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,8 +25,12 @@ def report_readiness(file: str) -> bool:
     manifests = _read(file)
     verdicts = judge_saved(manifests)
     lines = (_line(manifest, verdict) for manifest, verdict in zip(manifests, verdicts, strict=True))
-    sys.stdout.buffer.write("".join(lines).encode(errors="replace"))
-    sys.stdout.flush()
+    try:
+        sys.stdout.buffer.write("".join(lines).encode(errors="replace"))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python flushes again at exit, and must not fail then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return not any(isinstance(verdict, Waiting | Failed) for verdict in verdicts)
 
 
@@ -58,8 +63,11 @@ def _judge(manifest: Manifest, obj: Object, look: Look) -> Verdict:
 
 def _read(file: str) -> list[Manifest]:
     source = "standard input" if file == "-" else file
-    with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
-        content = stream.read(LARGEST_INPUT_BYTES + 1)
+    try:
+        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+            content = stream.read(LARGEST_INPUT_BYTES + 1)
+    except OSError as error:
+        raise KubeError(f"cannot read {source}: {error.strerror}. Name a file, or - for standard input.") from None
     # An empty List is an answer. No text at all is what a failed kubectl leaves in a pipe.
     if not (documents := read_documents(content, source)):
         raise KubeError(f"{source} is empty. Give it the output of `kubectl get -o yaml`.")

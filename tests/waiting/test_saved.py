@@ -2,6 +2,9 @@
 
 import io
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -90,7 +93,7 @@ def test_a_rule_sees_the_other_objects_in_the_file(run):
     ("content", "file", "said"),
     [
         ("", "-", "standard input is empty"),
-        ("", "no-such-file.yaml", "no-such-file.yaml"),
+        ("", "no-such-file.yaml", "cannot read no-such-file.yaml"),
         ("a: [", "-", "standard input, line"),
         ("NAME READY\nweb True", "-", "expected a Kubernetes object"),
         ([an("Widget", annotations={"pulumi.com/waitFor": "soon"})], "-", "'soon' is not something to wait for"),
@@ -99,3 +102,21 @@ def test_a_rule_sees_the_other_objects_in_the_file(run):
 def test_bad_input_is_explained(run, content, file, said):
     status, lines, error = run(content, file)
     assert (status, lines) == (2, []) and said in error
+
+
+@pytest.mark.parametrize(("obj", "status"), [(READY, 0), (WAITING, 1)])
+def test_a_closed_pipe_is_no_error_and_leaves_the_exit_status(obj, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-c", "from pulumi_resource_kube.cli import main; main()", "ready", "-"]
+    ended = subprocess.run(command, input=json.dumps(obj).encode(), stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (status, b"")
+
+
+def test_ctrl_c_ends_it_quietly(run, monkeypatch):
+    def interrupted(file):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("pulumi_resource_kube.waiting.saved.report_readiness", interrupted)
+    assert run("") == (130, [], "")
