@@ -92,8 +92,9 @@ class WaitPolicy:
             # The user's own expression settles what the kind's rule is unsure of.
             ready = [verdict for verdict in verdicts if isinstance(verdict, Ready)]
             return max(ready, key=lambda verdict: bool(verdict.caveat), default=verdicts[0])
-        # The kind's own rule still knows when to give up, and which pods to blame.
-        usual = self._by_its_kind(obj, look)
+        # The kind's own rule still knows when to give up, and which pods to blame. The conventions only infer a
+        # failure from words, which is too little to overrule the user's expression.
+        usual = self._by_its_kind(obj, look) if rules_of(obj).readiness else standard_readiness(obj, look)
         if failure := next((verdict for verdict in (*unmet, usual) if isinstance(verdict, Failed)), None):
             return failure
         pods = usual.pods if isinstance(usual, Waiting) else ()

@@ -5,7 +5,7 @@ import pytest
 from pulumi_resource_kube.model.annotations import Options
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.settings import WaitRule
-from pulumi_resource_kube.readiness.verdict import Ready, Waiting
+from pulumi_resource_kube.readiness.verdict import Failed, Ready, Waiting
 from pulumi_resource_kube.waiting.policy import wait_policy
 from tests.readiness.samples import an, conditions, judged, looking_at, workload, written
 
@@ -116,3 +116,18 @@ def test_terminating_pods_delay_a_deployment_but_never_fail_it(grace, patience):
 
 def test_terminating_pods_are_counted_in_the_progress_of_a_rollout():
     assert judged(workload("Deployment", {"terminatingReplicas": 3})) == "Waiting: 0 of 3 pods ready, 3 terminating"
+
+
+@pytest.mark.parametrize(
+    ("wait_for", "condition", "expected"),
+    [
+        ("condition=Complete", "Failed", Waiting),
+        ("condition=Complete", "Terminal", Waiting),
+        ("condition=Complete", "Stalled", Failed),
+        ('["condition=Complete", "ready"]', "Failed", Failed),
+    ],
+)
+def test_a_failure_that_is_only_inferred_does_not_overrule_an_expression(wait_for, condition, expected):
+    backup = an("DatabaseBackup", status=written(condition), generation=1)
+    policy = wait_policy(Options(wait_for=wait_for), await_all=False)
+    assert isinstance(policy.judge(backup, looking_at()), expected)
