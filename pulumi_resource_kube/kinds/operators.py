@@ -43,6 +43,8 @@ def route_readiness(route: Object, look: Look) -> Verdict:
     current = [each for each in entries if not any(lags(route, held) for held in _listed(each, "conditions"))]
     if refusal := _refusal(route, {f"parent {dig(each, 'parentRef', 'name')}": each for each in current}):
         return refusal
+    if not current and not _listed(route, "spec", "parentRefs"):
+        return Unsure("it names no parent, so no controller need ever report on it")
     accepting = {dig(each, "parentRef", "name") for each in current if condition({"status": each}, "Accepted")}
     for parent in _listed(route, "spec", "parentRefs"):
         if dig(parent, "name") not in accepting:

@@ -39,7 +39,7 @@ def conventional_readiness(obj: Object, look: Look) -> Verdict:
         return unready
     signs = signs_in(obj)
     final = [sign for sign in signs if sign.final and (sign.sense, sign.weight) == (Sense.BAD, Weight.WHOLE)]
-    if final and is_current(obj):
+    if final and is_current(obj) and not any(sign.retrying and sign.weight >= Weight.PART for sign in signs):
         return Failed(final[0].text)
     if not signs:
         return _unsure_without_signs(obj)

@@ -24,8 +24,10 @@ from pulumi_resource_kube.readiness.vocabulary import (
     FINISHED,
     MILESTONES,
     ONGOING,
+    RETRYING,
     Sense,
     is_final,
+    is_plain,
     is_task,
     names_a_part,
     sense_of,
@@ -44,7 +46,8 @@ _EXPRESSIBLE = re.compile(r"condition=[\w./-]+(=\w+)?")
 # OpenShift's operators sum up with these three, where others use Ready.
 _ALL_CLEAR = (("Available", "True"), ("Progressing", "False"), ("Degraded", "False"))
 _FRACTION = re.compile(r"([0-9]{1,9}) ?/ ?([0-9]{1,9})")
-_COUNTED = frozenset({"ready", "available", "updated", "uptodate", "healthy"})
+_SERVING = frozenset({"ready", "available", "healthy"})
+_COUNTED = _SERVING | {"updated", "uptodate"}
 _NO_NOUN = frozenset({"count", "num", "number", "scheduled"})
 _WANTED = ("desired", "expected", "total")
 
@@ -69,6 +72,8 @@ class Sign:
     """It names a fault that the controller does not retry."""
     expression: str | None = None
     """The `waitFor` that holds while the status says this."""
+    retrying: bool = False
+    """It says that the controller is trying again."""
 
 
 def signs_in(obj: Object) -> list[Sign]:
@@ -84,7 +89,7 @@ class _Reader:
         self._is_task = is_task(self._kind)
 
     def section(self, value: Any, path: Path, limit: Weight) -> Iterator[Sign]:
-        """The signs in a map or list. Apart from conditions, none weighs more than `limit`."""
+        """The signs in a map or list. Apart from conditions and missing replicas, none weighs more than `limit`."""
         if len(path) > DEEPEST:
             return
         if isinstance(value, list):
@@ -94,7 +99,10 @@ class _Reader:
             for key, item in value.items():
                 if (name := words_of(key)) and _NOT_THE_PRESENT.isdisjoint(name) and item not in (None, ""):
                     yield from self._field(name, (*path, key), value, limit)
-            yield from (_at_most(limit, sign) for sign in self._counts(value, path))
+            for sign in self._counts(value, path):
+                # Missing replicas hold the object back at any depth. One full group says little about the rest.
+                is_short = sign.sense is Sense.BUSY and not any(str(step).startswith("last") for step in path)
+                yield sign if is_short else _at_most(limit, sign)
 
     def _field(self, name: list[str], path: Path, parent: Object, limit: Weight) -> Iterator[Sign]:
         value = parent[str(path[-1])]
@@ -141,10 +149,11 @@ class _Reader:
             return None
         ended = (words, _truth(status)) in ((["failed"], True), (["succeeded"], False))
         final = (self._is_task and ended) or is_final(words) or is_final(reason)
+        retrying = bool(_truth(status)) and not RETRYING.isdisjoint(words)
         expression = f"condition={name}" if _truth(status) else f"condition={name}={status}"
         expressible = "status" in condition and _EXPRESSIBLE.fullmatch(expression)
         text = explained(f"condition {name}{where} is {status}", condition)
-        return Sign(*reading, text, final, expression if expressible else None)
+        return Sign(*reading, text, final, expression if expressible else None, retrying)
 
     def _flag(self, name: list[str], path: Path, value: Any) -> Sign | None:
         """A field that is named like a condition: `ready: true`, `tasksReady: 2/3`, `compliant: NonCompliant`."""
@@ -152,7 +161,7 @@ class _Reader:
         if _truth(value) is not None:
             reading = self._statement(name, value, ()) if sense_of(name) is not Sense.UNCLEAR else None
             return Sign(*reading, text) if reading else None
-        if not isinstance(value, str) or ESSENTIAL.isdisjoint(name):
+        if not isinstance(value, str) or (ESSENTIAL.isdisjoint(name) and "replicas" not in name):
             return None
         if fraction := _FRACTION.fullmatch(value):
             return Sign(Sense.BUSY if int(fraction[1]) < int(fraction[2]) else Sense.GOOD, Weight.PART, text)
@@ -196,10 +205,13 @@ class _Reader:
             sense, weight = self._attained(words, weight, is_phase=True)
         elif sense is Sense.UNCLEAR or (sense is Sense.PAUSED and weight is Weight.PART):
             sense, weight = Sense.UNCLEAR, Weight(weight - 1)
+        if sense is Sense.UNCLEAR and not is_plain(parent[str(path[-1])]):
+            return Sign(sense, weight, f"{format_path(path)} is set", expression=f"jsonpath={{.{format_path(path)}}}")
         final = (self._is_task and words == ["failed"]) or is_final(words)
         text = explained(f"{format_path(path)} is {value}", parent)
         literal = value if value.isalnum() else f'"{value}"'
-        return Sign(sense, weight, text, final, f"jsonpath={{.{format_path(path)}}}={literal}")
+        expression = f"jsonpath={{.{format_path(path)}}}={literal}"
+        return Sign(sense, weight, text, final, expression, retrying=not RETRYING.isdisjoint(words))
 
     def _attained(self, words: list[str], scope: Weight, *, is_phase: bool = False) -> tuple[Sense, Weight]:
         """Only Ready and Succeeded sum up the rest. Available or Running leave room for a part that is not ready."""
@@ -211,6 +223,9 @@ class _Reader:
     def _counts(self, section: Object, path: Path) -> Iterator[Sign]:
         """Compares each of `readyReplicas`, `nodesAvailable` and the like with the number that is wanted."""
         counts = _counts_in(section)
+        if {"updated", "replicas"} in map(set, counts) and all(map(_SERVING.isdisjoint, counts)):
+            # The status is modelled on a Deployment's, which leaves out a count of zero.
+            counts[frozenset({"ready", "replicas"})] = 0
         asked = _counts_in(self._obj.get("spec")) if len(path) == 1 else {}
         where = f" in {self._name_of(path)}" if len(path) > 1 else ""
         for name, number in counts.items():
@@ -223,6 +238,8 @@ class _Reader:
             if (wanted := next((total for total in totals if total is not None), None)) is not None:
                 text = " ".join((f"{number} of {wanted}", *sorted(noun), *states)) + where
                 yield Sign(Sense.BUSY if number < wanted else Sense.GOOD, Weight.PART, text)
+            elif not number and noun == {"replicas"} and states <= _SERVING and len(path) == 1:
+                yield Sign(Sense.BUSY, Weight.PART, f"no replica is {min(states)}")
         if missing := counts.get(frozenset({"unavailable", "replicas"})):
             yield Sign(Sense.BUSY, Weight.PART, f"{missing} replicas unavailable{where}")
 

@@ -41,15 +41,16 @@ _GOOD = (
 )
 # Steps on the way, which say nothing of whether there are more.
 MILESTONES = _set("created initialized initialised scheduled launched assigned prepared enabled")
+RETRYING = _set("restarting retrying")
 _BAD = _set(
     """
     abort aborted abnormal backoff bad blocked broken canceled cancelled cannot conflict conflicted conflicting
     corrupt corrupted crash crashed critical dead declined degraded deleted denied disconnected down drifted err error
     errored errors exceeded exception exhausted expired fail failed failing failure failures fallback fatal fault
-    faulted faulty forbidden impaired incompatible incomplete inconsistent insufficient invalid irrecoverable killed
-    lost misconfigured mismatch missing noncompliant offline orphan orphaned outdated outofsync problem recoverable
-    red refused rejected revoked rolledback stale stalled stuck terminal terminated timedout timeout unable
-    unauthorized unrecoverable unschedulable unsupported violation violations
+    faulted faulty forbidden impaired incompatible incomplete inconsistent insufficient invalid irreconcilable
+    irrecoverable killed lost misconfigured mismatch missing noncompliant offline orphan orphaned outdated outofsync
+    problem recoverable red refused rejected revoked rolledback stale stalled stuck terminal terminated timedout timeout
+    unable unauthorized unrecoverable unschedulable unsupported violation violations
     """
 )
 # These keep their meaning whatever follows, as in WaitingForPodsReady and PartiallyReady.
@@ -73,6 +74,8 @@ _GENERIC = _set(
     resource resources spec sync to use validation
     """
 )
+# What follows the verb in ScalingUp or RollingUpdate says how the work is done, not to which part.
+_MANNERS = _set("out restart up update upgrade")
 
 # Kinds that run once. One is ready when it has finished, and is not run again when it has failed.
 _TASKS = _set("backup build experiment job migration restore run workflow")
@@ -90,12 +93,18 @@ _IDIOMS = re.compile(
     r"\b(up to date|(in|out of) sync|in progress|timed? out|rolled back|back off|(update|upgrade)s? available)\b"
 )
 _LONGEST_PHRASE = 200
+_PLAIN_WORDS = re.compile(r"[A-Za-z][A-Za-z _-]{0,59}")
 
 
 def words_of(text: str) -> list[str]:
     """The lower-case words of CamelCase, snake_case or prose. An idiom such as UpToDate is one word."""
     spaced = " ".join(_WORD.findall(text[:_LONGEST_PHRASE])).lower()
     return _IDIOMS.sub(lambda idiom: idiom[0].replace(" ", ""), spaced).split()
+
+
+def is_plain(value: object) -> bool:
+    """Whether it is a number, a flag or a few words. Other text may be a credential that an operator has made."""
+    return isinstance(value, int | float) or (isinstance(value, str) and bool(_PLAIN_WORDS.fullmatch(value)))
 
 
 def sense_of(words: Sequence[str]) -> Sense:
@@ -123,12 +132,16 @@ def sense_of_phase(words: Sequence[str]) -> Sense:
     sense = sense_of(words)
     if sense is Sense.GOOD and words[0] in _BUSY and FINISHED.isdisjoint(words):
         return Sense.BUSY
+    if sense is Sense.GOOD and list(words[:2]) in (["ready", "to"], ["ready", "for"]) and "use" not in words:
+        return Sense.UNCLEAR  # ReadyToDeploy is a step on the way, and ReadyForTraffic is the end.
     acting = any(word.endswith("ing") and word not in _NOT_VERBS for word in words)
     return Sense.BUSY if sense is Sense.UNCLEAR and acting else sense
 
 
 def names_a_part(words: Sequence[str], kind: Sequence[str]) -> bool:
     """Whether the words have a subject other than the object, as BackupReady has unless the kind is Backup."""
+    if words and words[0] in _BUSY:
+        words = [word for word in words if word not in _MANNERS]
     return any(not (_sense_of_word(word) or word in _NEGATIONS or word in _GENERIC or word in kind) for word in words)
 
 

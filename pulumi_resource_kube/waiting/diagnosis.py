@@ -21,6 +21,7 @@ from pulumi_resource_kube.readiness.pods import IMPERSONAL_REASONS, Groups, Trou
 from pulumi_resource_kube.readiness.query import Look, Query
 from pulumi_resource_kube.readiness.status import latest_conditions
 from pulumi_resource_kube.readiness.verdict import Unready, Unsure
+from pulumi_resource_kube.readiness.vocabulary import is_plain
 from pulumi_resource_kube.secrets.redaction import SHORTEST_EMBEDDED, Redactor
 from pulumi_resource_kube.waiting.related import RelatedObjects, descendant_pods
 
@@ -31,14 +32,14 @@ RECORDING_SECONDS = 10.0
 MOST_GROUPS = 3
 MOST_EVENTS = 3
 MOST_FIELDS = 12
-LONGEST_FIELD = 60
 LOG_LINES = 10
 LONGEST_LINE = 1000
 
 _LOG_HEADING = "last log lines:"
 # An operator may publish a credential of its own making, which no request knows to be secret.
-_CREDENTIAL_FIELD = re.compile(r"pass|token|secret|key|credential|connection|ur[il]|dsn", re.IGNORECASE)
-_TERMINAL_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CREDENTIAL_FIELD = re.compile(r"pass|pwd|auth|token|secret|key|credential|connection|ur[il]|dsn", re.IGNORECASE)
+# CRLF stays, or a secret that contains one would no longer be recognised.
+_TERMINAL_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 _FINALIZER_MEANINGS = {
     "foregroundDeletion": "the objects that it owns are still going",
@@ -80,8 +81,7 @@ def _summary(name: str, value: Any) -> str:
     """A value whole or not at all: secrets are removed later, and half of one would not be recognised."""
     if name == "conditions":
         return f"[{', '.join(_type_and_status(each) for each in latest_conditions(value))}]"
-    is_short = not isinstance(value, dict | list) and len(str(value)) <= LONGEST_FIELD
-    return str(value) if is_short and not _CREDENTIAL_FIELD.search(name) else "..."
+    return str(value) if is_plain(value) and not _CREDENTIAL_FIELD.search(name) else "..."
 
 
 def _type_and_status(condition: Object) -> str:
@@ -227,7 +227,7 @@ def _distinct(events: Sequence[Object]) -> list[Object]:
 def _cleaned(text: str, redactor: Redactor | None) -> list[str]:
     """Whole lines or none: the request's own secrets are removed later, and half of one would not be recognised."""
     text = _TERMINAL_CONTROLS.sub("", text)
-    lines = (redactor.redact(text) if redactor else text).strip("\n").splitlines()[-LOG_LINES:]
+    lines = (redactor.redact(text) if redactor else text).strip("\r\n").splitlines()[-LOG_LINES:]
     return [line if len(line) <= LONGEST_LINE else f"(a line of {len(line)} characters)" for line in lines]
 
 

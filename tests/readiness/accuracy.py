@@ -8,6 +8,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
+
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.readiness.verdict import Ready, Unready, Unsure
@@ -29,6 +31,23 @@ class Rate:
 
 def labelled(folder):
     return [json.loads(line) for line in (Path(folder) / "statuses.jsonl").read_text(encoding="utf-8").splitlines()]
+
+
+def model_labelled():
+    """The rows of other_operators.yaml, in the same form."""
+    table = yaml.safe_load(Path(__file__).with_name("other_operators.yaml").read_text(encoding="utf-8"))
+    return [_sample(*kind.split("/"), *row) for kind, rows in table.items() for row in rows]
+
+
+def _sample(group, kind, is_ready, status, spec=None):
+    fields = ("type", "status", "reason", "message")
+    if "conditions" in status:
+        status["conditions"] = [
+            dict(zip(fields, each.split(" ", 3), strict=False)) if isinstance(each, str) else each
+            for each in status["conditions"]
+        ]
+    obj = {"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": "sample", "generation": 2}}
+    return {"label": "ready" if is_ready else "not ready", "object": obj | {"spec": spec, "status": status}}
 
 
 def vendor_of(sample):
@@ -66,6 +85,7 @@ def main():
         "All": samples,
         "All, by the conventions alone": disguised(samples),
         "Every third vendor, by the conventions alone": disguised(held_out(samples)),
+        "Other operators, model-labelled": model_labelled(),
     }.items():
         print(f"| {name} | {' | '.join(map(str, rates(chosen)))} |")
 

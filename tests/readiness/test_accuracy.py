@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.readiness.accuracy import disguised, held_out, labelled, rates
+from tests.readiness.accuracy import disguised, held_out, labelled, model_labelled, rates
 
 
 @pytest.fixture(scope="module")
@@ -20,3 +20,8 @@ def samples():
 def test_wrong_and_unsure_verdicts_stay_within_bounds(samples, choose, bounds):
     measured = rates(choose(samples))
     assert all(rate.percent <= bound for rate, bound in zip(measured, bounds, strict=True)), list(map(str, measured))
+
+
+def test_other_operators_are_read_no_worse_than_documented():
+    measured = rates(model_labelled())
+    assert all(rate.count <= most for rate, most in zip(measured, (3, 4, 4), strict=True)), list(map(str, measured))

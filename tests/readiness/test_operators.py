@@ -66,6 +66,10 @@ def test_route(kind, parents, expected):
     assert verdict(GATEWAYS, kind, {"parents": parents}, spec, generation=2).startswith(expected)
 
 
+def test_a_route_with_no_parent_is_not_waited_for():
+    assert verdict(GATEWAYS, "HTTPRoute", None, {"rules": []}).startswith("Unsure")
+
+
 @pytest.mark.parametrize(
     ("kind", "status", "expected"),
     [

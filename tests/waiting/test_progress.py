@@ -1,7 +1,10 @@
 import pytest
 
+from pulumi_resource_kube.model.values import Secret
+from pulumi_resource_kube.readiness.conventions import conventional_readiness
 from pulumi_resource_kube.readiness.verdict import Waiting
-from pulumi_resource_kube.waiting.diagnosis import status_line, what_holds
+from pulumi_resource_kube.secrets.redaction import Redactor
+from pulumi_resource_kube.waiting.diagnosis import status_line, unsure_warning, what_holds
 from tests.readiness.samples import an, conditions, looking_at, pod
 
 UNREADY = pod(status={"phase": "Running", "containerStatuses": [{"name": "app", "state": {"running": {}}}]})
@@ -88,3 +91,21 @@ def test_the_status_line_adds_the_worst_trouble_but_nothing_that_a_container_wro
 )
 def test_what_holds_a_deleted_object(obj, expected):
     assert what_holds(obj) == expected
+
+
+def warning_about(status):
+    obj = an("Widget", status=status)
+    return unsure_warning(obj, conventional_readiness(obj, looking_at()))
+
+
+@pytest.mark.parametrize("field", ["endpoint", "result", "adminPassword"])
+@pytest.mark.parametrize("value", ["postgres://app:hunter2@db", "hunter2", {"inner": "hunter2"}], ids=str)
+def test_an_unsure_warning_shows_words_and_numbers_but_nothing_that_may_be_a_credential(field, value):
+    said = warning_about({"mood": "Sky blue", "nodes": 3, field: value})
+    assert f"{{mood: Sky blue, nodes: 3, {field}: ...}}" in said and "hunter2" not in said
+
+
+@pytest.mark.parametrize("secret", ["hunter2", "hunter2\nmore", "hunter2\r\nmore", 'hunter2 "more"'])
+def test_a_secret_input_that_an_unsure_warning_quotes_is_still_recognised(secret):
+    said = Redactor(Secret(secret)).redact(warning_about({"phase": "Blue", "message": f"given {secret}"}))
+    assert "given [secret]" in said and "hunter2" not in said
