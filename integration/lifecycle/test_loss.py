@@ -39,16 +39,18 @@ def test_a_manifest_that_loses_all_its_objects_stops_the_run(stack, cluster, tmp
         program(DIRECTORY, "built", directory=str(tmp_path / "k"))()
 
     stack.up(three_sources)
-    write_files(tmp_path, {"claim.yaml": "", "group/a.yaml": kept, "group/b.yaml": "---\n", "k/k.yaml": ""})
-    assert "claim.yaml has no objects" in stack.preview().output
-    run = stack.up(check=False, continue_on_error=True)
-    for source in "claim.yaml", "b.yaml", "the kustomization .*/k":
-        assert re.search(f"{source} has no objects any more.*PULUMI_K8S_ALLOW_DATA_LOSS", run.output), run.output
-    there = [bool(cluster.find(obj)) for obj in (data, manifests.config_map("b"), built, kept, gone)]
-    assert there == [True, True, True, True, False]
+    files["group/a.yaml"] = kept
+    write_files(tmp_path, files)
+    assert stack.up().changes == {"delete": 1}
+
+    for file, named in ("claim.yaml", "claim.yaml"), ("group/b.yaml", "b.yaml"), ("k/k.yaml", "the kustomization .*/k"):
+        write_files(tmp_path, files | {file: "---\n"})
+        run = (stack.up if file == "claim.yaml" else stack.preview)(check=False)
+        assert not run.ok and re.search(f"{named} has no objects any more.*PULUMI_K8S_ALLOW_DATA_LOSS", run.output)
+    assert "deletionTimestamp" not in cluster.get(data)["metadata"]
 
     stack.env["PULUMI_K8S_ALLOW_DATA_LOSS"] = "true"
-    assert stack.up().changes == {"delete": 3}
+    assert stack.up().changes == {"delete": 1}
 
 
 @pytest.mark.parametrize("write", ["adoption", "update", "put", "patch"])
@@ -175,7 +177,8 @@ def edited(document, entry, **fields):
 LOCAL_FAULTS = {
     "syntax": lambda document: json.dumps(document)[:-1] + "]",
     "emptied": lambda document: "",
-    "cut short": lambda document: "apiVersion: v1\nclusters: []\n",
+    "cut short": lambda document: "apiVersion: v1\nkind: Config\nclusters:\n",
+    "context misspelt": lambda document: json.dumps(document | {"current-context": "tset"}),
     "missing": lambda document: None,
     "unreadable key": lambda document: edited(document, "user", client_certificate_data="eA==", client_key="absent"),
     "unreadable authority": lambda document: edited(document, "cluster", certificate_authority_data="not base64"),

@@ -4,6 +4,7 @@ A kubeconfig holds credentials, so no error quotes any of its values.
 """
 
 import contextlib
+import difflib
 import errno
 import json
 import os
@@ -69,7 +70,7 @@ class Kubeconfig:
     clusters: dict[str, Entry]
     users: dict[str, Entry]
     contexts: dict[str, Entry]
-    # It says that it is a kubeconfig, which a file that was emptied or cut short does not.
+    # It has every section, which a file that was emptied or cut short does not.
     is_whole: bool
 
     @classmethod
@@ -122,7 +123,7 @@ def parse_kubeconfig(content: str | bytes, file: Path | None = None) -> Kubeconf
         entries("cluster"),
         entries("user"),
         entries("context"),
-        document.get("kind") == "Config",
+        document.keys() >= {"kind", "clusters", "contexts", "users"},
     )
 
 
@@ -217,7 +218,7 @@ def _select(config: Kubeconfig, settings: Settings, source: str, *, is_sound: bo
     def entry(what: str, entries: dict[str, Entry], name: str) -> Entry:
         if name not in entries:
             error = BadKubeconfig(f"{source} has no {what} {name!r}. It has {_names(entries)}.")
-            error.cluster_is_gone = is_sound and what == "context"
+            error.cluster_is_gone = is_sound and what == "context" and not difflib.get_close_matches(name, entries)
             raise error
         return entries[name]
 

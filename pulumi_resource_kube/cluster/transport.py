@@ -27,6 +27,9 @@ CONNECT_SECONDS = 10
 WATCH_SILENCE_SECONDS = 90  # The server sends a bookmark every minute.
 MAX_IN_FLIGHT = 64
 
+# Any other number, such as that of a missing network or a resolver that does not answer, is a fault on this machine.
+_NOBODY_THERE = (None, errno.ECONNREFUSED, errno.ECONNRESET, errno.EHOSTUNREACH, errno.ETIMEDOUT, socket.EAI_NONAME)
+
 _SOCKS_FAULTS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
 _FAULTS = (aiohttp.ClientError, OSError, asyncio.IncompleteReadError, *_SOCKS_FAULTS)  # TimeoutError is an OSError.
 
@@ -105,8 +108,7 @@ class Transport:
 
     def _explained(self, fault: Exception) -> ClusterError:
         error = self._described(fault)
-        # A proxy that fails, a resolver that does not answer and a missing network say nothing about the cluster.
-        if self._proxy or getattr(fault, "errno", None) in (socket.EAI_AGAIN, errno.ENETUNREACH, errno.ENETDOWN):
+        if self._proxy or getattr(fault, "errno", None) not in _NOBODY_THERE:
             error.cluster_is_gone = False
         return error
 

@@ -3,15 +3,16 @@
 import asyncio
 import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 
 from pulumi_resource_kube.cluster.download import displayed
-from pulumi_resource_kube.components.children import Mark, deploy
-from pulumi_resource_kube.components.context import Context
+from pulumi_resource_kube.components.children import Mark, Plan, plan_children, register_children
+from pulumi_resource_kube.components.context import Context, read_deployed
 from pulumi_resource_kube.manifests.objects import Manifest, manifests_in, read_manifests
 from pulumi_resource_kube.manifests.sources import expand, is_url, local_path, read_location
-from pulumi_resource_kube.model.refs import Urn
-from pulumi_resource_kube.model.values import Object, has_secret
-from pulumi_resource_kube.model.verbs import SOURCE_KEY, EmptySource, Registered
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.values import Object, dig, has_secret, reveal
+from pulumi_resource_kube.model.verbs import PRIVATE_KEY, STATE_FORMAT, Registered
 from pulumi_resource_kube.secrets.templates import Secrecy, wholly_secret
 
 _TEXT_SOURCE = "the input yaml"
@@ -31,11 +32,8 @@ async def config_group(context: Context) -> list[Registered]:
     sources = await _read_all(inputs.items("files", str), context)
     if inputs.get("yaml", str) is not None:
         sources.append((_TEXT_SOURCE, read_manifests(inputs.text("yaml"), _TEXT_SOURCE, context.warn)))
-    objects = [
-        found for index, obj in enumerate(inputs.items("objs", dict)) for found in manifests_in(obj, f"objs[{index}]")
-    ]
-    if objects:
-        sources.append(("objs", objects))
+    for index, obj in enumerate(inputs.items("objs", dict)):
+        sources.append((origin := f"objs[{index}]", list(manifests_in(obj, origin))))
     secrecy = Secrecy({name: value for name, value in inputs.marked.items() if name != "yaml"})
     text_is_secret = has_secret(inputs.marked.get("yaml"))
 
@@ -47,35 +45,42 @@ async def config_group(context: Context) -> list[Registered]:
 
 
 async def deploy_sources(sources: Sequence[Source], mark: Mark, context: Context) -> list[Registered]:
-    """Deploy the objects, and note each source that has none, as after a generator that failed.
+    manifests = [manifest for _, found in sources for manifest in found]
+    plan = await plan_children(manifests, mark, context)
+    if empty := {_digest(name): name for name, found in sources if not found}:
+        await _refuse_newly_empty(empty, plan, context)
+        context.private_outputs[PRIVATE_KEY] = {"format": STATE_FORMAT, "emptySources": sorted(empty)}
+    return list((await register_children(plan, context)).values())
 
-    Construct is given no state, so only the Delete of a child can show that such a source had objects before.
-    """
-    component = Urn.parse(context.urn)
-    digests: dict[int, str] = {}
-    for name, manifests in sources:
-        digest = hashlib.sha256(f"{component.name} {name}".encode()).hexdigest()[:16]
-        digests |= dict.fromkeys(map(id, manifests), digest)
-        if not manifests:
-            shown = Secrecy(context.request.inputs).redact(name)
-            context.empty_sources.append(EmptySource(shown, component, context.prefix, digest))
-            if context.request.preview:
-                context.operation.report.info(
-                    f"{name} has no objects. If it had some, the update stops and does not delete them."
-                )
 
-    def with_source(manifest: Manifest) -> Object:
-        urn_tells_source = len(sources) == 1 and context.prefix
-        return mark(manifest) | ({} if urn_tells_source else {SOURCE_KEY: digests[id(manifest)]})
+async def _refuse_newly_empty(empty: dict[str, str], plan: Plan, context: Context) -> None:
+    """A source that has lost all its objects is more often a failed generator than a wish to delete them."""
+    deployed = await read_deployed(context.request, context.registrar)
+    if deployed is None or context.settings.allow_data_loss:
+        return
+    were_empty = dig(reveal(deployed.outputs), PRIVATE_KEY, "emptySources", default=())
+    emptied = [name for digest, name in empty.items() if digest not in were_empty]
+    if emptied and (dropped := sorted(deployed.objects.keys() - plan.children.keys())):
+        others = f" and {len(dropped) - 1} more" if len(dropped) > 1 else ""
+        raise KubeError(
+            f"{emptied[0]} has no objects any more, and the update would delete {dropped[0]}{others}. Nothing was "
+            f"deleted. Restore that source. To go ahead, take it out of {context.request.name} in the program, or set "
+            "allowDataLoss for one run, with PULUMI_K8S_ALLOW_DATA_LOSS=true."
+        )
 
-    return await deploy([manifest for _, manifests in sources for manifest in manifests], with_source, context)
+
+def _digest(name: str) -> str:
+    """The name may be secret, and the project may be in another folder at each run."""
+    return hashlib.sha256(name.replace(str(Path.cwd()), "").encode()).hexdigest()[:16]
 
 
 async def _read_all(given: Sequence[str], context: Context) -> list[Source]:
     """A file that two globs match is read once."""
     as_in_go = not context.settings.recursive_globs
-    locations = [file for each in given for file in expand(each, as_in_go=as_in_go, warn=context.warn)]
+    matches = {each: expand(each, as_in_go=as_in_go, warn=context.warn) for each in given}
+    locations = [file for files in matches.values() for file in files]
     distinct = {each if is_url(each) else local_path(each).absolute(): each for each in locations}.values()
     contents = await asyncio.gather(*map(read_location, distinct))
     named = zip(map(displayed, distinct), contents, strict=True)
-    return [(name, read_manifests(content, name, context.warn)) for name, content in named]
+    unmatched: list[Source] = [(glob, []) for glob, files in matches.items() if not files]
+    return unmatched + [(name, read_manifests(content, name, context.warn)) for name, content in named]

@@ -8,15 +8,15 @@ from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.components.chart import CHART_INPUTS, chart
 from pulumi_resource_kube.components.children import hold
 from pulumi_resource_kube.components.config import config_file, config_group
-from pulumi_resource_kube.components.context import Context, chosen_prefix
+from pulumi_resource_kube.components.context import Context, chosen_prefix, read_deployed
 from pulumi_resource_kube.components.custom_resource import construct_custom_resource
-from pulumi_resource_kube.components.deployed import Deployed, components_of, deployed_as, find_component
+from pulumi_resource_kube.components.deployed import components_of
 from pulumi_resource_kube.components.kustomize import directory
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, dig, has_unknown, reveal
-from pulumi_resource_kube.model.verbs import Constructed, ConstructRequest, EmptySource, Registered, Registrar
+from pulumi_resource_kube.model.verbs import Constructed, ConstructRequest, Registered, Registrar
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,6 @@ async def construct(
     cluster: Cluster,
     settings: Settings,
     operation: Operation,
-    empty_sources: list[EmptySource],
 ) -> Constructed:
     if request.token in _CUSTOM_RESOURCES:
         return await construct_custom_resource(request, registrar)
@@ -55,9 +54,9 @@ async def construct(
         raise KubeError(f"there is no component {request.token}. Use one of {', '.join(COMPONENTS)}.")
     unknown = [name for name, value in request.inputs.items() if _hides_children(name, value)]
     # Before the registration, which may move the component in state.
-    deployed = await _deployed(request, registrar) if component.remembers or unknown else None
+    deployed = await read_deployed(request, registrar) if component.remembers or unknown else None
     registered = await registrar.component()
-    context = Context(request, cluster, settings, operation, registrar, registered.urn, empty_sources, deployed)
+    context = Context(request, cluster, settings, operation, registrar, registered.urn, deployed)
     context.inputs.allow_only(component.inputs)
     resources = None
     if registered.failed and registrar.inputs_come_from_resources:
@@ -75,12 +74,6 @@ async def construct(
     return Constructed(context.urn, outputs)
 
 
-async def _deployed(request: ConstructRequest, registrar: Registrar) -> Deployed | None:
-    stored = await registrar.stored()
-    component = find_component(request.token, registrar.urns, stored)
-    return deployed_as(component, chosen_prefix(request), stored) if component else None
-
-
 async def _hold_until_known(context: Context, unknown: Sequence[str]) -> None:
     context.warn(
         f"The value of {' and '.join(sorted(unknown))} is not known until the update, so this preview cannot list the "
@@ -93,7 +86,7 @@ async def _hold_until_known(context: Context, unknown: Sequence[str]) -> None:
 async def _hold_after_failure(context: Context) -> None:
     """The inputs may lack what the failed resource would have given, so they cannot tell the children."""
     request, registrar = context.request, context.registrar
-    context.deployed = await _deployed(request, registrar)
+    context.deployed = await read_deployed(request, registrar)
     knows_all = context.deployed and chosen_prefix(request) is None
     if not knows_all and components_of(request.token, await registrar.stored()):
         raise KubeError(

@@ -7,12 +7,12 @@ from typing import TypeVar
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
-from pulumi_resource_kube.components.deployed import Deployed
+from pulumi_resource_kube.components.deployed import Deployed, deployed_as, find_component
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object, has_unknown
-from pulumi_resource_kube.model.verbs import Child, ConstructRequest, EmptySource, InvokeRequest, Registered, Registrar
+from pulumi_resource_kube.model.verbs import Child, ConstructRequest, InvokeRequest, Registered, Registrar
 
 T = TypeVar("T")
 
@@ -58,8 +58,6 @@ class Context(Call):
     request: ConstructRequest
     registrar: Registrar
     urn: str
-    # The run's list, to which each component adds.
-    empty_sources: list[EmptySource]
     # What the state has of the component, if that was looked up.
     deployed: Deployed | None
     # Stored with the component, and not given to the program.
@@ -98,3 +96,9 @@ def chosen_prefix(request: ConstructRequest) -> str | None:
     if has_unknown(request.inputs.get("resourcePrefix")):
         return ""
     return Inputs(request.inputs).get("resourcePrefix", str)
+
+
+async def read_deployed(request: ConstructRequest, registrar: Registrar) -> Deployed | None:
+    stored = await registrar.stored()
+    component = find_component(request.token, registrar.urns, stored)
+    return deployed_as(component, chosen_prefix(request), stored) if component else None

@@ -105,10 +105,6 @@ class Urn:
         stack, project, types, name = parts
         return cls(text, stack, project, types.rpartition("$")[2], name)
 
-    @property
-    def parent_token(self) -> str:
-        return self.text.split("::")[2].rpartition("$")[0].rpartition("$")[2]
-
     def __str__(self) -> str:
         return self.text
 

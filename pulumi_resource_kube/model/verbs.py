@@ -12,8 +12,6 @@ from pulumi_resource_kube.model.values import Object
 # The output that holds what the provider must remember, which the engine stores and never shows.
 PRIVATE_KEY = "__kube"
 STATE_FORMAT = 1
-# The input that tells which of a component's sources a child came from, where its URN does not. It is never shown.
-SOURCE_KEY = "__kubeSource"
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,22 +129,6 @@ class Stored:
 
     urn: Urn
     outputs: Callable[[], Object]
-
-
-@dataclass(frozen=True, slots=True)
-class EmptySource:
-    """A file, text or kustomization in which a component found no objects."""
-
-    name: str
-    component: Urn
-    # What the names of the component's children start with.
-    prefix: str
-    digest: str
-
-    def may_have_held(self, child: Urn, inputs: Object) -> bool:
-        if SOURCE_KEY in inputs:
-            return bool(inputs[SOURCE_KEY] == self.digest)
-        return child.parent_token == self.component.token and child.name.startswith(self.prefix)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Refusing to destroy stored data unless the user has said so. Each kind's record says what it stores."""
 
 import time
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from pulumi_resource_kube.cluster.api import Api
@@ -15,7 +15,6 @@ from pulumi_resource_kube.model.paths import Pattern
 from pulumi_resource_kube.model.refs import GroupKind, Ref, known_ref
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.model.verbs import EmptySource, StoredRequest
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.resources.state import uid_of
 
@@ -73,17 +72,7 @@ class DataGuard:
         if loss:
             raise KubeError(
                 f"deleting {Ref.of(live)} risks data loss: {loss}. It was not deleted. Delete those objects first, "
-                f"or keep the CRD with `pulumi state delete`, or {_ALLOW}."
-            )
-
-    def check_source(self, empty_sources: Iterable[EmptySource], removed: StoredRequest) -> None:
-        """A manifest that has lost all its objects is more often a failed generator than a wish to delete them."""
-        emptied = [source for source in empty_sources if source.may_have_held(removed.urn, removed.inputs)]
-        if emptied and not self.settings.allow_data_loss:
-            raise KubeError(
-                f"{emptied[0].name} has no objects any more, so {removed.id} would go with all the others from it. "
-                f"It was not deleted. Restore that source. To go ahead, take it out of {emptied[0].component.name} "
-                f"in the program, or {_ALLOW}."
+                f"or keep it with `pulumi state delete`, or {_ALLOW}."
             )
 
     async def check_update(self, target: Object, desired: Object, ignored: Sequence[Pattern] = ()) -> None:

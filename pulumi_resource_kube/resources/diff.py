@@ -17,8 +17,10 @@ from pulumi_resource_kube.schema.shape import Shape
 _SHARED_GROUPS = ("extensions", "events.k8s.io")
 
 
-def changed_fields(old: Object, new: Object, live: Object, shape: Shape, ignore_changes: Sequence[str]) -> list[Edit]:
-    ignored = ignored_patterns(Kind.of(new), ignore_changes)
+def changed_fields(
+    old: Object, new: Object, live: Object, kind: Kind, shape: Shape, ignore_changes: Sequence[str]
+) -> list[Edit]:
+    ignored = ignored_patterns(kind, ignore_changes)
     declared_before = {key: value for key, value in old.items() if key != "status"}
     return [
         edit
@@ -43,7 +45,7 @@ def changes_identity(edit: Edit, new: Object, live: Object) -> bool:
             return not new["metadata"].get("name")
         case ("kind",):
             return True
-        case ("apiVersion",):
+        case ("apiVersion",) if edit.new is not UNKNOWN:
             groups = {Kind.of(new).group, Kind.of(live).group}
             return len(groups) > 1 and groups.isdisjoint(_SHARED_GROUPS)
     return False

@@ -113,10 +113,6 @@ class InstalledRelease(Release):
                 values = request.inputs.get("values"), request.outputs.get("values")
                 raise KubeError(await redacted(str(error), None, *values)) from None
 
-    @property
-    def may_hold_data(self) -> bool:
-        return True
-
     def identity(self, outputs: Object) -> str | None:
         return f"{_id_of(outputs)} {private_memo(outputs).get('firstDeployed')}"
 

@@ -98,7 +98,7 @@ class LiveResource(Resource):
         if request.old_inputs is request.inputs and not self.record.is_unready:
             return Difference()
         old, new, live = map(self.plain, (request.old_inputs, request.inputs, request.old_outputs))
-        changed = changed_fields(old, new, live, self.shape, request.ignore_changes)
+        changed = changed_fields(old, new, live, self.kind, self.shape, request.ignore_changes)
         changes = [Change(edit.path, edit.action, self.replaces(edit, new, live)) for edit in changed]
         if self.record.is_unready:
             changes.append(Change(("spec",), Action.UPDATE, replaces=True))
@@ -152,6 +152,8 @@ class LiveResource(Resource):
 
     async def modify(self, write: Modify, request: ChangeRequest) -> Object:
         """Update's outputs. After a failed run it comes with no change, to resume the wait."""
+        if self.rules.defines:
+            self.run.define(self.record, self.rules.defines(write.stored))
         await self.guard.check_update(write.stored, write.desired, write.ignored)
         try:
             if request.preview:

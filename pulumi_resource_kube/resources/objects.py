@@ -65,8 +65,8 @@ class KubeObject(LiveResource):
         inputs = await self.checked(request, labelled=labelled)
         if declared_options(inputs).roll_workloads and not self.rules.named_in_pods:
             self.report.warn(f"{ROLL_WORKLOADS} works only on a ConfigMap or a Secret, and is ignored here.")
-        if self.rules.defines and not has_unknown((obj := self.plain(inputs)).get("spec")):
-            self.run.define(self.record, self.rules.defines(obj))
+        if self.rules.defines:
+            self.run.define(self.record, self.rules.defines(self.plain(inputs)))
         if not is_new:
             await self._prepare_diff(request, inputs)
         elif old := self._predecessor():
@@ -137,6 +137,10 @@ class KubeObject(LiveResource):
         return uid_of(outputs)
 
     def replaces(self, edit: Edit, new: Object, live: Object) -> bool:
+        if edit.path == ("metadata",) and edit.new is UNKNOWN and has_unknown(self.record.inputs):
+            self.report.warn(
+                "metadata is not known until the update. A new name or namespace in it means a replacement."
+            )
         if not needs_new_object(edit, new, live, self.kind, self.settings):
             return False
         if self.record.is_guarded and has_unknown(edit.new):
@@ -180,7 +184,7 @@ class KubeObject(LiveResource):
         """Stop a replacement that would go wrong, while the old object is still there."""
         await self.guard.check_replacement(old, new)
         self.record.is_validated = await replacement.validate(self.api, old, new)
-        self.run.replaces(self.record, Ref.of(old))
+        self.run.replaces(self.record, old)
 
     def _creation(self, desired: Object, ownership: Ownership, dry_run: bool) -> Create:
         method = self._method(options_of(desired), desired) if self.settings.server_side_apply else Method.CLIENT_SIDE
@@ -205,12 +209,8 @@ class KubeObject(LiveResource):
             if is_accounted_for or not replacement.was_made_by(listed, create.ownership.holder):
                 continue
             if (live := await self.api.find(Ref.of(listed))) and not is_terminating(live):
-                loss = (
-                    None
-                    if self.guard.allows(options_of(create.desired))
-                    else await self.guard.loss(live, create.desired)
-                )
-                self.report.warn(replacement.leftover_notice(Ref.of(live), loss, is_certain=old is not None))
+                loss = await self.guard.loss(live, create.desired)
+                self.report.warn(replacement.leftover_notice(Ref.of(live), loss))
                 found.append(live)
         return found
 
@@ -223,7 +223,7 @@ class KubeObject(LiveResource):
 
     async def _preview_creation(self, create: Create, earlier: Sequence[Object]) -> Object:
         ref = known_ref(create.desired)
-        if ref and (first := self.run.claim(self.record, (ref.kind.group_kind, ref.id))) is not self.record:
+        if ref and (first := self.run.reserve(self.record, (ref.kind.group_kind, ref.id))) is not self.record:
             raise KubeError(f'{ref} is also declared by resource "{first.urn.name}". Rename one, or make one a Patch.')
         old = self._predecessor() if self.record.deletes_first else None
         if ref and (self.run.is_replacing_namespace(ref.namespace) or (old and Ref.of(old).id == ref.id)):
@@ -270,6 +270,8 @@ class KubeObject(LiveResource):
         data = self.rules.stored_data
         if data is None or not data.held_by(state.object) or self.guard.allows(options):
             return None
+        if self.run.is_replacing_namespace(self.namespace(request.outputs)):
+            return None  # The Namespace's own Check has cleared the loss of all that is in it.
         if not self.is_being_replaced(request.outputs):
             return partial(self.guard.check_delete, replaced=False) if data.guards_removal else None
         if successor and self.guard.allows(options_of(successor)):

@@ -15,7 +15,6 @@ from pulumi_resource_kube.model.refs import HOOKS, RELEASE, Kind, Urn
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_secret, has_unknown
 from pulumi_resource_kube.model.verbs import (
-    SOURCE_KEY,
     ChangeRequest,
     CheckRequest,
     Created,
@@ -62,8 +61,6 @@ class Provider:
             record.phase, record.predecessor = Phase.CHECKED, None  # The engine goes no further with it.
             raise
         self.run.stands_for(record, resource.identity(request.old_outputs) if request.old_inputs else None)
-        if SOURCE_KEY in request.inputs:
-            record.inputs = record.inputs | {SOURCE_KEY: request.inputs[SOURCE_KEY]}
         if resource.may_hold_data and not resource.guard.allows(declared_options(record.inputs)):
             self.run.siblings.announce(request.urn.text)
         return record.inputs
@@ -119,10 +116,11 @@ class Provider:
 
     async def delete(self, request: StoredRequest, operation: Operation) -> None:
         resource = await self._resource(
-            request.urn, request.inputs or request.outputs, _timed(operation, request.inputs)
+            request.urn,
+            request.inputs or request.outputs,
+            _timed(operation, request.inputs),
+            self.run.record_for_delete(request),
         )
-        if self.run.empty_sources and not resource.is_being_replaced(request.outputs):
-            resource.guard.check_source(self.run.empty_sources, request)
         try:
             await resource.delete(request)
         except NO_WAY_TO_CLUSTER as error:
@@ -150,8 +148,11 @@ class Provider:
         finally:
             _settle(resource)
 
-    async def _resource(self, urn: Urn, properties: Object, operation: Operation) -> Resource:
-        context = Context(Api(self.cluster, operation), self.settings, self._awaiter, self.run, self.run.record(urn))
+    async def _resource(
+        self, urn: Urn, properties: Object, operation: Operation, record: Record | None = None
+    ) -> Resource:
+        record = record or self.run.record(urn)
+        context = Context(Api(self.cluster, operation), self.settings, self._awaiter, self.run, record)
         kind, renders = Kind.from_token(urn.token), self.settings.render_directory is not None
         # Helm and the YAML writer are imported late, since most stacks need neither.
         if kind == HOOKS:

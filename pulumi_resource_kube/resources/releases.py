@@ -86,6 +86,10 @@ class Release(Resource):
             every_input=self.settings.release_inputs_per_operation,
         )
 
+    @property
+    def may_hold_data(self) -> bool:
+        return True
+
     def namespace(self, outputs: Object) -> str | None:
         namespace: str | None = reveal(outputs.get("namespace"))
         return namespace

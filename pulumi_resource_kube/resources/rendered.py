@@ -122,7 +122,7 @@ class RenderedObject(RenderedFile):
             raise InputError("metadata.generateName", "only a cluster can fill it in. To render the object, name it.")
         if definition := definition_in(obj):
             self.run.define(self.record, definition)
-        if known_ref(obj) and (first := self.run.claim(self.record, path := self._path(inputs))) is not self.record:
+        if known_ref(obj) and (first := self.run.reserve(self.record, path := self._path(inputs))) is not self.record:
             raise InputError("metadata.name", f"{first.urn.name} is rendered to {path} too. Rename one of the objects.")
         return inputs
 
@@ -160,6 +160,11 @@ class RenderedObject(RenderedFile):
 
     def predecessor_outputs(self, outputs: Object, inputs: Object, earlier: Object) -> Object:
         return predecessor_outputs(outputs, inputs, earlier, self.kind)
+
+    @property
+    def may_hold_data(self) -> bool:
+        """A file holds none, but it may replace an object that a provider for a cluster is then asked to delete."""
+        return rules_for(self.kind).stored_data is not None
 
     def _is_namespaced(self, request: CheckRequest) -> bool:
         if (known := builtin_scope(self.kind)) is not None:

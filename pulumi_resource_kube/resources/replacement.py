@@ -114,14 +114,14 @@ def was_made_by(live: Object, holder: str) -> bool:
     return is_whole and any(same_resource(rival, holder) for rival in rivals(live, holder)[-1:])
 
 
-def leftover_notice(ref: Ref, loss: str | None, *, is_certain: bool) -> str:
+def leftover_notice(ref: Ref, loss: str | None) -> str:
     """To a provider, `--replace` and a taint look exactly like the first Create after an interrupted one."""
     resource = ".".join(filter(None, (ref.kind.name.lower(), ref.kind.group)))
     command = shlex.join(["kubectl", "delete", resource, ref.name, *(["-n", ref.namespace] if ref.namespace else [])])
-    unless = "It is" if is_certain else "Unless this run replaces it, or you retained it, it is"
-    notice = (
-        f"{ref} was made by this resource too. {unless} the leftover of an interrupted run: `{command}` removes it."
+    stake = (
+        f" Deleting it risks data loss ({loss}), so a replacement stops unless allowDataLoss is set." if loss else ""
     )
-    if loss and not is_certain:
-        notice += f" If this run does replace it, it will stop before the delete, unless allowDataLoss is set: {loss}."
-    return notice
+    return (
+        f"{ref} was made by this resource too.{stake} Unless this run replaces it, or it is still in state, or you "
+        f"retained it, it is the leftover of an interrupted run: `{command}` removes it."
+    )

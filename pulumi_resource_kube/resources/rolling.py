@@ -57,7 +57,7 @@ def _data_edits(resource: LiveResource, write: Modify, request: ChangeRequest) -
     return [
         edit
         for old in (resource.plain(request.old_inputs), write.previous)
-        for edit in changed_fields(old, new, write.stored, write.shape, request.ignore_changes)
+        for edit in changed_fields(old, new, write.stored, resource.kind, write.shape, request.ignore_changes)
         if edit.path[0] in resource.rules.pod_data
     ]
 

@@ -19,8 +19,9 @@ from pulumi_resource_kube.kinds.rules import Definition
 from pulumi_resource_kube.model.files import private_folder, private_folders
 from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref, Urn
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.model.verbs import EmptySource
+from pulumi_resource_kube.model.verbs import StoredRequest
 from pulumi_resource_kube.ownership.managers import Ownership
+from pulumi_resource_kube.resources.state import uid_of
 
 
 class Phase(enum.Enum):
@@ -102,7 +103,6 @@ class Run:
     def __init__(self, provider_urn: str, siblings: Siblings) -> None:
         self.siblings = siblings
         self._provider_urn = provider_urn
-        self.empty_sources: list[EmptySource] = []
         # By kind and namespace, the metadata of the objects that were there before this run made any.
         self.listings = defaultdict[tuple[Kind, str | None], Shared[list[Object]]](Shared)
         self._records: dict[Urn, Record] = {}
@@ -112,10 +112,15 @@ class Run:
         self._by_identity: dict[str, list[Record]] = {}
         self._by_place: dict[Hashable, Record] = {}
         self._by_defined_kind: dict[GroupKind, tuple[Record, Definition]] = {}
-        self._by_replaced_object: dict[Ref, Record] = {}
+        self._by_replaced_uid: dict[str, Record] = {}
+        self._replaced_objects: set[Ref] = set()
 
     def record(self, urn: Urn) -> Record:
         return self._records.get(urn) or self._records.setdefault(urn, Record(urn))
+
+    def record_for_delete(self, request: StoredRequest) -> Record:
+        """A resource that an alias has renamed is checked under its new URN, and deleted under its old one."""
+        return self._by_replaced_uid.get(uid_of(request.outputs) or "") or self.record(request.urn)
 
     def is_replacement(self, record: Record, identity: str | None) -> bool:
         """Whether a Delete makes way for a successor, as opposed to removing what the program no longer declares."""
@@ -137,7 +142,7 @@ class Run:
         """The program's resources for one object. Removals come last, so by then all of them are here."""
         return self._by_identity.get(identity, [])
 
-    def claim(self, record: Record, place: Hashable) -> Record:
+    def reserve(self, record: Record, place: Hashable) -> Record:
         """The first resource to have asked for an object's name, or a file's."""
         return self._by_place.setdefault(place, record)
 
@@ -155,8 +160,9 @@ class Run:
         """Whether the update will have changed the cluster in ways that this preview cannot see."""
         return any(other.phase is Phase.PREVIEWING for other in self._records.values() if other is not record)
 
-    def replaces(self, record: Record, old: Ref) -> None:
-        self._by_replaced_object[old] = record
+    def replaces(self, record: Record, old: Object) -> None:
+        self._by_replaced_uid[old["metadata"]["uid"]] = record
+        self._replaced_objects.add(Ref.of(old))
 
     def is_replacing_namespace(self, name: str | None) -> bool:
-        return isinstance(name, str) and Ref(NAMESPACE, None, name) in self._by_replaced_object
+        return isinstance(name, str) and Ref(NAMESPACE, None, name) in self._replaced_objects

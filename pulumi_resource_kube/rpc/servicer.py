@@ -93,7 +93,7 @@ class Servicer:
         if self._engine_is_too_old or not request.urn:
             raise KubeError(_TOO_OLD)
         settings = self._role.settings(parse_settings(decode(request.args), os.environ))
-        await self.close()
+        await self.close()  # It also withdraws CheckConfig's note, whose time has passed.
         self._current = Provider(settings, Run(request.urn, self._siblings))
         self._state = StackState()
         self._reference = f"{request.urn}::{request.id}"
@@ -152,7 +152,9 @@ class Servicer:
     async def Delete(self, request: provider.DeleteRequest) -> empty.Empty:
         inputs, outputs = decode(request.old_inputs), decode(request.properties)
         stored = StoredRequest(Urn.parse(request.urn), request.id, inputs, outputs)
-        async with self._operation(request.urn, inputs, outputs, timeout=request.timeout) as operation:
+        # Delete may have the server validate the successor, whose secrets the server would then quote.
+        successor = self._provider.run.record_for_delete(stored).inputs
+        async with self._operation(request.urn, inputs, outputs, successor, timeout=request.timeout) as operation:
             await self._provider.delete(stored, operation)
         return empty.Empty()
 
@@ -176,9 +178,7 @@ class Servicer:
             self._operation("", component.inputs) as operation,
             MonitorRegistrar(request, self._reference, self._role, self._state) as registrar,
         ):
-            constructed = await construct(
-                component, registrar, configured.cluster, configured.settings, operation, configured.run.empty_sources
-            )
+            constructed = await construct(component, registrar, configured.cluster, configured.settings, operation)
         response = provider.ConstructResponse(urn=constructed.urn)
         encode(constructed.outputs, response.state)
         for name in constructed.outputs:

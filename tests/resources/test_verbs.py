@@ -13,7 +13,7 @@ from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Urn
 from pulumi_resource_kube.model.settings import parse_settings
 from pulumi_resource_kube.model.values import UNKNOWN, Secret, reveal
-from pulumi_resource_kube.model.verbs import SOURCE_KEY, Autonaming, ChangeRequest, CheckRequest, EmptySource
+from pulumi_resource_kube.model.verbs import Autonaming, ChangeRequest, CheckRequest
 from pulumi_resource_kube.resources.naming import generated_name
 from pulumi_resource_kube.resources.provider import Provider
 from pulumi_resource_kube.resources.run import Phase, Run, Siblings
@@ -76,6 +76,7 @@ SEALED = config_map() | {"immutable": True}
         (config_map(), config_map("other"), {"patch": True}, (["metadata.name!"], True)),
         # The engine asks whether a replaced dependency takes this resource with it.
         (SEALED, {"data": UNKNOWN}, {"checked": False}, (["data"], True)),
+        (SEALED, dict.fromkeys(SEALED, UNKNOWN), {"checked": False}, (sorted(SEALED), True)),
         (SEALED, SEALED | {"data": UNKNOWN}, {}, (["data!"], True)),
         # State would keep the value in clear.
         (config_map(), config_map(a=Secret("1")), {}, (["data"], True)),
@@ -129,23 +130,6 @@ def test_another_provider_of_the_same_engine_can_make_a_delete_a_replacement(new
     new.siblings.announce(announced)
     answers = [run.is_replacement(run.record(urn("kube:a/v1:B")), "old") for run in (old, new, stranger)]
     assert answers == [True, False, False]
-
-
-@pytest.mark.parametrize(
-    ("child", "inputs", "held"),
-    [
-        (urn("kube:yaml/v2:ConfigGroup$kube:a/v1:B", "app:one"), {}, True),
-        (urn("kube:yaml/v2:ConfigGroup$kube:a/v1:B", "app:one"), {SOURCE_KEY: "another"}, False),
-        (urn("kube:yaml/v2:ConfigGroup$kube:a/v1:B", "one"), {SOURCE_KEY: "this"}, True),
-        (urn("kube:yaml/v2:ConfigGroup$kube:a/v1:B", "application:one"), {}, False),
-        (urn("kube:a/v1:B", "app:one"), {}, False),
-    ],
-)
-def test_which_children_came_from_an_empty_source(child, inputs, held):
-    assert (
-        EmptySource("a.yaml", urn("kube:yaml/v2:ConfigGroup", "app"), "app:", "this").may_have_held(child, inputs)
-        == held
-    )
 
 
 @pytest.mark.parametrize(
