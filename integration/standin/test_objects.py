@@ -8,7 +8,8 @@ import pytest
 from integration.harness import manifests
 from integration.harness.launching import PLUGIN
 from integration.harness.plugin import Plugin, PluginError, Secret, State
-from integration.lifecycle.samples import managers
+from integration.harness.programs import declare
+from integration.lifecycle.samples import containers, managers
 
 
 def test_the_real_plugin_is_never_overwritten(tmp_path):
@@ -49,6 +50,27 @@ def test_new_data_replaces_unless_the_kind_is_mutable(make_stand_in, mutable, op
         before = resource.uid
         assert resource.up(manifest | {field: {"a": "2"}}).op == op
         assert (resource.uid == before) == mutable
+
+
+def test_a_replacement_under_the_same_name_rolls_the_workloads_that_depend_on_it(make_trial, cluster, namespace):
+    stack = make_trial()
+
+    def program(value):
+        settings = declare("settings", manifests.config_map(a=value), token="kubernetes:core/v1:ConfigMap")
+        for name, source in ("dependent", settings.metadata["name"]), ("bystander", "settings"):
+            workload = manifests.annotated(manifests.web(name), skipAwait="true")
+            containers(workload)[0]["envFrom"] = [{"configMapRef": {"name": source}}]
+            declare(name, workload, token="kubernetes:apps/v1:Deployment")
+
+    def stamps():
+        templates = (cluster.get(manifests.web(name))["spec"]["template"] for name in ("dependent", "bystander"))
+        return [list(template["metadata"].get("annotations", ())) for template in templates]
+
+    stack.up(lambda: program("1"))
+    assert f"will roll Deployment {namespace}/dependent." in stack.preview(lambda: program("2")).output
+    assert stamps() == [[], []]
+    assert stack.up().ops == {"default": "same", "settings": "replace", "dependent": "same", "bystander": "same"}
+    assert stamps() == [["pulumi.com/rolledFor"], []]
 
 
 def test_advice_names_the_setting_that_works(make_stand_in, cluster):
@@ -130,6 +152,7 @@ def test_a_yaml_program_may_ask_for_any_version(make_trial):
     stack = make_trial()
     program = """
 resources:
+  explicit: {type: pulumi:providers:kubernetes}
   old: {type: kubernetes:core/v1:ConfigMap, options: {version: 4.0.0}}
   new: {type: kubernetes:core/v1:ConfigMap, options: {version: 4.250.0}}
   group:
@@ -137,5 +160,19 @@ resources:
     properties: {objs: [{apiVersion: core/v1, kind: ConfigMap, metadata: {name: listed}}]}
 """
     run = stack.up(stack.plugins_line + program)
-    assert (run.changes, run.warnings) == ({"create": 5}, [])
+    assert (run.changes, run.warnings) == ({"create": 6}, [])
+    stack.up()
     assert "4.999" not in json.dumps(stack.export())
+
+
+def test_the_managed_by_label_takes_its_value_from_the_environment(make_stand_in, cluster):
+    env = {"PULUMI_KUBERNETES_MANAGED_BY_LABEL": "platform"}
+    settings = make_stand_in({"enableServerSideApply": False}, env=env).create("settings", manifests.config_map())
+    assert cluster.get(settings.outputs)["metadata"]["labels"] == {"app.kubernetes.io/managed-by": "platform"}
+    settings.using(make_stand_in(env=env)).assert_quiet()
+
+
+def test_strict_mode_in_the_stack_binds_explicit_providers(make_trial):
+    stack = make_trial({"strictMode": True})
+    program = "resources: {loose: {type: pulumi:providers:kubernetes, properties: {context: test}}}"
+    assert "is required when strictMode is on" in stack.preview(stack.plugins_line + program, check=False).output

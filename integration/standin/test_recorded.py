@@ -38,10 +38,12 @@ def trial_on(recordings, plane, make_trial):
 
 
 def objects_program(*, has_patch, edited=False):
-    """The program of the two stacks of objects, whose explicit provider was recorded with no version."""
+    """The program of the two stacks of objects."""
 
     def program():
-        explicit, core = ProviderResource("kubernetes", "explicit", {"context": "local"}), k8s.core.v1
+        # The recorded provider has no version, which the SDK's class would add.
+        config, core = {"context": "local"}, k8s.core.v1
+        explicit = k8s.Provider("explicit", **config) if edited else ProviderResource("kubernetes", "explicit", config)
         core.Namespace("team", metadata={"name": "team"})
         core.ConfigMap("generated", data={"a": "1"})
         core.ConfigMap("settings", ResourceOptions(provider=explicit), metadata={"name": "settings"}, data={"a": "1"})
@@ -80,10 +82,10 @@ def test_a_stack_of_objects_goes_on_and_can_go_back(recordings, plane, trial_on,
 
     first = stack.preview(objects_program(has_patch=server_side))
     assert not first.changes, first.output
-    assert (first.warnings, first.output.count("is standing in for pulumi-kubernetes")) == ([], 1)
+    assert (first.warnings, sum("is standing in" in each.message for each in first.diagnostics)) == ([], 1)
 
     run = stack.up(objects_program(has_patch=server_side, edited=True))
-    assert run.changes == {"update": 2 + server_side, "create": 1}
+    assert run.changes == {"update": 3 + server_side, "create": 1}
     assert "standing in" not in run.output
     assert_readable(stack, plane, recorded)
     assert [uid(plane.get(obj)) for obj in objects] == [uid(obj) for obj in objects]

@@ -21,7 +21,7 @@ def assert_readable(stack, cluster, recorded=None):
     assert objects
     for urn, resource in objects.items():
         inputs, outputs = resource["inputs"], resource["outputs"]
-        declared = _spelt_for_sdks(inputs)
+        declared = _spelt_for_sdks({key: value for key, value in inputs.items() if not key.startswith("__")})
         assert _shape(outputs["__inputs"]) == _shape(declared), urn
         assert outputs["__initialApiVersion"] == inputs["apiVersion"], urn
         if earlier := (recorded or {}).get(urn):

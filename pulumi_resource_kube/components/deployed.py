@@ -1,7 +1,7 @@
 """What a component has in the stack's state from earlier runs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pulumi_resource_kube.kinds.catalog import kinds_alias_tokens
 from pulumi_resource_kube.manifests.ordering import Identity
@@ -51,14 +51,17 @@ def components_of(token: str, stored: Iterable[Stored]) -> list[Stored]:
 
 
 def find_component(token: str, urns: Sequence[Urn], stored: Iterable[Stored]) -> Stored | None:
-    """The first of `urns` that the state has."""
-    by_place = {_place(each.urn): each for each in components_of(token, stored)}
+    """The first of `urns` that the state has. An alias may be to another type, such as the older Chart."""
+    members = {_member(token), *(_member(urn.token) for urn in urns)}
+    by_place = {_place(each.urn): each for each in stored if _member(each.urn.token) in members}
     return next((by_place[place] for place in map(_place, urns) if place in by_place), None)
 
 
 def deployed_as(component: Stored, chosen_prefix: str | None, stored: Sequence[Stored]) -> Deployed:
     """State does not give a resource's parent, only the parent's type. A child's name tells the rest."""
     outputs, types = component.outputs(), _types(component.urn)
+    if isinstance(keyed := reveal(outputs.get("resources")), dict):
+        return Deployed(outputs, _objects_of_older(keyed, types, stored), {})
     stem = component.urn.name if chosen_prefix is None else chosen_prefix
     prefix = f"{stem}:" if stem else ""
     # Components of one type can share a chosen prefix. Then only the list of resources tells their children apart.
@@ -77,6 +80,17 @@ def deployed_as(component: Stored, chosen_prefix: str | None, stored: Sequence[S
     return Deployed(outputs, objects, stages)
 
 
+def _objects_of_older(keys: Iterable[str], types: list[str], stored: Sequence[Stored]) -> dict[Identity, StoredChild]:
+    """pulumi-kubernetes' older components key their `resources` by the kind, one or two colons, and the name."""
+    listed = {(kind.rpartition("/")[2], name.lstrip(":")) for kind, _, name in (key.partition(":") for key in keys)}
+    objects = {}
+    for each in stored:
+        if _types(each.urn)[:-1] == types and (each.urn.token.rpartition(":")[2], each.urn.name) in listed:
+            child = StoredChild("", Kind.from_token(each.urn.token), each.outputs())
+            objects[Identity.of(child.ref)] = replace(child, name=child.ref.id)
+    return objects
+
+
 def _is_named_after_its_object(child: StoredChild) -> bool:
     """A resource that the program itself put under the component has a name of the user's choosing."""
     name = dig(reveal(child.outputs.get("metadata")), "name")
@@ -89,7 +103,7 @@ def _types(urn: Urn) -> list[str]:
 
 
 def _place(urn: Urn) -> tuple[str, ...]:
-    return *_types(urn)[:-1], urn.name
+    return *_types(urn)[:-1], _member(urn.token), urn.name
 
 
 def _member(token: str) -> str:

@@ -110,6 +110,7 @@ class Settings:
     always_render: bool
     strict_mode: bool
     await_all: bool
+    managed_by: str
     wait_rules: Mapping[GroupKind, WaitRule]
     client: ClientSettings
     helm: Mapping[str, str]
@@ -151,6 +152,7 @@ def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:
         always_render=given.get("alwaysRender", False),
         strict_mode=given.get("strictMode", False),
         await_all=given.get("awaitAll", False),
+        managed_by=environment.get("PULUMI_KUBERNETES_MANAGED_BY_LABEL") or "pulumi",
         wait_rules=_wait_rules(given.get("waitRules", [])),
         client=ClientSettings(**given["kubeClientSettings"]),
         helm=given["helmReleaseSettings"],
@@ -202,6 +204,8 @@ def _read(key: Key, value: Any, environment: Mapping[str, str], path: str) -> An
         case ("integer", int()) | ("number", int() | float()) if 0 <= value < math.inf and not isinstance(value, bool):
             return value
         case "object", dict():
+            # Python's SDKs turn a dict into JSON text without translating its keys.
+            value = {re.sub(r"_([a-z])", lambda match: match[1].upper(), name): item for name, item in value.items()}
             members = [member.name for member in key.members]
             if stray := sorted(value.keys() - members):
                 raise InputError(f"{path}.{stray[0]}", f"there is no such setting. Use {', '.join(members)}.")

@@ -36,7 +36,9 @@ def plain_object(marked: Object, kind: Kind) -> Object:
     return rules_for(kind).for_server(plain)
 
 
-def checked_inputs(request: CheckRequest, kind: Kind, *, namespace: str | None, labelled: bool = False) -> Object:
+def checked_inputs(
+    request: CheckRequest, kind: Kind, *, namespace: str | None, managed_by: str | None = None
+) -> Object:
     """`namespace` is for an object that names none, and None for a cluster-scoped kind."""
     shape, rules = builtin_shape(kind) or UNKNOWN_KIND, rules_for(kind)
     obj: Object = conformed(_declared(request.inputs, kind), shape)
@@ -46,13 +48,14 @@ def checked_inputs(request: CheckRequest, kind: Kind, *, namespace: str | None, 
     if isinstance(obj.setdefault("metadata", {}), dict):
         _identify(obj, {"metadata": reveal(request.old_inputs.get("metadata"))}, request)
         _place(obj["metadata"], namespace)
-        if labelled:
-            _label_as_managed(obj["metadata"])
+        if managed_by:
+            _label_as_managed(obj["metadata"], managed_by)
     return conceal(obj, request.inputs, shape) if rules.secret_fields or has_secret(request.inputs) else obj
 
 
-def was_labelled(old_inputs: Object) -> bool:
-    return bool(dig(reveal(old_inputs.get("metadata")), "labels", _MANAGED_BY) == "pulumi")
+def kept_label(old_inputs: Object, managed_by: str) -> str | None:
+    """An object that was given the label keeps it, in either apply mode."""
+    return managed_by if dig(reveal(old_inputs.get("metadata")), "labels", _MANAGED_BY) == managed_by else None
 
 
 def require_target_name(inputs: Object) -> None:
@@ -71,7 +74,7 @@ def _fold(obj: Object, text_field: str, encoded_field: str) -> None:
 
 
 def _declared(inputs: Object, kind: Kind) -> Object:
-    if kind.name.endswith("List") and is_builtin(Kind(kind.group, kind.version, kind.name.removesuffix("List"))):
+    if _is_list(kind, inputs):
         raise InputError("", f"a {kind.name} is not one object. Declare its items, or pass it to a ConfigGroup.")
     obj = {key: value for key, value in plain_object(inputs, kind).items() if value is not None and key != "status"}
     for key, expected in (("apiVersion", kind.api_version), ("kind", kind.name)):
@@ -84,6 +87,13 @@ def _declared(inputs: Object, kind: Kind) -> Object:
         if isinstance(annotations := metadata.get("annotations"), dict):
             annotations.pop(LAST_APPLIED, None)
     return obj
+
+
+def _is_list(kind: Kind, inputs: Object) -> bool:
+    """A custom kind's own name may end in "List". Of Kubernetes' kinds, the table lacks the retired and the newest."""
+    is_of_kubernetes = "." not in kind.group or kind.group.endswith(".k8s.io")
+    item = Kind(kind.group, kind.version, kind.name.removesuffix("List"))
+    return item != kind and (is_builtin(item) or (is_of_kubernetes and "items" in inputs))
 
 
 def _base64(value: Any) -> Any:
@@ -114,7 +124,7 @@ def _place(metadata: Object, namespace: str | None) -> None:
         metadata["namespace"] = namespace
 
 
-def _label_as_managed(metadata: Object) -> None:
+def _label_as_managed(metadata: Object, managed_by: str) -> None:
     """pulumi-kubernetes labels what it creates client-side, and selectors and dashboards rely on that."""
     if isinstance(labels := metadata.setdefault("labels", {}), dict):
-        labels.setdefault(_MANAGED_BY, "pulumi")
+        labels.setdefault(_MANAGED_BY, managed_by)

@@ -84,8 +84,8 @@ class LiveResource(Resource):
     def plain(self, marked: Object) -> Object:
         return plain_object(marked, self.kind)
 
-    async def checked(self, request: CheckRequest, *, labelled: bool = False) -> Object:
-        inputs = checked_inputs(request, self.kind, namespace=await self._placement(request), labelled=labelled)
+    async def checked(self, request: CheckRequest, *, managed_by: str | None = None) -> Object:
+        inputs = checked_inputs(request, self.kind, namespace=await self._placement(request), managed_by=managed_by)
         self._policy(declared_options(inputs))  # so that a bad `waitFor` fails before any write
         if request.old_inputs and builtin_shape(self.kind) is None and inputs != request.old_inputs:
             # Diff asks the cluster nothing. Without the schema it compares literally, which errs towards a change.

@@ -44,10 +44,10 @@ from pulumi_resource_kube.preview import inputs_only
 from pulumi_resource_kube.readiness.status import condition_with, is_terminating
 from pulumi_resource_kube.resources import replacement
 from pulumi_resource_kube.resources.diff import keeps_name, needs_new_object
-from pulumi_resource_kube.resources.inputs import was_labelled
+from pulumi_resource_kube.resources.inputs import kept_label
 from pulumi_resource_kube.resources.live import LiveResource
 from pulumi_resource_kube.resources.naming import has_generated_name
-from pulumi_resource_kube.resources.rolling import modify_and_roll
+from pulumi_resource_kube.resources.rolling import modify_and_roll, roll_dependents
 from pulumi_resource_kube.resources.run import Phase
 from pulumi_resource_kube.resources.state import State, public_outputs, stored_ownership, uid_of
 
@@ -61,8 +61,9 @@ class KubeObject(LiveResource):
 
     async def check(self, request: CheckRequest) -> Object:
         is_new = not request.old_inputs
-        labelled = not self.settings.server_side_apply if is_new else was_labelled(request.old_inputs)
-        inputs = await self.checked(request, labelled=labelled)
+        label, is_client_side = self.settings.managed_by, not self.settings.server_side_apply
+        managed_by = label if is_new and is_client_side else kept_label(request.old_inputs, label)
+        inputs = await self.checked(request, managed_by=managed_by)
         if declared_options(inputs).roll_workloads and not self.rules.named_in_pods:
             self.report.warn(f"{ROLL_WORKLOADS} works only on a ConfigMap or a Secret, and is ignored here.")
         if self.rules.defines:
@@ -82,10 +83,12 @@ class KubeObject(LiveResource):
         if create.upsert:
             await self.guard.check_update(create.desired, create.desired)
         if request.preview:
+            await self._roll_dependents(create, None)
             return Created("", await self._preview_creation(create, earlier))
         written = await self._send_creation(create, request.inputs)
         self.record.ownership = written.ownership
         self.run.stands_for(self.record, uid_of(written.live))
+        await self._roll_dependents(create, written.live)
         return Created(Ref.of(written.live).id, await self.wait(written, request.inputs, is_update=False))
 
     async def update(self, request: ChangeRequest) -> Object:
@@ -175,6 +178,11 @@ class KubeObject(LiveResource):
             self.report.warn(f"{REPLACE_UNREADY} works only on a Job, and is ignored here.")
         elif (ref := known_ref(self.plain(request.old_outputs or inputs))) and (live := await self.api.find(ref)):
             self.record.is_unready = not condition_with(live, "Complete")
+
+    async def _roll_dependents(self, create: Create, created: Object | None) -> None:
+        was_deleted_first, ref = self.record.deletes_first, known_ref(create.desired)
+        if self.settings.replace_named_data and self.rules.named_in_pods and was_deleted_first and ref:
+            await roll_dependents(self, ref, created)
 
     def _predecessor(self) -> Object | None:
         stored = self.record.predecessor

@@ -79,6 +79,7 @@ class Provider:
             # The engine would delete this resource at once, unchecked. Only a Namespace takes its dependents with it.
             goes_too = self.run.is_replacing_namespace(resource.namespace(request.old_outputs))
             changes = [replace(change, replaces=goes_too) for change in changes]
+            self.run.spared_dependents.add(resource.identity(request.old_outputs))
         resource.record.phase, resource.record.predecessor = Phase.CHANGED, request.old_outputs
         resource.record.deletes_first = difference.delete_first
         return Difference(displayable(changes, request.old_inputs, request.inputs), difference.delete_first)

@@ -29,7 +29,7 @@ from pulumi_resource_kube.model.verbs import (
     StoredRequest,
 )
 from pulumi_resource_kube.resources.diff import rolls_consumers
-from pulumi_resource_kube.resources.inputs import checked_inputs, plain_object, require_target_name, was_labelled
+from pulumi_resource_kube.resources.inputs import checked_inputs, kept_label, plain_object, require_target_name
 from pulumi_resource_kube.resources.resource import Context, Resource
 from pulumi_resource_kube.resources.state import predecessor_outputs, private_memo
 from pulumi_resource_kube.schema.builtin import builtin_scope
@@ -116,7 +116,8 @@ class RenderedObject(RenderedFile):
 
     async def check(self, request: CheckRequest) -> Object:
         namespace = await self.default_namespace() if self._is_namespaced(request) else None
-        inputs = checked_inputs(request, self.kind, namespace=namespace, labelled=was_labelled(request.old_inputs))
+        label = kept_label(request.old_inputs, self.settings.managed_by)
+        inputs = checked_inputs(request, self.kind, namespace=namespace, managed_by=label)
         obj = plain_object(inputs, self.kind)
         if isinstance(obj["metadata"], dict) and not obj["metadata"].get("name"):
             raise InputError("metadata.generateName", "only a cluster can fill it in. To render the object, name it.")

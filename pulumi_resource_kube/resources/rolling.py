@@ -6,7 +6,7 @@ workload's own resource sees neither drift nor a conflict. Its value is a resour
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -51,6 +51,24 @@ async def modify_and_roll(resource: LiveResource, write: Modify, request: Change
     return outputs
 
 
+async def roll_dependents(resource: LiveResource, source: Ref, created: Object | None) -> None:
+    """After new data has replaced an object under the same name. In a preview nothing is `created`.
+
+    pulumi-kubernetes deletes and creates the workloads whose resources depend on the object, and programs count on that
+    restart. A roll gives it without the outage.
+    """
+    if not resource.run.spared_dependents:
+        return
+    roll = _Roll(resource.api, source, only=resource.run.spared_dependents)
+    if created is None:
+        await roll.preview(dry_run=resource.settings.dry_run, is_certain=True)
+        return
+    try:
+        await roll.send(created["metadata"]["resourceVersion"])
+    except KubeError as error:
+        resource.report.warn(f"not all workloads of {source} were rolled: {error}\n`kubectl rollout restart` them.")
+
+
 def _data_edits(resource: LiveResource, write: Modify, request: ChangeRequest) -> list[Edit]:
     """After a failed update, pods may have the data of the last good inputs or of the failed ones."""
     new = resource.plain(request.inputs)
@@ -65,8 +83,9 @@ def _data_edits(resource: LiveResource, write: Modify, request: ChangeRequest) -
 class _Roll:
     """It does not wait for the new pods, which may be ready only after their workload's own update in this run."""
 
-    def __init__(self, api: Api, source: Ref) -> None:
-        self._api, self._source, self._report = api, source, api.operation.report
+    def __init__(self, api: Api, source: Ref, *, only: Container[str | None] | None = None) -> None:
+        """`only` holds UIDs."""
+        self._api, self._source, self._only, self._report = api, source, only, api.operation.report
 
     async def preview(self, *, dry_run: bool, is_certain: bool) -> None:
         try:
@@ -99,9 +118,9 @@ class _Roll:
 
     async def _workloads(self) -> list[Object]:
         pages = await asyncio.gather(*(self._api.list(kind, self._source.namespace) for kind in _ROLLING_KINDS))
-        return [
-            each for page in pages for each in page["items"] if uses(each, self._source) and not is_terminating(each)
-        ]
+        listed = (each for page in pages for each in page["items"])
+        eligible = (each for each in listed if self._only is None or each["metadata"]["uid"] in self._only)
+        return [each for each in eligible if uses(each, self._source) and not is_terminating(each)]
 
     async def _stamp(self, workload: Object, version: str, *, dry_run: bool) -> None:
         patch: Object = {"metadata": {"annotations": {ROLLED_FOR: f"{self._source}@{version}"}}}

@@ -105,6 +105,8 @@ class Run:
         self._provider_urn = provider_urn
         # By kind and namespace, the metadata of the objects that were there before this run made any.
         self.listings = defaultdict[tuple[Kind, str | None], Shared[list[Object]]](Shared)
+        # The UIDs of the objects that stay, though the engine deletes a resource that they depend on to replace it.
+        self.spared_dependents: set[str | None] = set()
         self._records: dict[Urn, Record] = {}
         # The receipt of each file that this run has rendered.
         self.receipts: dict[Path, str] = {}

@@ -92,6 +92,8 @@ def stored_ownership(outputs: Object, urn: Urn, *, patch: bool) -> Ownership:
 def predecessor_outputs(outputs: Object, inputs: Object, earlier: Object, kind: Kind) -> Object:
     """The private outputs that pulumi-kubernetes reads. `earlier` are the outputs that these succeed."""
     shape = builtin_shape(kind) or UNKNOWN_KIND
+    # The engine stores no inputs for a resource that the program only reads, with `get`.
+    inputs = inputs or earlier.get(_PREDECESSOR_INPUTS_KEY, {})
     declared = rules_for(kind).for_sdk(_without_omitted(plain_object(inputs, kind), shape))
     return {
         _PREDECESSOR_INPUTS_KEY: conceal(declared, inputs, shape),

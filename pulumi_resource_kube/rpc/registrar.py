@@ -10,6 +10,7 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Urn
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.verbs import Child, Registered, Stored
+from pulumi_resource_kube.rpc.older_components import older_urns
 from pulumi_resource_kube.rpc.protocol import provider, resource
 from pulumi_resource_kube.rpc.role import Role, twin_token
 from pulumi_resource_kube.rpc.stack_state import StackState
@@ -64,20 +65,22 @@ class MonitorRegistrar:
     def urns(self) -> Sequence[Urn]:
         request = self._request
 
-        def urn_of(name: str, parent: str) -> Urn:
+        def urn_of(token: str, name: str, parent: str) -> Urn:
             is_root = not parent or Urn.parse(parent).token == _STACK
-            types = request.type if is_root else f"{parent.split('::')[2]}${request.type}"
+            types = token if is_root else f"{parent.split('::')[2]}${token}"
             return Urn.parse(f"urn:pulumi:{request.stack}::{request.project}::{types}::{name}")
 
         aliased = (
             Urn.parse(given.urn)
             if given.urn
             else urn_of(
-                given.spec.name or request.name, "" if given.spec.noParent else given.spec.parentUrn or request.parent
+                given.spec.type or request.type,
+                given.spec.name or request.name,
+                "" if given.spec.noParent else given.spec.parentUrn or request.parent,
             )
             for given in request.aliases
         )
-        return [urn_of(request.name, request.parent), *aliased]
+        return [urn_of(request.type, request.name, request.parent), *aliased]
 
     async def stored(self) -> Sequence[Stored]:
         return await self._state.resources(self._request, self._channel)
@@ -104,6 +107,8 @@ class MonitorRegistrar:
     async def child(self, parent: str, child: Child) -> Registered:
         registration = self._custom(child)
         registration.parent = parent
+        for urn in older_urns(self._request, parent, child):
+            registration.aliases.add(urn=urn)
         registration.dependencies.extend(self._request.dependencies)
         registration.customTimeouts.MergeFromString(self._request.customTimeouts.SerializeToString())
         return await self._register(registration)

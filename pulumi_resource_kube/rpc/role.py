@@ -3,13 +3,16 @@
 The layers below know only `kube`. Names are translated here, and the few rules that differ become settings.
 """
 
+import json
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from pulumi_resource_kube import __version__
 from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE
 from pulumi_resource_kube.model.settings import KEYS, Settings
+from pulumi_resource_kube.model.values import Object
 
 _TWINS = {PACKAGE: PREDECESSOR_PACKAGE, PREDECESSOR_PACKAGE: PACKAGE}
 _EITHER = "|".join(_TWINS)
@@ -26,7 +29,7 @@ _SDK_VERSION = "4.32.0"
 class Role:
     """The plugin under its own name."""
 
-    package = PACKAGE
+    package, twin = PACKAGE, PREDECESSOR_PACKAGE
     version = __version__
 
     def token(self, token: str) -> str:
@@ -42,6 +45,10 @@ class Role:
     def settings(self, configured: Settings) -> Settings:
         return configured
 
+    def inherited_config(self, environment: Mapping[str, str]) -> Object:
+        """The stack's settings that bind explicit providers too."""
+        return {}
+
     def introduction(self) -> str | None:
         """What to tell the user now that a provider is configured."""
         return None
@@ -50,7 +57,7 @@ class Role:
 class StandIn(Role):
     """The two packages trade names, so an alias to the other package is still one."""
 
-    package = PREDECESSOR_PACKAGE
+    package, twin = PREDECESSOR_PACKAGE, PACKAGE
     version = _NEWER_THAN_ANY_SDK
 
     def __init__(self, receipt: Path) -> None:
@@ -78,6 +85,9 @@ class StandIn(Role):
             release_inputs_per_operation=True,
             shared_state=True,
         )
+
+    def inherited_config(self, environment: Mapping[str, str]) -> Object:
+        return {"strictMode": json.loads(environment.get("PULUMI_CONFIG") or "{}").get("strictMode")}
 
     def introduction(self) -> str | None:
         # A run starts a process for each provider and phase, so only the disk can tell which is the first.

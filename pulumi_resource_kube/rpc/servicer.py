@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.errors import InputError, KubeError
@@ -20,6 +21,7 @@ from pulumi_resource_kube.model.verbs import (
     InvokeRequest,
     StoredRequest,
 )
+from pulumi_resource_kube.resources.ambient import AmbientGuard
 from pulumi_resource_kube.resources.config import ConfigComparer, check_config, is_default_provider
 from pulumi_resource_kube.resources.listing import list_objects
 from pulumi_resource_kube.resources.provider import Provider
@@ -49,6 +51,7 @@ class Servicer:
         self._siblings = Siblings()
         self._recent = RecentlyDecoded()
         self._current: Provider | None = None
+        self._ambient: AmbientGuard | None = None
         self._reference = ""
         self._engine_is_too_old = False
         self._state = StackState()
@@ -78,15 +81,22 @@ class Servicer:
         if request.urn and not request.olds.fields and not is_default_provider(Urn.parse(request.urn)):
             # If the engine replaces this provider by deleting first, the old one's resources go before our Configure.
             self._siblings.announce(request.urn)
+        config = decode(request.news)
         try:
-            return replies.checked(check_config(request.urn, decode(request.news), os.environ))
+            check_config(request.urn, self._role.inherited_config(os.environ) | config, os.environ)
         except InputError as error:
             return replies.rejected(request, error)
+        if request.urn:
+            self._ambient_guard(request.urn, config).check_stack_settings(Path.cwd())
+        return replies.checked(config)
 
     async def DiffConfig(self, request: provider.DiffRequest) -> provider.DiffResponse:
         old = decode(request.old_inputs if request.HasField("old_inputs") else request.olds)
+        new = decode(request.news)
         async with self._operation(request.urn) as operation:
-            return replies.differences(await self._configs.compare(old, decode(request.news), operation))
+            if self._ambient:
+                self._ambient.check_move(old, new)
+            return replies.differences(await self._configs.compare(old, new, operation))
 
     async def Configure(self, request: provider.ConfigureRequest) -> provider.ConfigureResponse:
         # An engine from before Handshake sends no URN either.
@@ -96,6 +106,7 @@ class Servicer:
         await self.close()  # It also withdraws CheckConfig's note, whose time has passed.
         self._current = Provider(settings, Run(request.urn, self._siblings))
         self._state = StackState()
+        self._ambient = self._ambient_guard(request.urn, decode(request.args))
         self._reference = f"{request.urn}::{request.id}"
         async with self._operation("") as operation:
             if introduction := self._role.introduction():
@@ -171,6 +182,8 @@ class Servicer:
         from pulumi_resource_kube.components.construct import construct  # most stacks never need a YAML parser
 
         configured = self._provider
+        if self._ambient:
+            self._ambient.check_providers(request.name, request.providers)
         component = ConstructRequest(
             self._role.token(request.type), request.name, decode(request.inputs), request.dryRun
         )
@@ -215,6 +228,9 @@ class Servicer:
             self._cancelled = asyncio.Event()
         self._siblings.engine_address = engine_address
         await self._engine.attach(engine_address)
+
+    def _ambient_guard(self, urn: str, config: Object) -> AmbientGuard:
+        return AmbientGuard(Urn.parse(urn), config, self._role.twin, os.environ)
 
     @property
     def _provider(self) -> Provider:

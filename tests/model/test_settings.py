@@ -83,3 +83,9 @@ def test_a_wait_rule_that_could_never_apply_is_refused(rules, path):
     with pytest.raises(InputError) as caught:
         check_config(DEFAULT_PROVIDER, {"waitRules": rules}, {})
     assert caught.value.path == path
+
+
+def test_members_may_be_spelt_as_in_python():
+    config = {"helmReleaseSettings": '{"repository_cache": "a"}', "waitRules": '[{"kind": "A", "fail_when": "b"}]'}
+    settings = parse_settings(config, {})
+    assert (settings.helm, settings.wait_rules["", "A"].fail_when) == ({"repositoryCache": "a"}, "b")
