@@ -49,7 +49,9 @@ def test_a_refused_child_stops_only_what_depends_on_it(stack, cluster, namespace
             else:
                 inputs = inputs_of(member, objects, tmp_path / name)
             component = declare_component(f"kube:{member}", name, inputs)
-            declare(f"{name}-after", config_map(f"{name}-after", a=edition), depends_on=[component])
+            after = declare(f"{name}-after", config_map(f"{name}-after", a=edition), depends_on=[component])
+            fed = after.data.apply(lambda data, name=name: as_yaml(config_map(f"{name}-fed", **data)) if data else "")
+            declare_component(f"kube:{GROUP}", f"{name}-fed", {"yaml": fed})
             declare(f"{name}-under", config_map(f"{name}-under", a=edition), parent=component)
             later = {"objs": [config_map(f"{name}-later", a=edition)]}
             declare_component(f"kube:{GROUP}", f"{name}-later", later, depends_on=[component])
@@ -62,7 +64,8 @@ def test_a_refused_child_stops_only_what_depends_on_it(stack, cluster, namespace
     assert "Traceback" not in run.output
     went_ahead = {name for name in before if name.startswith("link-") or name.endswith("-free")}
     assert editions(cluster) == before | dict.fromkeys(went_ahead, "2"), run.output
-    assert stack.resources().keys() == stored
+    assert (left := stack.resources()).keys() == stored
+    assert "__kube" in left["chart"]["outputs"]
 
 
 @pytest.mark.parametrize("events", [None, "pre-upgrade"])

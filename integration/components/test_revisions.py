@@ -2,6 +2,8 @@
 
 import json
 
+import pulumi
+
 from integration.components.samples import CHART, GREETING, GROUP, assert_no_leak, hook, write_chart
 from integration.harness import manifests
 from integration.harness.client import ref
@@ -50,7 +52,9 @@ def test_an_unchanged_chart_is_no_change_and_a_changed_one_is_an_upgrade(stack, 
     charts = {name: write_chart(tmp_path / name, *each) for name, each in (templates | {"blank": [BLANK]}).items()}
 
     def having(**values):
-        return lambda: declare_charts(charts, {"extra": ""} | values)
+        return lambda: declare_charts(
+            charts, {"extra": ""} | values, parent=pulumi.ComponentResource("my:index:First", "all")
+        )
 
     stack.up(having(user="ann"))
     drawn, owned = cluster.get(DRAWN)["data"], cluster.get(OWNED)["metadata"]["uid"]
@@ -69,7 +73,13 @@ def test_an_unchanged_chart_is_no_change_and_a_changed_one_is_an_upgrade(stack, 
     assert cluster.get(OWNED)["metadata"]["uid"] == owned
     assert cluster.get(config_map("phase"))["data"] == {"seen": "false true 2"}
     assert cluster.get(config_map("upgraded"))["data"] == {"user": "bob"}
-    assert not stack.preview().changes
+
+    def moved():
+        parent = pulumi.ComponentResource("my:index:Second", "all", None, pulumi.ResourceOptions(aliases=[earlier]))
+        declare_charts(charts, {"extra": "", "user": "bob"}, parent=parent)
+
+    earlier = pulumi.Alias(type_="my:index:First")
+    assert not stack.preview(moved).changes
     assert_no_leak(cluster.get(DRAWN)["data"]["password"], json.dumps(stack.export()))
 
 

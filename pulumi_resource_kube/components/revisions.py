@@ -9,7 +9,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.components.deployed import Deployed
+from pulumi_resource_kube.components.context import chosen_prefix
+from pulumi_resource_kube.components.deployed import Deployed, components_of, deployed_as
 from pulumi_resource_kube.components.rendering import FIRST_REVISION, Renderer, Sample
 from pulumi_resource_kube.helm.draws import NotStored, has_same_data, with_stored_draws
 from pulumi_resource_kube.helm.hooks import DELETE_EVENTS, events_of, first_existing, is_kept, stored_refs
@@ -104,7 +105,7 @@ class Revision:
 
 
 async def find_installation(renderer: Renderer) -> Installation | None:
-    if not (deployed := renderer.context.deployed):
+    if not (deployed := renderer.context.deployed or await _moved_here(renderer)):
         return None
     memory = None if _is_installing(deployed) else Memory.load(deployed.outputs)
     if memory and memory.release != renderer.release:
@@ -118,6 +119,17 @@ async def find_installation(renderer: Renderer) -> Installation | None:
     # State may be of another cluster than the provider's is now.
     is_there = await renderer.context.ask_cluster(exists) is not False if witnesses else "resources" in deployed.outputs
     return Installation(deployed, memory) if is_there else None
+
+
+async def _moved_here(renderer: Renderer) -> Deployed | None:
+    """The same release of the same chart under another URN. Construct is not told the aliases of its ancestors."""
+    request, stored = renderer.context.request, await renderer.context.registrar.stored()
+    for component in components_of(request.token, stored):
+        memory = Memory.load(component.outputs())
+        is_this_release = memory and memory.witnesses and memory.release == renderer.release
+        if memory and is_this_release and memory.digests.sources == sources_of(renderer):
+            return deployed_as(component, chosen_prefix(request), stored)
+    return None
 
 
 def witnesses_among(refs: Sequence[Ref]) -> list[Object]:

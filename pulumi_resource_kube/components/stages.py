@@ -103,7 +103,7 @@ class Stages:
         return Child(HOOKS.token(), f"{self.context.prefix}{name}-hooks", inputs, depends_on=after)
 
     def _stored(self, stage: str) -> Object:
-        deployed = self.context.deployed
+        deployed = self.revision.earlier.deployed if self.revision.earlier else self.context.deployed
         return reveal(found.outputs) if deployed and (found := deployed.stages.get(f"{stage}-hooks")) else {}
 
     def _event(self, stage: str) -> str | None:

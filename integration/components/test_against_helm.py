@@ -1,0 +1,226 @@
+"""Helm is the measure: each chart goes through its life once under `helm` and once as a Chart, on a cluster each.
+
+The differences that docs/helm.md lists are left out: a removal also takes a Chart's CRDs and spent hooks, and a chart
+that never calls `lookup` gets no ownership marks.
+"""
+
+import itertools
+import json
+import subprocess
+from dataclasses import dataclass, field
+
+import pytest
+import yaml
+
+from integration.components.samples import CHART, GREETING, hook, job, write_chart
+from integration.harness.control_plane import ControlPlane
+from integration.harness.launching import isolated_environment
+from integration.harness.manifests import config_map, crd, merged, widget
+from integration.harness.programs import declare_component
+from integration.harness.tools import tool
+
+MARKS = {
+    "labels": {"app.kubernetes.io/managed-by": None},
+    "annotations": dict.fromkeys(["meta.helm.sh/release-name", "meta.helm.sh/release-namespace"]),
+}
+NOT_THE_CHARTS = {
+    "status": None,
+    "spec": {"clusterIP": None, "clusterIPs": None},
+    "metadata": dict.fromkeys(
+        ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "finalizers"]
+    )
+    | MARKS
+    | {
+        "annotations": MARKS["annotations"]
+        | dict.fromkeys(["pulumi.com/skipAwait", "pulumi.com/heldBy", "deployment.kubernetes.io/revision"])
+    },
+}
+
+
+@dataclass
+class Subject:
+    chart: str
+    upgrade: dict
+    values: dict = field(default_factory=dict)
+
+
+def helm(plane, *arguments, values=None):
+    done = subprocess.run(
+        [tool("helm"), "--namespace=default", *arguments, *(["--values=-"] * (values is not None))],
+        env=isolated_environment({"KUBECONFIG": plane.kubeconfig}),
+        input=json.dumps(values),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def is_hook(manifest):
+    return "helm.sh/hook" in (manifest["metadata"].get("annotations") or {})
+
+
+class Observer:
+    """Knows the objects and hooks that one chart may have, and which of their fields are random."""
+
+    def __init__(self, plane, name, subject):
+        def rendered(values, *flags):
+            text = helm(plane, "template", name, subject.chart, "--include-crds", *flags, values=values)
+            return {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text) if each}
+
+        self.twin = rendered(subject.values)
+        self.manifests = rendered(merged(subject.values, subject.upgrade), "--is-upgrade") | rendered(subject.values)
+
+    def objects(self, plane):
+        found = {}
+        for key, manifest in self.manifests.items():
+            if not is_hook(manifest) and (live := plane.find(merged(manifest, {"metadata": {"namespace": "default"}}))):
+                found[key] = comparable(merged(live, NOT_THE_CHARTS), manifest, self.twin.get(key, manifest))
+        return found
+
+    def hooks(self, requests):
+        names = {name for (_, name), manifest in self.manifests.items() if is_hook(manifest)}
+        made = [each for each in requests if each.writes and each.verb != "delete" and each.name in names]
+        # Among the hooks of one name and weight, any order that puts the rights before the Job will do.
+        steps = [(each.name, each.resource in ("jobs", "pods")) for each in made if each.code in (200, 201)]
+        return [(step, len(list(same))) for step, same in itertools.groupby(steps)]
+
+
+def comparable(live, one, other):
+    if isinstance(live, dict):
+        one, other = (each if isinstance(each, dict) else {} for each in (one, other))
+        fields = {
+            key: comparable(item, one.get(key), other.get(key)) for key, item in live.items() if key != "nodePort"
+        }
+        return {key: item for key, item in fields.items() if item not in ({}, [])}
+    if isinstance(live, list):
+        one, other = (
+            [*each, *[None] * len(live)] if isinstance(each, list) else [None] * len(live) for each in (one, other)
+        )
+        return list(map(comparable, live, one, other))
+    return live if one == other else "(random)"
+
+
+def compare(subjects, make_stack):
+    with ControlPlane() as theirs, ControlPlane() as ours:
+        config = {"kubeconfig": ours.kubeconfig, "namespace": "default"}
+        stack = make_stack(config, env={"PULUMI_SKIP_CHECKPOINTS": "true"})
+        observers = {name: Observer(theirs, name, subject) for name, subject in subjects.items()}
+
+        def step(verb):
+            values = {
+                name: merged(each.values, each.upgrade if verb == "upgrade" else {}) for name, each in subjects.items()
+            }
+
+            def program():
+                for name, subject in subjects.items():
+                    # Helm waits only for hooks, unless it is asked to.
+                    inputs = {"chart": subject.chart, "values": values[name], "skipAwait": True}
+                    declare_component(f"kube:{CHART}", name, inputs)
+
+            with theirs.audit.recording(agent="Helm") as expected, ours.audit.recording() as actual:
+                running = stack.destroy(wait=False) if verb == "uninstall" else stack.up(program, wait=False)
+                for name, subject in subjects.items():
+                    if verb == "uninstall":
+                        helm(theirs, verb, name)
+                    else:
+                        helm(theirs, verb, name, subject.chart, values=values[name])
+                running.wait()
+            for name, observer in observers.items():
+                assert observer.hooks(actual) == observer.hooks(expected), (verb, name)
+                left = observer.objects(theirs)
+                if verb == "uninstall":
+                    left = {key: each for key, each in left.items() if key[0] != "CustomResourceDefinition"}
+                else:
+                    assert left
+                assert observer.objects(ours) == left, (verb, name)
+
+        step("install")
+        step("upgrade")
+        assert not stack.preview(refresh=True).changes
+        step("uninstall")
+        step("install")
+
+
+SEEN = """\
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: seen}
+data:
+  release: {{ toJson .Release | quote }}
+  chart: {{ toJson .Chart | quote }}
+  template: {{ toJson .Template | quote }}
+  values: {{ toJson .Values | quote }}
+  subcharts: {{ keys .Subcharts | sortAlpha | toJson | quote }}
+  version: {{ .Capabilities.KubeVersion.Version }}
+  removed: "{{ .Capabilities.APIVersions.Has "extensions/v1beta1" }}"
+  namespace: {{ lookup "v1" "Namespace" "" "default" | dig "metadata" "name" "none" }}
+  file: {{ .Files.Get "notes/a.txt" | quote }}
+  templated: {{ tpl "{{ .Release.Revision }}" . | quote }}
+  blank: {{ .Values.absent }}
+  block: |
+    ends with a line end
+"""
+
+
+def test_charts_that_use_each_feature(make_stack, tmp_path):
+    events = [f"{stage}-{event}" for stage in ("pre", "post") for event in ("install", "upgrade", "delete", "rollback")]
+    policies = [None, "before-hook-creation", "hook-succeeded", "before-hook-creation,hook-failed"]
+    hooks = [hook(config_map(event), event) for event in [*events, "test"]]
+    hooks += [hook(config_map(f"p{at}"), ",".join(events), 2 - at, policy) for at, policy in enumerate(policies)]
+    hooks.append(hook(job("work"), "post-upgrade,pre-delete", policy="hook-succeeded"))
+    phases = [
+        f"{{{{ if .Release.Is{phase} }}}}\n{json.dumps(each, indent=1)}\n{{{{ end }}}}"
+        for phase in ("Install", "Upgrade")
+        for each in (config_map(f"{phase.lower()}-only"), hook(config_map(f"{phase.lower()}-hook"), ",".join(events)))
+    ]
+    kept = merged(config_map("kept"), {"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}})
+
+    part = config_map("{{ .Chart.Name }}", revision="{{ .Release.Revision }}", shared="{{ .Values.global.a }}")
+    write_chart(tmp_path / "parts/charts/part", part, name="part", files={"values.yaml": "exports: {out: {got: 1}}"})
+    write_chart(
+        tmp_path / "parts/charts/library",
+        "",
+        name="library",
+        type="library",
+        files={"templates/_a.tpl": '{{ define "a" }}b{{ end }}'},
+    )
+    forms = [
+        {"alias": "plain", "import-values": ["out"]},
+        {"alias": "optional", "condition": "on"},
+        {"alias": "tagged", "tags": ["t"]},
+    ]
+    needs = [{"name": "part", "version": "1.0.0"} | form for form in forms] + [{"name": "library", "version": "1.0.0"}]
+    whole = config_map("whole", got="{{ .Values.got }}", included="{{ include `a` . }}")
+
+    definition = crd()
+    charts = {
+        "objects": write_chart(tmp_path / "objects", SEEN, kept, files={"notes/a.txt": "text"}),
+        "hooks": write_chart(tmp_path / "hooks", GREETING, *hooks, *phases),
+        "crds": write_chart(tmp_path / "crds", GREETING, widget(definition), files={"crds/a.yaml": definition}),
+    }
+    subjects = {name: Subject(chart, {"greeting": "hi"}) for name, chart in charts.items()}
+    values = {"global": {"a": "1"}, "on": False, "tags": {"t": True}}
+    upgrade = {"global": {"a": "2"}, "on": True, "tags": {"t": False}}
+    subjects["parts"] = Subject(write_chart(tmp_path / "parts", whole, dependencies=needs), upgrade, values)
+    compare(subjects, make_stack)
+
+
+@pytest.mark.parametrize(
+    "names", [("podinfo", "ingress-nginx", "harbor", "load-balancer-controller"), ("gatekeeper",)], ids="+".join
+)
+def test_real_charts(corpus, make_stack, names):
+    # No container runs here, so a webhook that must answer would refuse the other charts' objects.
+    balancer = {"clusterName": "test", "enableServiceMutatorWebhook": False, "ingressClassParams": {"create": False}}
+    settings = {
+        "podinfo": ({"replicaCount": 2},),
+        "ingress-nginx": (
+            {"controller": {"replicaCount": 2}},
+            {"controller": {"admissionWebhooks": {"failurePolicy": "Ignore"}}},
+        ),
+        "harbor": ({"logLevel": "debug"}, {"expose": {"type": "clusterIP", "tls": {"auto": {"commonName": "harbor"}}}}),
+        "load-balancer-controller": ({"replicaCount": 1}, balancer),
+        "gatekeeper": ({"replicas": 1},),
+    }
+    compare({name: Subject(f"{corpus}/{name}-chart", *settings[name]) for name in names}, make_stack)
