@@ -35,16 +35,16 @@ class AlreadyExists(KubeError):
         authors = sorted((e for e in entries_of(live) if not e.subresource), key=lambda entry: len(entry.fields))
         owner = holders[-1] if holders else authors[-1].manager if authors else None
         # With `--replace` and the like, the engine may be about to delete it, and has not told us.
-        self.may_be_predecessor = owner is None or same_resource(owner, holder)
+        self.may_be_replaced = owner is None or same_resource(owner, holder)
         owned = f", and belongs to {describe_manager(owner)}" if owner else ""
         lines = [f"{ref} already exists{owned}. A new resource never takes an object over by accident."]
-        if owner and self.may_be_predecessor:
+        if owner and self.may_be_replaced:
             lines = [
                 f"{ref} already exists, and this same resource made it.",
                 "If it is the leftover of an interrupted run, take it back with "
                 "`PULUMI_K8S_UPSERT_EXISTING_OBJECTS=true pulumi up`.",
             ]
-        if self.may_be_predecessor:
+        if self.may_be_replaced:
             guarded = ", and allowDataLoss if its stored data may go" if rules_of(live).holds_data(live) else ""
             lines.append(f"If this resource is being replaced, set its deleteBeforeReplace option{guarded}.")
         lines += [

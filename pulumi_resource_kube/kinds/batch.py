@@ -16,9 +16,8 @@ from pulumi_resource_kube.kinds.rules import FieldEdit, KindRules, StartOrder, i
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.readiness.pods import held_up
-from pulumi_resource_kube.readiness.query import Look, owned_by
+from pulumi_resource_kube.readiness.rule import Failed, Look, Ready, Verdict, owned_by
 from pulumi_resource_kube.readiness.status import condition_with, count, explained
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict
 
 _CLOCK_SKEW = timedelta(minutes=5)
 _LARGEST_INT32 = 2**31 - 1

@@ -15,9 +15,8 @@ from pulumi_resource_kube.kinds.storage import CLAIM
 from pulumi_resource_kube.model.paths import Path, children, value_at
 from pulumi_resource_kube.model.refs import Kind, with_metadata
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.readiness.query import Look
+from pulumi_resource_kube.readiness.rule import Look, Ready, Verdict, Waiting
 from pulumi_resource_kube.readiness.status import condition_with
-from pulumi_resource_kube.readiness.verdict import Ready, Verdict, Waiting
 
 NAMESPACE = Kind("", "v1", "Namespace")
 EVENT = Kind("", "v1", "Event")

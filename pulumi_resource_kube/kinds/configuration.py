@@ -4,8 +4,7 @@ from pulumi_resource_kube.kinds.rules import FieldEdit, KindRules, immutable
 from pulumi_resource_kube.model.paths import Pattern, parse_pattern
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
-from pulumi_resource_kube.readiness.query import Look
-from pulumi_resource_kube.readiness.verdict import Ready, Verdict, Waiting
+from pulumi_resource_kube.readiness.rule import Look, Ready, Verdict, Waiting
 
 CONFIG_MAP = Kind("", "v1", "ConfigMap")
 SECRET = Kind("", "v1", "Secret")

@@ -18,9 +18,8 @@ from pulumi_resource_kube.kinds.rules import (
 )
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, maps_in
-from pulumi_resource_kube.readiness.query import Look
+from pulumi_resource_kube.readiness.rule import Failed, Look, Ready, Verdict, Waiting
 from pulumi_resource_kube.readiness.status import condition, condition_with, explained
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict, Waiting
 
 CRD = Kind("apiextensions.k8s.io", "v1", "CustomResourceDefinition")
 _ADMISSION = "admissionregistration.k8s.io"

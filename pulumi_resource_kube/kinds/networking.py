@@ -17,9 +17,8 @@ from pulumi_resource_kube.kinds.rules import (
 from pulumi_resource_kube.model.paths import Path, children, value_at
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
-from pulumi_resource_kube.readiness.query import Look, Query, having_labels
+from pulumi_resource_kube.readiness.rule import Look, Query, Ready, Verdict, Waiting, having_labels
 from pulumi_resource_kube.readiness.status import condition_with, is_terminating
-from pulumi_resource_kube.readiness.verdict import Ready, Verdict, Waiting
 
 SERVICE = Kind("", "v1", "Service")
 ENDPOINT_SLICE = Kind("discovery.k8s.io", "v1", "EndpointSlice")

@@ -3,7 +3,7 @@
 from pulumi_resource_kube.kinds.rules import KindRules, custom_kind
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.readiness.conventions import conventional_readiness, needing, pause_of
-from pulumi_resource_kube.readiness.query import Look
+from pulumi_resource_kube.readiness.rule import Failed, Look, Ready, Rule, Unsure, Verdict, Waiting
 from pulumi_resource_kube.readiness.status import (
     UNOBSERVED,
     condition,
@@ -14,7 +14,6 @@ from pulumi_resource_kube.readiness.status import (
     lags,
     latest_conditions,
 )
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Rule, Unsure, Verdict, Waiting
 
 # The Gateway API's reasons that blame the object itself. Its others blame a reference, which may yet be resolved.
 _REFUSALS = {

@@ -20,9 +20,8 @@ from pulumi_resource_kube.model.paths import Path, children, value_at
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import MISSING, UNKNOWN, Object, dig
 from pulumi_resource_kube.readiness.pods import held_up
-from pulumi_resource_kube.readiness.query import Look, Query, Selector, label_selector
+from pulumi_resource_kube.readiness.rule import Failed, Look, Query, Ready, Selector, Verdict, label_selector
 from pulumi_resource_kube.readiness.status import UNOBSERVED, condition_with, explained, lags
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict
 
 POD = Kind("", "v1", "Pod")
 TEMPLATE = ("spec", "template")

@@ -10,7 +10,7 @@ from pulumi_resource_kube.model.paths import Path, Pattern, parse_pattern
 from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import MISSING, UNKNOWN, Object, dig
-from pulumi_resource_kube.readiness.verdict import Rule
+from pulumi_resource_kube.readiness.rule import Rule
 
 LONGEST_DNS_LABEL = 63
 

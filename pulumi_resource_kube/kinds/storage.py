@@ -17,9 +17,8 @@ from pulumi_resource_kube.kinds.rules import (
 )
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import MISSING, Object, dig
-from pulumi_resource_kube.readiness.query import Look, Query
+from pulumi_resource_kube.readiness.rule import Failed, Look, Query, Ready, Unsure, Verdict, Waiting
 from pulumi_resource_kube.readiness.status import explained
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unsure, Verdict, Waiting
 
 CLAIM = Kind("", "v1", "PersistentVolumeClaim")
 

@@ -9,9 +9,19 @@ from pulumi_resource_kube.kinds.rules import KindRules, Loss, StartOrder, Stored
 from pulumi_resource_kube.model.refs import Kind, Ref, known_ref
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.readiness.pods import held_up, trouble_of
-from pulumi_resource_kube.readiness.query import Look, Query, Selector, having_labels, label_selector, owned_by
+from pulumi_resource_kube.readiness.rule import (
+    Failed,
+    Look,
+    Query,
+    Ready,
+    Selector,
+    Verdict,
+    Waiting,
+    having_labels,
+    label_selector,
+    owned_by,
+)
 from pulumi_resource_kube.readiness.status import UNOBSERVED, condition_with, count, explained, is_observed
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict, Waiting
 
 AUTOSCALER = Kind("autoscaling", "v1", "HorizontalPodAutoscaler")
 

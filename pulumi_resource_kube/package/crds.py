@@ -11,8 +11,8 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import PACKAGE, Kind
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.package.kube import provider_properties, provider_types
-from pulumi_resource_kube.package.languages import language_section
 from pulumi_resource_kube.package.members import Members, TypedKind
+from pulumi_resource_kube.package.sdk_names import language_section
 from pulumi_resource_kube.schema.builtin import shape_from_crd_schema
 from pulumi_resource_kube.schema.shape import FREE_FORM
 

@@ -6,8 +6,8 @@ from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE, Kind
 from pulumi_resource_kube.model.settings import KEYS, Key
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.package import components
-from pulumi_resource_kube.package.languages import language_section
 from pulumi_resource_kube.package.members import Members, TypedKind
+from pulumi_resource_kube.package.sdk_names import language_section
 from pulumi_resource_kube.schema.builtin import builtin_kinds, builtin_release, builtin_scope, builtin_shape
 
 

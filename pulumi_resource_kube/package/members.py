@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pulumi_resource_kube.kinds.catalog import kinds_alias_tokens, rules_for
 from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.package.enums import choices_of, named_choices
+from pulumi_resource_kube.package.sdk_names import choices_of, named_choices
 from pulumi_resource_kube.schema.shape import Shape
 
 ANY = {"$ref": "pulumi.json#/Any"}

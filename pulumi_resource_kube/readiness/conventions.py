@@ -1,7 +1,7 @@
 """Judging a kind that has no rule of its own, by what its status says."""
 
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.readiness.query import Look
+from pulumi_resource_kube.readiness.rule import Failed, Look, Ready, Rule, Unready, Unsure, Verdict, Waiting
 from pulumi_resource_kube.readiness.signs import Weight, signs_in
 from pulumi_resource_kube.readiness.status import (
     NO_STATUS,
@@ -13,7 +13,6 @@ from pulumi_resource_kube.readiness.status import (
     is_current,
     lags,
 )
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Rule, Unready, Unsure, Verdict, Waiting
 from pulumi_resource_kube.readiness.vocabulary import Sense
 
 _PAUSE_FIELDS = ("paused", "pause", "suspend", "suspended")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.readiness.rule import Failed, Unready, Waiting
 from pulumi_resource_kube.readiness.status import condition_with, is_terminating
-from pulumi_resource_kube.readiness.verdict import Failed, Unready, Waiting
 
 INVALID_IMAGE = "InvalidImageName"
 

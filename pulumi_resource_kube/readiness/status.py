@@ -3,7 +3,7 @@
 from typing import Any
 
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.readiness.verdict import Waiting
+from pulumi_resource_kube.readiness.rule import Waiting
 
 UNOBSERVED = Waiting("its controller has not yet seen this version of it")
 NO_STATUS = Waiting("its controller has not written a status yet")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from pulumi_resource_kube.model.annotations import WAIT_FOR, annotation_path
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.readiness.rule import Failed, Ready, Verdict, Waiting
 from pulumi_resource_kube.readiness.status import UNOBSERVED, condition, condition_with, explained, lags
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Verdict, Waiting
 
 if TYPE_CHECKING:
     from jsonpath import CompoundJSONPath, JSONPath

@@ -44,7 +44,7 @@ _LONGEST_LABEL = 63
 class InstalledRelease(Release):
     async def check(self, request: CheckRequest) -> Object:
         inputs = await super().check(request)
-        old = None if request.old_inputs else self.record.predecessor
+        old = None if request.old_inputs else self.record.replaced
         # An unknown name or namespace may turn out to be the old one.
         if old and not self.settings.allow_data_loss and not has_unknown([inputs["name"], inputs["namespace"]]):
             with contextlib.suppress(ClusterError, ProgramFailed):  # Delete will ask again, and insist on an answer.
@@ -58,13 +58,13 @@ class InstalledRelease(Release):
             # Programs read a chart's objects by the names in `status`. Were those known for a release that does not
             # exist yet, the engine would make that read in the preview, and fail.
             id = _id_of(request.inputs)
-            status = {"status": _status_of(id)} if id == self._predecessor_id else {}
+            status = {"status": _status_of(id)} if id == self._replaced_id else {}
             return Created("", self.outputs_from(request.inputs) | UNKNOWN_OUTPUTS | status)
         async with self._client(_id_of(request.inputs)) as release:
             latest = await release.revision()
             if latest and not _gives_way(latest, inputs):
                 raise KubeError(await recovery.name_taken_notice(release, latest.status))
-            await recovery.report_leftovers(release, self._predecessor_id)
+            await recovery.report_leftovers(release, self._replaced_id)
             return Created(release.id, await self._roll_out(release, await self._install(release, inputs), latest))
 
     async def update(self, request: ChangeRequest) -> Object:
@@ -129,8 +129,8 @@ class InstalledRelease(Release):
         return ReleaseObjects(self.api, self.guard, release.namespace, release.name)
 
     @property
-    def _predecessor_id(self) -> str | None:
-        return _id_of(self.record.predecessor) if self.record.predecessor else None
+    def _replaced_id(self) -> str | None:
+        return _id_of(self.record.replaced) if self.record.replaced else None
 
     async def _is_anothers(self, release: ReleaseClient, latest: Revision, outputs: Object) -> bool:
         stored = private_memo(outputs).get("firstDeployed")
@@ -241,10 +241,10 @@ class InstalledRelease(Release):
 
     async def _meets_earlier_release(self, release: ReleaseClient, latest: Revision | None, inputs: Inputs) -> bool:
         """For the preview of a Create: whether a release exists that the engine may be about to delete."""
-        has_others = await recovery.report_leftovers(release, self._predecessor_id)
+        has_others = await recovery.report_leftovers(release, self._replaced_id)
         if latest is None or _gives_way(latest, inputs):
-            return has_others or self._predecessor_id is not None
-        if self._predecessor_id == release.id and self.record.deletes_first:
+            return has_others or self._replaced_id is not None
+        if self._replaced_id == release.id and self.record.deletes_first:
             return True
         notice = await recovery.name_taken_notice(release, latest.status)
         if latest.status == "pending-install":

@@ -70,7 +70,7 @@ class KubeObject(LiveResource):
             self.run.define(self.record, self.rules.defines(self.plain(inputs)))
         if not is_new:
             await self._prepare_diff(request, inputs)
-        elif old := self._predecessor():
+        elif old := self._replaced():
             await self._clear_replacement(old, self.plain(inputs))
         return inputs
 
@@ -184,8 +184,8 @@ class KubeObject(LiveResource):
         if self.settings.replace_named_data and self.rules.named_in_pods and was_deleted_first and ref:
             await roll_dependents(self, ref, created)
 
-    def _predecessor(self) -> Object | None:
-        stored = self.record.predecessor
+    def _replaced(self) -> Object | None:
+        stored = self.record.replaced
         return self.plain(stored) if stored and uid_of(stored) else None
 
     async def _clear_replacement(self, old: Object, new: Object) -> None:
@@ -203,7 +203,7 @@ class KubeObject(LiveResource):
 
         Only where a run can be interrupted in a wait, or data is at stake, is that worth a request.
         """
-        old, namespace = self._predecessor(), dig(create.desired, "metadata", "namespace")
+        old, namespace = self._replaced(), dig(create.desired, "metadata", "namespace")
         may_wait = self.rules.readiness or options_of(create.desired).wait_for or self.settings.await_all
         found = [old] if old else []
         if not (may_wait or self.may_hold_data) or not has_generated_name(create.desired) or namespace is UNKNOWN:
@@ -233,7 +233,7 @@ class KubeObject(LiveResource):
         ref = known_ref(create.desired)
         if ref and (first := self.run.reserve(self.record, (ref.kind.group_kind, ref.id))) is not self.record:
             raise KubeError(f'{ref} is also declared by resource "{first.urn.name}". Rename one, or make one a Patch.')
-        old = self._predecessor() if self.record.deletes_first else None
+        old = self._replaced() if self.record.deletes_first else None
         if ref and (self.run.is_replacing_namespace(ref.namespace) or (old and Ref.of(old).id == ref.id)):
             # What holds the name will be gone by then, and Check has had the server validate the new object.
             return await self.predict(create, ask_server=False)
@@ -242,13 +242,11 @@ class KubeObject(LiveResource):
         except StillTerminating:
             self.report.warn(f"the update will wait for the old {ref} to finish deleting.")
         except AlreadyExists as error:
-            if not error.may_be_predecessor:
+            if not error.may_be_replaced:
                 raise
             self.report.warn(f"{error}\nUnless this run deletes it first, the update will stop here.")
         except (Invalid, Forbidden) as error:
-            if not (
-                holder := next((each for each in earlier if replacement.is_held_by_predecessor(error, each)), None)
-            ):
+            if not (holder := next((each for each in earlier if replacement.is_held_by_replaced(error, each)), None)):
                 raise
             self.report.warn(
                 f"{Ref.of(holder)} holds what its successor needs: {error}\n"

@@ -93,7 +93,7 @@ class ObjectPatch(LiveResource):
 
     def _inherited(self, holder: str, inputs: Object) -> Ownership:
         """A Patch that replaces one of the same object takes over its fields, and the values that it displaced."""
-        ref, stored = known_ref(self.plain(inputs)), self.record.predecessor
+        ref, stored = known_ref(self.plain(inputs)), self.record.replaced
         if ref and stored and uid_of(stored) and Ref.of((old := self.load(stored)).object).id == ref.id:
             return replace(old.ownership, holder=holder)
         return Ownership(holder=holder, manager=holder)

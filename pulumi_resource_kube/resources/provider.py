@@ -58,7 +58,7 @@ class Provider:
             is_skipped = request.old_inputs and await self._is_skipped(resource)
             record.inputs = request.old_inputs if is_skipped else await resource.check(request)
         except KubeError:
-            record.phase, record.predecessor = Phase.CHECKED, None  # The engine goes no further with it.
+            record.phase, record.replaced = Phase.CHECKED, None  # The engine goes no further with it.
             raise
         self.run.stands_for(record, resource.identity(request.old_outputs) if request.old_inputs else None)
         if resource.may_hold_data and not resource.guard.allows(declared_options(record.inputs)):
@@ -80,7 +80,7 @@ class Provider:
             goes_too = self.run.is_replacing_namespace(resource.namespace(request.old_outputs))
             changes = [replace(change, replaces=goes_too) for change in changes]
             self.run.spared_dependents.add(resource.identity(request.old_outputs))
-        resource.record.phase, resource.record.predecessor = Phase.CHANGED, request.old_outputs
+        resource.record.phase, resource.record.replaced = Phase.CHANGED, request.old_outputs
         resource.record.deletes_first = difference.delete_first
         return Difference(displayable(changes, request.old_inputs, request.inputs), difference.delete_first)
 
@@ -126,7 +126,7 @@ class Provider:
             await resource.delete(request)
         except NO_WAY_TO_CLUSTER as error:
             self._drop_or_fail(error, operation)
-        resource.record.predecessor = None
+        resource.record.replaced = None
 
     @contextlib.contextmanager
     def _writing(
@@ -202,7 +202,7 @@ def _asks_about_dependent(request: ChangeRequest, record: Record) -> bool:
 def _settle(resource: Resource) -> None:
     """Forget what no later call needs, so that memory does not grow with the size of the stack's objects."""
     record = resource.record
-    record.predecessor = None
+    record.replaced = None
     if not (resource.may_hold_data or has_secret(record.inputs)):
         record.inputs = {}
 

@@ -24,7 +24,7 @@ from pulumi_resource_kube.secrets.templates import Secrecy
 _KIND_NOT_SERVED = re.compile(r'no matches for kind "([^"]+)" in version "([^"]+)"')
 _NO_PERMISSION = re.compile(r'cannot \w+ resource \\?"')
 _CLASH = re.compile(r"cannot be imported into the current release|a name that is still in use")
-_BESIDE_PREDECESSOR = "a release that it may replace still holds its names and ports"
+_BESIDE_REPLACED = "a release that it may replace still holds its names and ports"
 # What in a chart makes its output depend on the cluster's objects and kinds, and what else on its version.
 _READS_CLUSTER = rb"\blookup\b|\.APIVersions\b"
 _NEEDS_CLUSTER = _READS_CLUSTER + rb"|\.Capabilities\b|\bkubeVersion:"
@@ -50,14 +50,14 @@ class ReleasePreview:
             planned = await release.rehearse(rollout)
         except ProgramFailed as error:
             if may_clash and _CLASH.search(str(error)):
-                self.say_unchecked(_BESIDE_PREDECESSOR)
+                self.say_unchecked(_BESIDE_REPLACED)
             else:
                 await self._without_dry_run(error, release, objects, rollout, old)
             return {}
         hooks = rollout.hooks_of(planned)
         await objects.check_rollout(old, planned.objects, hooks)
         if may_clash:
-            self.say_unchecked(_BESIDE_PREDECESSOR)
+            self.say_unchecked(_BESIDE_REPLACED)
             return {}
         await self._list_changes(release, objects, rollout, old, planned.objects, [hook.manifest for hook in hooks])
         return planned.status_once_deployed()

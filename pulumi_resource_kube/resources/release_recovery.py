@@ -48,7 +48,7 @@ async def name_taken_notice(release: ReleaseClient, status: str) -> str:
     )
 
 
-async def report_leftovers(release: ReleaseClient, predecessor: str | None) -> bool:
+async def report_leftovers(release: ReleaseClient, replaced_id: str | None) -> bool:
     """Whether this resource has made releases under other names, which no clash of names would show.
 
     To a provider, `--replace` and a taint look exactly like the first Create after an interrupted one.
@@ -56,11 +56,11 @@ async def report_leftovers(release: ReleaseClient, predecessor: str | None) -> b
     others = {name: status for name, status in (await release.owned_releases()).items() if name != release.name}
     for name, status in others.items():
         other = replace(release, name=name)
-        if other.id == predecessor:
+        if other.id == replaced_id:
             continue
         if status == "pending-install":
             raise KubeError(await unfinished_notice(other, status))
-        unless = "It is" if predecessor else "Unless this run replaces it, or you retained it, it is"
+        unless = "It is" if replaced_id else "Unless this run replaces it, or you retained it, it is"
         release.helm.operation.report.warn(
             f"the Helm release {other.id} was made by this resource too. {unless} the leftover of an interrupted run: "
             f"{other.command('uninstall')} removes it, with its objects."

@@ -51,7 +51,7 @@ async def _dry_run(api: Api, old: Object, new: Object) -> KubeError | None:
     except KubeError as error:
         if obstacle(error):
             return error
-        if not is_held_by_predecessor(error, old):
+        if not is_held_by_replaced(error, old):
             raise _refusal(old, error) from error
     return None
 
@@ -62,7 +62,7 @@ def _refusal(old: Object, error: KubeError) -> KubeError:
     )
 
 
-def is_held_by_predecessor(error: KubeError, old: Object) -> bool:
+def is_held_by_replaced(error: KubeError, old: Object) -> bool:
     """Ports, addresses and quota that the old object holds are freed when it goes."""
     if isinstance(error, Invalid) and error.causes:
         held = set(_PORT_OR_ADDRESS.findall(repr(old.get("spec"))))

@@ -52,7 +52,7 @@ class Record:
     identity: str | None = None
     ownership: Ownership | None = None
     # The stored outputs, for as long as a replacement of them may follow.
-    predecessor: Object | None = None
+    replaced: Object | None = None
     # Diff asked the engine to delete the old one before it creates a new one.
     deletes_first: bool = False
     # The server has found that the inputs make a valid new object.
@@ -65,9 +65,9 @@ class Record:
     def begin_check(self, old_outputs: Object | None) -> None:
         """`old_outputs` is None for a Check with no state."""
         if old_outputs is not None:
-            self.phase, self.predecessor, self.deletes_first = Phase.CHECKED, old_outputs, False
+            self.phase, self.replaced, self.deletes_first = Phase.CHECKED, old_outputs, False
         else:
-            self.phase = Phase.REPLACING if self.predecessor else Phase.CREATING
+            self.phase = Phase.REPLACING if self.replaced else Phase.CREATING
         self.is_validated = self.is_guarded = self.is_unready = False
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import grpc
 
+from pulumi_resource_kube.rpc.protocol import call, dial
 from pulumi_resource_kube.rpc.protocol import engine as messages
-from pulumi_resource_kube.rpc.transport import call, dial
 
 _LOG = "/pulumirpc.Engine/Log"
 _HEALTH_CHECK = "/grpc.health.v1.Health/Check"

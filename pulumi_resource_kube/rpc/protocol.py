@@ -1,17 +1,32 @@
-"""The engine's messages, loaded into a private pool so that any version of the `pulumi` SDK can share the process.
+"""The engine's messages, and the gRPC settings that the server and its clients share.
 
-Type checkers see the SDK's stubs for the same messages instead.
+The messages are loaded into a private pool, so that any version of the `pulumi` SDK can share the process. Type
+checkers see the SDK's stubs for them instead.
 """
 
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
+import grpc
 from google._upb._message import SetAllowOversizeProtos
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from pulumi_resource_kube import bundled
 
-__all__ = ["PROVIDER_SERVICE", "alias", "empty", "engine", "plugin", "provider", "resource", "status", "struct"]
+__all__ = [
+    "OPTIONS",
+    "PROVIDER_SERVICE",
+    "alias",
+    "call",
+    "dial",
+    "empty",
+    "engine",
+    "plugin",
+    "provider",
+    "resource",
+    "status",
+    "struct",
+]
 
 # By default protobuf stops at 33 nested JSON objects, which real CRDs pass.
 SetAllowOversizeProtos(True)
@@ -48,3 +63,20 @@ else:
     provider = _file_defining("pulumirpc.CheckRequest")
     resource = _file_defining("pulumirpc.RegisterResourceRequest")
     status = _file_defining("google.rpc.Status")
+
+LARGEST_MESSAGE_BYTES = 400 * 1024 * 1024  # the engine's own limit
+
+OPTIONS = (
+    ("grpc.max_receive_message_length", LARGEST_MESSAGE_BYTES),
+    ("grpc.max_send_message_length", LARGEST_MESSAGE_BYTES),
+)
+
+
+def dial(address: str) -> grpc.aio.Channel:
+    # The engine is on this machine, whatever proxy the cluster needs.
+    return grpc.aio.insecure_channel(address, options=(*OPTIONS, ("grpc.enable_http_proxy", 0)))
+
+
+async def call(channel: grpc.aio.Channel, method: str, request: bytes, *, timeout: float | None = None) -> bytes:
+    stub: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(method)
+    return await stub(request, timeout=timeout)

@@ -12,7 +12,7 @@ os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 
 import grpc
 
-from pulumi_resource_kube.rpc.transport import OPTIONS
+from pulumi_resource_kube.rpc.protocol import OPTIONS
 
 # The engine kills the process five seconds after its SIGINT.
 _GRACE_SECONDS = 3.0

@@ -28,12 +28,11 @@ from pulumi_resource_kube.resources.provider import Provider
 from pulumi_resource_kube.resources.run import Run, Siblings
 from pulumi_resource_kube.rpc import replies
 from pulumi_resource_kube.rpc.engine import Engine, ResourceLog
+from pulumi_resource_kube.rpc.monitor import MonitorRegistrar, StackState
 from pulumi_resource_kube.rpc.parameterize import Packages
 from pulumi_resource_kube.rpc.protocol import empty, plugin, provider
-from pulumi_resource_kube.rpc.registrar import MonitorRegistrar
 from pulumi_resource_kube.rpc.role import Role
 from pulumi_resource_kube.rpc.routing import Failure
-from pulumi_resource_kube.rpc.stack_state import StackState
 from pulumi_resource_kube.rpc.wire import RecentlyDecoded, decode, encode
 from pulumi_resource_kube.secrets.redaction import Redactor
 

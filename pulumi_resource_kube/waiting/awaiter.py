@@ -15,9 +15,8 @@ from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.readiness.query import Query
+from pulumi_resource_kube.readiness.rule import Failed, Query, Ready, Unready, Unsure, Verdict, Waiting
 from pulumi_resource_kube.readiness.status import condition_with, is_terminating
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unready, Unsure, Verdict, Waiting
 from pulumi_resource_kube.waiting.diagnosis import (
     PodRecorder,
     diagnose,

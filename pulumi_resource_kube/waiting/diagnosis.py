@@ -18,9 +18,8 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object, Secret, dig
 from pulumi_resource_kube.readiness.pods import IMPERSONAL_REASONS, Groups, Trouble, group_by_trouble, replaced_pods
-from pulumi_resource_kube.readiness.query import Look, Query
+from pulumi_resource_kube.readiness.rule import Look, Query, Unready, Unsure
 from pulumi_resource_kube.readiness.status import latest_conditions
-from pulumi_resource_kube.readiness.verdict import Unready, Unsure
 from pulumi_resource_kube.readiness.vocabulary import is_plain
 from pulumi_resource_kube.secrets.redaction import SHORTEST_EMBEDDED, Redactor
 from pulumi_resource_kube.waiting.related import RelatedObjects, descendant_pods

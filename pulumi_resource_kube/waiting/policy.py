@@ -8,9 +8,8 @@ from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.settings import Settings, WaitRule
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.readiness.conventions import conventional_readiness, standard_readiness
-from pulumi_resource_kube.readiness.query import Look
+from pulumi_resource_kube.readiness.rule import Failed, Look, Ready, Unsure, Verdict, Waiting
 from pulumi_resource_kube.readiness.status import NO_STATUS, explained, has_status, is_current, is_terminating
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unsure, Verdict, Waiting
 from pulumi_resource_kube.readiness.wait_for import (
     Expectation,
     HasValue,

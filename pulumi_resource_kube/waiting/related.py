@@ -12,7 +12,7 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.readiness.pods import trouble_of
-from pulumi_resource_kube.readiness.query import Look, Query
+from pulumi_resource_kube.readiness.rule import Look, Query
 
 MOST_OWNERS = 30
 

@@ -13,8 +13,7 @@ from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.refs import GroupKind
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.readiness.query import Look, Query
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unsure, Verdict, Waiting
+from pulumi_resource_kube.readiness.rule import Failed, Look, Query, Ready, Unsure, Verdict, Waiting
 from pulumi_resource_kube.waiting.policy import wait_policy
 
 _WORDS = {Ready: "ready", Waiting: "waiting", Failed: "failed", Unsure: "unsure"}

@@ -71,7 +71,7 @@ def test_a_patch_takes_back_only_what_it_had():
 
 
 @pytest.mark.parametrize(
-    ("kind", "manager", "may_be_predecessor", "says"),
+    ("kind", "manager", "may_be_replaced", "says"),
     [
         ("ConfigMap", "kubectl-create", False, 'belongs to field manager "kubectl-create"'),
         ("ConfigMap", "pulumi-kube/shop/prod/web-ffffffff", False, 'resource "web" of stack shop/prod'),
@@ -84,7 +84,7 @@ def test_a_patch_takes_back_only_what_it_had():
         ),
     ],
 )
-def test_a_taken_name_is_explained_by_who_took_it(kind, manager, may_be_predecessor, says):
+def test_a_taken_name_is_explained_by_who_took_it(kind, manager, may_be_replaced, says):
     entry = {"manager": manager, "operation": "Apply", "fieldsV1": {"f:data": {}}}
     error = AlreadyExists(merged(config_map(), {"kind": kind, "metadata": {"managedFields": [entry]}}), US)
-    assert (error.may_be_predecessor, says in str(error)) == (may_be_predecessor, True)
+    assert (error.may_be_replaced, says in str(error)) == (may_be_replaced, True)

@@ -12,7 +12,7 @@ import yaml
 
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.refs import Kind
-from pulumi_resource_kube.readiness.verdict import Ready, Unready, Unsure
+from pulumi_resource_kube.readiness.rule import Ready, Unready, Unsure
 from pulumi_resource_kube.waiting.saved import judge_saved
 
 

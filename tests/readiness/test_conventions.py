@@ -6,7 +6,7 @@ import pytest
 
 from pulumi_resource_kube.kinds import operators
 from pulumi_resource_kube.readiness.conventions import conventional_readiness
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Unsure, Verdict
+from pulumi_resource_kube.readiness.rule import Failed, Ready, Unsure, Verdict
 from pulumi_resource_kube.readiness.wait_for import parse_wait_for
 from tests.readiness.samples import an, looking_at, written
 

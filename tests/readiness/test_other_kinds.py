@@ -1,6 +1,6 @@
 import pytest
 
-from pulumi_resource_kube.readiness.query import Query, label_selector
+from pulumi_resource_kube.readiness.rule import Query, label_selector
 from tests.readiness.samples import an, conditions, judged, pod
 
 ADDRESS = {"loadBalancer": {"ingress": [{"ip": "192.0.2.2"}]}}

@@ -5,7 +5,7 @@ import pytest
 from pulumi_resource_kube.model.annotations import Options
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.settings import WaitRule
-from pulumi_resource_kube.readiness.verdict import Failed, Ready, Waiting
+from pulumi_resource_kube.readiness.rule import Failed, Ready, Waiting
 from pulumi_resource_kube.waiting.policy import wait_policy
 from tests.readiness.samples import an, conditions, judged, looking_at, workload, written
 

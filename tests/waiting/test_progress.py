@@ -2,7 +2,7 @@ import pytest
 
 from pulumi_resource_kube.model.values import Secret
 from pulumi_resource_kube.readiness.conventions import conventional_readiness
-from pulumi_resource_kube.readiness.verdict import Waiting
+from pulumi_resource_kube.readiness.rule import Waiting
 from pulumi_resource_kube.secrets.redaction import Redactor
 from pulumi_resource_kube.waiting.diagnosis import status_line, unsure_warning, what_holds
 from tests.readiness.samples import an, conditions, looking_at, pod

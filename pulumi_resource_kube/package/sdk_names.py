@@ -1,4 +1,8 @@
-"""The `language` section of a package schema: what each SDK calls the modules."""
+"""What the SDKs call a package's modules, and the enums that name the values of its text fields.
+
+A field with an enum stays a string. As a union with its enum, it would refuse a Java program's `Output<String>` and a
+.NET program's list of strings.
+"""
 
 import keyword
 import re
@@ -6,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.schema.shape import Shape
 
 # Go would hide a package called `internal` from its users.
 _SHORT_NAMES = {"internal.apiserver.k8s.io": "apiserverinternal"}
@@ -63,3 +68,39 @@ def _module_paths(modules: list[str]) -> dict[str, tuple[str, ...]]:
 
 def _identifier(text: str) -> str:
     return re.sub(r"[^a-z0-9]", "", text.lower())
+
+
+# The enums that pulumi-kubernetes' SDKs have, by type and field.
+_BUILTIN = {("core/v1:ServiceSpec", "type"): ("ClusterIP", "ExternalName", "LoadBalancer", "NodePort")}
+# For a value with neither letters nor digits, such as the operator `!=`.
+_SYMBOLS = {"=": "Equal", "!": "Not", "~": "Match", "<": "Less", ">": "Greater", "*": "Any"}
+# Printable ASCII without `"` and `\`, which is what every language writes alike in a string literal.
+_PLAIN_TEXT = re.compile(r"[ !#-\[\]-~]*")
+
+
+def choices_of(owner: str, key: str, shape: Shape) -> tuple[str, ...]:
+    """The values of a field, or of its items, that an enum can name."""
+    while shape.element:
+        shape = shape.element
+    choices = _BUILTIN.get((owner, key), shape.choices) if shape.type == "string" else ()
+    return tuple(dict.fromkeys(choice for choice in choices if isinstance(choice, str) and _name(choice)))
+
+
+def named_choices(choices: Iterable[str], *, reserved: Iterable[str]) -> dict[str, str]:
+    """Each value by a name that differs from the others in more than case."""
+    taken, named = {name.lower() for name in reserved}, {}
+    for choice in choices:
+        name = _name(choice)
+        while name.lower() in taken:
+            name += "Value"
+        taken.add(name.lower())
+        named[name] = choice
+    return named
+
+
+def _name(value: str) -> str:
+    if not _PLAIN_TEXT.fullmatch(value):
+        return ""
+    words = re.findall(r"[A-Za-z0-9]+", value or "Empty") or [_SYMBOLS.get(symbol, "") for symbol in value]
+    name = "".join(word[:1].upper() + word[1:] for word in words)
+    return f"Value{name}" if name[:1].isdigit() else name

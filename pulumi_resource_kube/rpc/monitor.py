@@ -1,7 +1,9 @@
-"""Registering a component's resources with the engine's resource monitor."""
+"""The engine's resource monitor: registering a component's resources, and reading the stack's stored ones."""
 
+import asyncio
 import itertools
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import grpc
@@ -11,10 +13,8 @@ from pulumi_resource_kube.model.refs import Urn
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.verbs import Child, Registered, Stored
 from pulumi_resource_kube.rpc.older_components import older_urns
-from pulumi_resource_kube.rpc.protocol import provider, resource
+from pulumi_resource_kube.rpc.protocol import call, dial, provider, resource, struct
 from pulumi_resource_kube.rpc.role import Role, twin_token
-from pulumi_resource_kube.rpc.stack_state import StackState
-from pulumi_resource_kube.rpc.transport import call, dial
 from pulumi_resource_kube.rpc.wire import decode, encode
 
 _STACK = "pulumi:pulumi:Stack"
@@ -38,7 +38,7 @@ _FORWARDED_MESSAGES = {
 
 class MonitorRegistrar:
     def __init__(
-        self, request: provider.ConstructRequest, provider_reference: str, role: Role, state: StackState
+        self, request: provider.ConstructRequest, provider_reference: str, role: Role, state: "StackState"
     ) -> None:
         self._token = role.token
         self._state, self._identity = state, object()
@@ -188,3 +188,46 @@ def _registration(token: str, name: str) -> resource.RegisterResourceRequest:
         supportsResultReporting=True,
         aliasSpecs=True,
     )
+
+
+_READ_STATE = "pulumi:pulumi:readStackResourceOutputs"
+# What a self-managed backend calls its organization. Its older layout takes no qualified name.
+_NO_ORGANIZATION = ("", "organization")
+
+
+class StackState:
+    """What the components of one run share. The state is read once, since a backend may have to download it."""
+
+    def __init__(self) -> None:
+        self.claims: dict[Hashable, object] = {}
+        self._resources: Sequence[Stored] | None = None
+        self._lock = asyncio.Lock()
+
+    async def resources(self, request: provider.ConstructRequest, monitor: grpc.aio.Channel) -> Sequence[Stored]:
+        async with self._lock:
+            if self._resources is None:
+                self._resources = await _read(request, monitor)
+            return self._resources
+
+
+async def _read(request: provider.ConstructRequest, monitor: grpc.aio.Channel) -> list[Stored]:
+    qualifier = "" if request.organization in _NO_ORGANIZATION else f"{request.organization}/{request.project}/"
+    invocation = resource.ResourceInvokeRequest(tok=_READ_STATE)
+    encode({"stackName": qualifier + request.stack}, invocation.args)
+    try:
+        reply = await call(monitor, "/pulumirpc.ResourceMonitor/Invoke", invocation.SerializeToString())
+    except grpc.aio.AioRpcError as error:
+        raise KubeError(
+            f"the engine did not give the state of the stack {request.stack}: {error.details()}. "
+            f"Without it, {request.name} cannot tell what it has deployed. Run again."
+        ) from None
+    entries = getattr(resource.ResourceInvokeResponse.FromString(reply), "return").fields["outputs"].struct_value.fields
+    # Kept as bytes, which are small, since most are never looked at.
+    return [
+        Stored(Urn.parse(urn), partial(_outputs, entry.struct_value.fields["outputs"].struct_value.SerializeToString()))
+        for urn, entry in entries.items()
+    ]
+
+
+def _outputs(serialized: bytes) -> Object:
+    return decode(struct.Struct.FromString(serialized))
