@@ -81,7 +81,7 @@ def test_a_migrated_object_keeps_later_writers():
         ([entry("pulumi-kubernetes", "Update", "x")], False),
     ],
 )
-@pytest.mark.parametrize("manager", ["kubectl", "pulumi-kubernetes-0a1b2c3d"])
+@pytest.mark.parametrize("manager", ["kubectl", "helm", "pulumi-kubernetes-0a1b2c3d"])
 def test_a_name_that_patches_also_use_moves_only_if_it_is_the_author(manager, others, moved):
     migrated = migrate(live_with(entry(manager, "Apply", "a", "b"), *others))
     assert (field_path("a") in our_fields(migrated)) == moved
