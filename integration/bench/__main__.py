@@ -12,6 +12,8 @@ BENCHMARKS = (
     "throughput",
     "planning",
     "launch",
+    "components",
+    "far_cluster",
     "request_counts",
     "memory",
     "waits",

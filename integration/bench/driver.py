@@ -9,7 +9,7 @@ import grpc
 from pulumi.runtime.proto import provider_pb2 as pb
 from pulumi.runtime.proto import provider_pb2_grpc
 
-from integration.harness.launching import PLUGIN
+from integration.bench.contenders import CURRENT
 from integration.harness.provider import PROJECT, Provider, token_of
 from integration.harness.wire import encode
 
@@ -17,13 +17,14 @@ PARALLEL = 32
 CHANNEL_OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
 
 
-def launched(plane):
+def launched(plane, command=CURRENT, *, kubeconfig=None, **options):
     """The real executable, configured for the plane's current namespace."""
-    return Provider({"kubeconfig": plane.kubeconfig, "namespace": plane.namespace}, command=[PLUGIN])
+    config = {"kubeconfig": kubeconfig or plane.kubeconfig, "namespace": plane.namespace}
+    return Provider(config, command=command, **options)
 
 
-def check_request(manifest):
-    token, name = token_of(manifest), manifest["metadata"]["name"]
+def check_request(manifest, package="kube"):
+    token, name = token_of(manifest, package=package), manifest["metadata"]["name"]
     urn = f"urn:pulumi:test::{PROJECT}::{token}::{name}"
     return pb.CheckRequest(urn=urn, type=token, name=name, olds={}, news=encode(manifest), randomSeed=os.urandom(32))
 
@@ -45,10 +46,15 @@ async def check_and_create(stub, request):
     return await stub.Create(pb.CreateRequest(urn=request.urn, type=request.type, name=request.name, properties=inputs))
 
 
-async def time_in_parallel(send, items):
+async def time_in_parallel(send, items, warmed=lambda: None):
     """Seconds to send all but the first item, which warms up imports and a connection."""
+    await send(items[0])
+    warmed()
+    return await time_all(send, items[1:])
+
+
+async def time_all(send, items):
     pending = iter(items)
-    await send(next(pending))
 
     async def work():
         for item in pending:
@@ -59,9 +65,9 @@ async def time_in_parallel(send, items):
     return time.perf_counter() - started
 
 
-def time_creating(provider, manifests):
+def time_creating(provider, manifests, warmed=lambda: None):
     async def run(requests):
         async with stub_for(provider.plugin.port) as stub:
-            return await time_in_parallel(lambda request: check_and_create(stub, request), requests)
+            return await time_in_parallel(lambda request: check_and_create(stub, request), requests, warmed)
 
-    return asyncio.run(run([check_request(manifest) for manifest in manifests]))
+    return asyncio.run(run([check_request(manifest, provider.package) for manifest in manifests]))

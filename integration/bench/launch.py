@@ -4,7 +4,6 @@ import contextlib
 import subprocess
 import sys
 import time
-from dataclasses import replace
 
 import grpc
 from pulumi.runtime.proto import provider_pb2 as pb
@@ -21,12 +20,12 @@ BASELINE = '`python -c "import grpc.aio"`'
 
 
 def rows(plan):
-    crds, plan = plan.count(300), replace(plan, rounds=plan.rounds * 3)
+    crds, plan = plan.count(300), plan.times(3)
     with bare_api_server() as plane:
         built_in = deployment("web")
         port, check, baseline = plan.medians(to_port_line, lambda: to_first_check(plane, built_in), importing_grpc)
         yield Row("Launch to the port line", port, "ms", BASELINE, baseline, 1.3)
-        yield Row("Launch to the first Check answered", check, "ms", BASELINE, baseline, 3)
+        yield Row("Launch to the first Check answered", check, "ms", BASELINE, baseline, 1.7)
 
         for _ in range(crds - 1):
             plane.create(crd())
@@ -34,8 +33,8 @@ def rows(plan):
         check, custom_check, baseline = plan.medians(
             lambda: to_first_check(plane, built_in), lambda: to_first_check(plane, custom), importing_grpc
         )
-        yield Row(f"The same, with {crds} CRDs installed", check, "ms", BASELINE, baseline, 3)
-        yield Row("The same, when the first Check is of a custom resource", custom_check, "ms", BASELINE, baseline)
+        yield Row(f"The same, with {crds} CRDs installed", check, "ms", BASELINE, baseline, 1.7)
+        yield Row("The same, when the first Check is of a custom resource", custom_check, "ms", BASELINE, baseline, 3)
 
 
 def importing_grpc():

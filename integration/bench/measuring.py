@@ -1,8 +1,11 @@
 """What a benchmark is given, and the rows that it reports."""
 
+import os
+import resource
 import statistics
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from integration.harness.control_plane import ControlPlane
 
@@ -15,10 +18,20 @@ class Plan:
     def count(self, full):
         return max(1, round(full * self.scale))
 
+    def times(self, factor):
+        """With more rounds, for work that is short or uneven."""
+        return replace(self, rounds=self.rounds * factor)
+
     def medians(self, *measurements):
         """The median of each function's results. They take turns, so that a slow spell hits them all."""
-        samples = [[measure() for measure in measurements] for _ in range(self.rounds)]
-        return [statistics.median(column) for column in zip(*samples, strict=True)]
+        return _median([[measure() for measure in measurements] for _ in range(self.rounds)])
+
+
+def _median(samples):
+    """Of numbers, or of each place in lists of them."""
+    if isinstance(samples[0], list | tuple):
+        return [_median(column) for column in zip(*samples, strict=True)]
+    return statistics.median(samples)
 
 
 @dataclass(frozen=True)
@@ -54,6 +67,20 @@ def seconds(work, *arguments, **options):
     started = time.perf_counter()
     work(*arguments, **options)
     return time.perf_counter() - started
+
+
+def cpu_of_children(work, *arguments, **options):
+    """The CPU seconds of the processes that `work` starts and waits for."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    work(*arguments, **options)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def cpu_seconds(pid):
+    """What the process has used so far, with the children that it has waited for."""
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def bare_api_server(*, controllers=False):

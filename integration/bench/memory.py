@@ -31,7 +31,7 @@ def rows(plan):
 
         asyncio.run(run())
         peak = peak_megabytes(provider.plugin.process.pid)
-    yield Row(f"Peak memory with {objects:,} objects and {waits} waits in flight", peak, "MB", limit=120)
+    yield Row(f"Peak memory with {objects:,} objects and {waits} waits in flight", peak, "MB", limit=80)
 
 
 def peak_megabytes(pid):

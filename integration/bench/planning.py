@@ -38,7 +38,7 @@ def rows(plan):
                 lambda: milliseconds(provider.plugin.stub), lambda: milliseconds(nothing.stub)
             )
     yield Row(
-        "Check and Diff of an unchanged Deployment", ours, "ms", "a grpc.aio server that does nothing", baseline, 2
+        "Check and Diff of an unchanged Deployment", ours, "ms", "a grpc.aio server that does nothing", baseline, 1.3
     )
     yield Row("API requests for all of those", len(requests), "", limit=0)
 

@@ -17,8 +17,8 @@ def rows(plan):
     count = plan.count(1000)
     with bare_api_server() as plane:
         in_new_namespace(plane, with_plugin, mixed(count))
-        (tenth,) = plan.medians(lambda: in_new_namespace(plane, with_plugin, mixed(count + 1)))
-        whole = in_new_namespace(plane, with_plugin, mixed(10 * count + 1))
+        [(tenth, _)] = plan.medians(lambda: in_new_namespace(plane, with_plugin, mixed(count + 1)))
+        whole, _ = in_new_namespace(plane, with_plugin, mixed(10 * count + 1))
     yield Row(f"Check and Create of {10 * count:,} mixed objects", whole, "s", "a tenth of them", tenth, 11)
 
     fields = plan.count(USUAL_CRD_FIELDS)

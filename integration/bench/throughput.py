@@ -1,65 +1,51 @@
-"""Creating many objects, beside a bare HTTP client and kubectl."""
+"""Creating many objects, beside a bare HTTP client and an earlier release."""
 
 import asyncio
-import json
-import ssl
 
-import aiohttp
-
+from integration.bench.bare_client import BareClient
+from integration.bench.contenders import CURRENT, RELEASE, released, stand_in
 from integration.bench.driver import PARALLEL, launched, time_creating, time_in_parallel
-from integration.bench.measuring import Row, bare_api_server, seconds
+from integration.bench.measuring import Row, bare_api_server, cpu_seconds
 from integration.bench.workloads import mixed
-from integration.harness.client import PATCH_TYPES, ref
+from integration.harness.client import ref
 from integration.harness.cluster import unique
-from integration.harness.manifests import merged
 
 
 def rows(plan):
     count = plan.count(1000)
     manifests = mixed(count + 1)
     with bare_api_server() as plane:
+        standing_in = stand_in(plane.folder)
         in_new_namespace(plane, with_bare_client, manifests)  # The server is slower until it has met each kind.
-        ours, bare, kubectl = plan.medians(
+        (wall, cpu), (_, released_cpu), bare, (_, stand_in_cpu) = plan.medians(
             lambda: in_new_namespace(plane, with_plugin, manifests),
+            lambda: in_new_namespace(plane, with_plugin, manifests, released()),
             lambda: in_new_namespace(plane, with_bare_client, manifests),
-            lambda: in_new_namespace(plane, with_kubectl, manifests[1:]),
+            lambda: in_new_namespace(plane, with_plugin, manifests, standing_in, package="kubernetes"),
         )
     work = f"Check and Create of {count:,} mixed objects, {PARALLEL} at a time"
-    yield Row(work, ours, "s", "a bare aiohttp client", bare, 1.5)
-    yield Row("The same", ours, "s", "`kubectl apply --server-side`", kubectl, 0.5)
+    yield Row(f"{work}: the plugin's CPU", cpu, "s", f"commit {RELEASE}", released_cpu, 0.5)
+    yield Row("The same work's wall time", wall, "s", "a bare aiohttp client", bare, 1.3)
+    yield Row("The same work's CPU in the stand-in", stand_in_cpu, "s", "the plain plugin", cpu)
 
 
-def in_new_namespace(plane, measure, manifests):
+def in_new_namespace(plane, measure, *arguments, **options):
     plane.namespace = plane.create(ref("v1", "Namespace", unique("bench")))["metadata"]["name"]
-    return measure(plane, manifests)
+    return measure(plane, *arguments, **options)
 
 
-def with_plugin(plane, manifests):
-    with launched(plane) as provider:
-        return time_creating(provider, manifests)
+def with_plugin(plane, manifests, command=CURRENT, **options):
+    """The wall time, and the plugin's CPU time. The first object warms it up, and counts for neither."""
+    with launched(plane, command, **options) as provider:
+        pid = provider.plugin.process.pid
+        before = []
+        wall = time_creating(provider, manifests, warmed=lambda: before.append(cpu_seconds(pid)))
+        return wall, cpu_seconds(pid) - before[0]
 
 
 def with_bare_client(plane, manifests):
-    headers = {"Authorization": f"Bearer {plane.token}", "Content-Type": PATCH_TYPES["apply"]}
-    tls = ssl.create_default_context(cafile=plane.authority.certificate)
-    # As the plugin sends them: create-only, strictly validated, and under a manager of each object's own.
-    placed = {"metadata": {"namespace": plane.namespace, "resourceVersion": "1"}}
-    query = "fieldValidation=Strict&fieldManager=pulumi-kube/project/test/{}-00000000"
-    applies = [(f"{plane.path(m)}?{query.format(m['metadata']['name'])}", merged(m, placed)) for m in manifests]
-
     async def run():
-        async with aiohttp.ClientSession(plane.server, headers=headers, raise_for_status=True) as session:
-
-            async def send(apply):
-                path, manifest = apply
-                async with session.patch(path, data=json.dumps(manifest).encode(), ssl=tls) as response:
-                    await response.json()
-
-            return await time_in_parallel(send, applies)
+        async with BareClient(plane, plane.server) as client:
+            return await time_in_parallel(client.send, [client.creation(manifest) for manifest in manifests])
 
     return asyncio.run(run())
-
-
-def with_kubectl(plane, manifests):
-    text = "\n".join(map(json.dumps, manifests))
-    return seconds(plane.kubectl, "apply", "--server-side", "--filename=-", stdin=text)

@@ -1,12 +1,11 @@
 """The CPU time of a YAML program's preview, which loads the schema, beside one that is served the descriptions too."""
 
 import functools
-import resource
 import shlex
 
 import yaml
 
-from integration.bench.measuring import Row, bare_api_server
+from integration.bench.measuring import Row, bare_api_server, cpu_of_children
 from integration.harness.engine import Stack
 from integration.harness.launching import PLUGIN
 from integration.harness.tools import ROOT
@@ -28,11 +27,4 @@ def previewer(plane, name, command):
     program = {key: value for key, value in example.items() if key not in ("name", "runtime")}
     stack.load(yaml.safe_dump(program | {"plugins": {"providers": [{"name": "kube", "path": str(stack.folder)}]}}))
     stack.configure(kubeconfig=plane.kubeconfig)
-    return functools.partial(_cpu_seconds, stack.preview)
-
-
-def _cpu_seconds(work):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    work()
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return functools.partial(cpu_of_children, stack.preview)

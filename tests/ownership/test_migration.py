@@ -12,7 +12,13 @@ from pulumi_resource_kube.ownership.migration import entries_patch, migrated_ent
 US = "pulumi-kube/project/stack/web-0a1b2c3d"
 NEW = Ownership(holder=US, manager=US)
 KNOWN = ["kubectl-client-side-apply", "before-first-apply", "pulumi-kubernetes", "pulumi-kubernetes.exe"]
-OTHERS = ["helm-controller", "kubectl-edit", "kubectl-client-side-apply2", "pulumi-kubernetes-operator", f"{US[:-8]}patch0a1b2c3d"]
+OTHERS = [
+    "helm-controller",
+    "kubectl-edit",
+    "kubectl-client-side-apply2",
+    "pulumi-kubernetes-operator",
+    f"{US[:-8]}patch0a1b2c3d",
+]
 
 field_paths = st.lists(st.sampled_from(["f:spec", "f:a", "f:b", 'k:{"name":"x"}', 'v:"y"']), min_size=1, max_size=4)
 entries = st.builds(
