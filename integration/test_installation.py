@@ -16,6 +16,7 @@ from integration.harness.tools import ROOT
 from pulumi_resource_kube import __version__
 
 EXECUTABLE = "pulumi-resource-kube"
+CONFORMANCE = "pulumi-kube-conformance"
 PROGRAM = """
 resources:
   settings:
@@ -64,7 +65,7 @@ def archive(dist):
 def index(wheel, tmp_path_factory):
     """Settings under which installers take the dependencies from one download."""
     folder = str(tmp_path_factory.mktemp("index"))
-    run(sys.executable, "-m", "pip", "download", "--dest", folder, wheel, "hatchling", "pip")
+    run(sys.executable, "-m", "pip", "download", "--dest", folder, f"{wheel}[conformance]", "hatchling", "pip")
     return {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": folder, "PIP_COMPILE": "0"}
 
 
@@ -99,6 +100,20 @@ def test_nothing_deploys_before_the_plugin_is_installed(stack):
 def test_wheel_by_pip(stack, cluster, wheel, index, tmp_path):
     put_on_path(stack, pip_install(tmp_path / "venv", wheel, index))
     deploy(stack, cluster)
+
+
+def test_the_conformance_suite_is_an_extra(wheel, index, tmp_path):
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path)
+    pip, command = [sys.executable, "-m", "pip", "--python", tmp_path, "install"], tmp_path / "bin" / CONFORMANCE
+    run(*pip, "--no-deps", wheel, env=index)
+    refused = run(command, check=False)
+    assert (refused.returncode, len(refused.stderr.splitlines())) == (1, 1)
+    assert "'.[conformance]'" in refused.stderr
+
+    run(*pip, f"{wheel}[conformance]", env=index)
+    report = run(command, "--only=drift", "--only=batch/v1/Job").stdout
+    assert report.startswith(str(tmp_path / "bin" / EXECUTABLE))
+    assert report.endswith("2 passed, 0 failed\n")
 
 
 def test_wheel_by_pipx(stack, cluster, wheel, index, tmp_path):

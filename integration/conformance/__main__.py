@@ -1,22 +1,21 @@
-"""`make conformance`: run the checks against a plugin command and print a table."""
+"""The command line: run the checks against a plugin command and print a table."""
 
 import argparse
 import contextlib
 import fnmatch
 import shlex
 import shutil
-import sys
 import textwrap
 from pathlib import Path
 
 import requests
 from kubernetes.config import ConfigException
 
-from integration.conformance import suite
-from integration.conformance.subject import Subject
-from integration.harness.client import ApiError
-from integration.harness.control_plane import cluster_under_test
-from integration.harness.launching import PLUGIN
+from ..harness.client import ApiError
+from ..harness.control_plane import cluster_under_test
+from ..harness.launching import PLUGIN
+from . import command, suite
+from .subject import Subject
 
 
 def main(argv=None):
@@ -57,9 +56,11 @@ def _chosen(check, patterns):
 
 
 def _parser():
-    parser = argparse.ArgumentParser(prog="make conformance", description="Check a plugin from outside, over gRPC.")
+    parser = argparse.ArgumentParser(
+        prog="pulumi-kube-conformance", description="Check a Pulumi provider for Kubernetes from outside, over gRPC."
+    )
     add = parser.add_argument
-    add("--command", type=shlex.split, default=[str(PLUGIN)], help="what starts the plugin (default: this checkout's)")
+    add("--command", type=shlex.split, default=[str(PLUGIN)], help="what starts the plugin (default: our own)")
     add("--package", default="kube", help="the package name in its tokens (default: kube)")
     add("--kubeconfig", type=Path, help="a cluster to use, as its administrator (default: a throwaway one)")
     add("--only", action="append", metavar="GLOB", help="run only the checks with such a name; may be repeated")
@@ -68,7 +69,4 @@ def _parser():
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except KeyboardInterrupt:
-        sys.exit(130)
+    command()

@@ -11,8 +11,8 @@ import grpc
 from google.protobuf import message_factory
 from pulumi.runtime.proto import provider_pb2, provider_pb2_grpc
 
-from integration.conformance.faults import FAULTS
-from integration.harness.launching import PLUGIN
+from ..harness.launching import PLUGIN
+from .faults import FAULTS
 
 SERVICE = provider_pb2.DESCRIPTOR.services_by_name["ResourceProvider"]
 

@@ -7,7 +7,7 @@ import grpc
 from google.protobuf import empty_pb2
 from pulumi.runtime.proto import provider_pb2 as pb
 
-from integration.harness.wire import UNKNOWN, decode, encode, map_children, revealed
+from ..harness.wire import UNKNOWN, decode, encode, map_children, revealed
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The whole life of an object, for any built-in kind."""
 
-from integration.conformance.samples import sample
-from integration.harness import manifests
-from integration.harness.provider import token_of
+from ..harness import manifests
+from ..harness.provider import token_of
+from .samples import sample
 
 # Their samples are inert, so they never become ready.
 NEVER_READY = {"Pod", "Job", "PersistentVolumeClaim", "Ingress"}

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pulumi.runtime.proto.provider_pb2 import ReadRequest
 
-from integration.conformance.monitor import construct
-from integration.conformance.subject import config_map, idle_deployment, must_fail
-from integration.harness import manifests
-from integration.harness.cluster import unique
-from integration.harness.plugin import State
-from integration.harness.provider import token_of
-from integration.harness.wire import Secret, in_the_clear
+from ..harness import manifests
+from ..harness.cluster import unique
+from ..harness.plugin import State
+from ..harness.provider import token_of
+from ..harness.wire import Secret, in_the_clear
+from .monitor import construct
+from .subject import config_map, idle_deployment, must_fail
 
 
 def check_no_diff_at_rest(subject):

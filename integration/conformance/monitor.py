@@ -6,8 +6,8 @@ import grpc
 from google.protobuf import empty_pb2
 from pulumi.runtime.proto import provider_pb2, resource_pb2, resource_pb2_grpc
 
-from integration.harness.provider import PROJECT
-from integration.harness.wire import decode, encode
+from ..harness.provider import PROJECT
+from ..harness.wire import decode, encode
 
 
 class Monitor(resource_pb2_grpc.ResourceMonitorServicer):

@@ -2,9 +2,9 @@
 
 import copy
 
-from integration.conformance.subject import config_map, idle_deployment, must_fail
-from integration.harness import manifests, property_paths
-from integration.harness.wire import UNKNOWN, UNKNOWN_SENTINELS, has_unknown
+from ..harness import manifests, property_paths
+from ..harness.wire import UNKNOWN, UNKNOWN_SENTINELS, has_unknown
+from .subject import config_map, idle_deployment, must_fail
 
 
 def check_check_is_idempotent(subject):

@@ -5,9 +5,9 @@ import re
 import signal
 import subprocess
 
-from integration.conformance.subject import config_map
-from integration.harness.provider import token_of
-from integration.harness.wire import UNKNOWN, Secret, revealed
+from ..harness.provider import token_of
+from ..harness.wire import UNKNOWN, Secret, revealed
+from .subject import config_map
 
 
 def check_launch(subject):

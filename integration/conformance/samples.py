@@ -16,9 +16,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from integration.harness import manifests
-from integration.harness.client import ref
-from integration.harness.cluster import RBAC, unique
+from ..harness import manifests
+from ..harness.client import ref
+from ..harness.cluster import RBAC, unique
 
 _STORABLE = {"create", "get", "patch", "delete"}
 _RELABEL = {"metadata": {"labels": {"edited": "yes"}}}  # for kinds that allow no other edit

@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
+import os
 from dataclasses import dataclass
 
-from integration.harness import manifests
-from integration.harness.cluster import Cluster, unique
-from integration.harness.plugin import Plugin, PluginError
-from integration.harness.provider import Provider
+from ..harness import manifests
+from ..harness.cluster import Cluster, unique
+from ..harness.plugin import Plugin, PluginError
+from ..harness.provider import Provider
 
 
 @dataclass
@@ -41,10 +42,15 @@ class Subject:
 
     def launch(self, **options):
         """A process of the check's own, which has not been configured."""
-        return Plugin(self.command, **options)
+        return Plugin(**self._launching, **options)
 
     def configured(self, stack="conformance"):
-        return Provider(self.config, stack=stack, package=self.package, command=self.command)
+        return Provider(self.config, stack=stack, package=self.package, **self._launching)
+
+    @property
+    def _launching(self):
+        """No check needs Helm or Kustomize, so a command gets PATH as it is, and neither is installed for it."""
+        return {"command": self.command, "env": {"PATH": os.environ["PATH"]}} if self.command else {}
 
     @property
     def config(self):

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from integration.conformance import lifecycle_checks, planning_checks, process_checks, waiting_checks
-from integration.conformance.kind_checks import run_lifecycle
-from integration.conformance.samples import storable_kinds
+from . import lifecycle_checks, planning_checks, process_checks, waiting_checks
+from .kind_checks import run_lifecycle
+from .samples import storable_kinds
 
 
 @dataclass(frozen=True)

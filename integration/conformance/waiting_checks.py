@@ -2,8 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from integration.conformance.subject import config_map, must_fail
-from integration.harness import manifests
+from ..harness import manifests
+from .subject import config_map, must_fail
 
 
 def check_timeout(subject):

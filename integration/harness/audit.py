@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
-from integration.harness.polling import eventually
+from .polling import eventually
 
 PROVIDER_AGENT = "pulumi-resource-kube"
 POLICY = {

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import requests
 
-from integration.harness.polling import eventually
+from .polling import eventually
 
 PATCH_TYPES = {
     "merge": "application/merge-patch+json",

@@ -6,9 +6,9 @@ import json
 import secrets
 import subprocess
 
-from integration.harness.client import ApiError, Client, ref
-from integration.harness.polling import eventually
-from integration.harness.tools import tool
+from .client import ApiError, Client, ref
+from .polling import eventually
+from .tools import tool
 
 RBAC = "rbac.authorization.k8s.io"
 

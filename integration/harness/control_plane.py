@@ -8,15 +8,15 @@ from pathlib import Path
 
 import requests
 
-from integration.harness import audit
-from integration.harness.certificates import Authority, encoded
-from integration.harness.client import ref
-from integration.harness.cluster import Cluster, write_kubeconfig
-from integration.harness.egress import Egress, serving
-from integration.harness.node import Node
-from integration.harness.polling import eventually
-from integration.harness.processes import Process, free_ports, scratch_folder
-from integration.harness.tools import tool
+from . import audit
+from .certificates import Authority, encoded
+from .client import ref
+from .cluster import Cluster, write_kubeconfig
+from .egress import Egress, serving
+from .node import Node
+from .polling import eventually
+from .processes import Process, free_ports, scratch_folder
+from .tools import tool
 
 START_TIMEOUT = 240
 

@@ -14,14 +14,15 @@ import yaml
 from pulumi.automation._server import LanguageServer
 from pulumi.runtime.proto import language_pb2_grpc
 
-from integration.harness.engine_run import CommandFailed, Run
-from integration.harness.launching import PLUGIN, isolated_environment
-from integration.harness.processes import Process
-from integration.harness.programs import declaring
-from integration.harness.provider import PROJECT, as_stack_config
-from integration.harness.tools import search_path, tool
-from integration.harness.wire import Secret
 from pulumi_resource_kube import __version__
+
+from .engine_run import CommandFailed, Run
+from .launching import PLUGIN, isolated_environment
+from .processes import Process
+from .programs import declaring
+from .provider import PROJECT, as_stack_config
+from .tools import search_path, tool
+from .wire import Secret
 
 __all__ = ["CommandFailed", "Stack"]
 

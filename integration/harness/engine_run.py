@@ -4,7 +4,7 @@ import json
 import signal
 from dataclasses import dataclass, field
 
-from integration.harness.wire import from_wire
+from .wire import from_wire
 
 COMMAND_TIMEOUT = 600
 _PARTS_OF_A_REPLACEMENT = ("create-replacement", "delete-replaced")

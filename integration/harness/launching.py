@@ -11,8 +11,8 @@ import sys
 import threading
 from pathlib import Path
 
-from integration.harness.processes import Process, scratch_folder
-from integration.harness.tools import ROOT, search_path
+from .processes import Process, scratch_folder
+from .tools import ROOT, search_path
 
 PLUGIN = Path(sys.executable).with_name("pulumi-resource-kube")
 _AMBIENT = ("KUBECONFIG", "KUBERNETES_", "PULUMI_", "HELM_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
@@ -22,7 +22,9 @@ _forking = threading.Lock()
 def isolated_environment(overrides=None):
     """Our environment with Helm and Kustomize, but no way to the user's clusters or settings. None unsets a name."""
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(_AMBIENT)}
-    environment |= {"HOME": str(_empty_home()), "PATH": search_path("helm", "kustomize")} | (overrides or {})
+    if "PATH" not in (overrides or {}):
+        environment["PATH"] = search_path("helm", "kustomize")
+    environment |= {"HOME": str(_empty_home())} | (overrides or {})
     return {name: str(value) for name, value in environment.items() if value is not None}
 
 

@@ -2,7 +2,7 @@
 
 import copy
 
-from integration.harness.cluster import unique
+from .cluster import unique
 
 
 def config_map(name="settings", **data):

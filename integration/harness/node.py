@@ -19,9 +19,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import requests
 
-from integration.harness.client import ApiError, Client, ref
-from integration.harness.egress import serving
-from integration.harness.pod_behaviours import HOLD, images, natural_behaviour, now, pod_status, unmet_gates, warning
+from .client import ApiError, Client, ref
+from .egress import serving
+from .pod_behaviours import HOLD, images, natural_behaviour, now, pod_status, unmet_gates, warning
 
 NAME = "test-node"
 # Addresses from the block reserved for documentation. Nothing dials them: the API server's egress leads to us.

@@ -13,10 +13,10 @@ from google.protobuf import empty_pb2
 from pulumi.runtime.proto import provider_pb2 as pb
 from pulumi.runtime.proto import provider_pb2_grpc, status_pb2
 
-from integration.harness.engine_endpoint import EngineEndpoint
-from integration.harness.launching import PLUGIN, ForkedPlugin, isolated_environment
-from integration.harness.processes import Process
-from integration.harness.wire import UNKNOWN, Secret, decode, encode
+from .engine_endpoint import EngineEndpoint
+from .launching import PLUGIN, ForkedPlugin, isolated_environment
+from .processes import Process
+from .wire import UNKNOWN, Secret, decode, encode
 
 __all__ = ["UNKNOWN", "CheckFailed", "Diff", "Plugin", "PluginError", "Secret", "State"]
 

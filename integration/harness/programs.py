@@ -2,8 +2,8 @@
 
 import pulumi
 
-from integration.harness.provider import as_stack_config, token_of
-from integration.harness.wire import Secret, map_children
+from .provider import as_stack_config, token_of
+from .wire import Secret, map_children
 
 _USUAL_OUTPUTS = dict.fromkeys(["metadata", "spec", "status", "data"])
 

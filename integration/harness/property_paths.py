@@ -3,7 +3,7 @@
 import copy
 import re
 
-from integration.harness.wire import Secret
+from .wire import Secret
 
 _STEP = re.compile(r'(?:^|(?<=.)\.)([^.\[\]"]+)|\[(\d+)\]|\["((?:\\"|[^"])*)"\]|\[(\*)\]')
 _ABSENT = object()

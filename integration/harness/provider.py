@@ -2,9 +2,9 @@
 
 import json
 
-from integration.harness.plugin import Plugin, PluginError, State
-from integration.harness.resource import Resource
-from integration.harness.wire import Secret, Unknown, revealed
+from .plugin import Plugin, PluginError, State
+from .resource import Resource
+from .wire import Secret, Unknown, revealed
 
 PROJECT = "project"
 

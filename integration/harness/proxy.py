@@ -11,7 +11,7 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from integration.harness.egress import Tunnel, relay, serving
+from .egress import Tunnel, relay, serving
 
 _HOP_BY_HOP = ("connection", "content-length", "transfer-encoding", "host")
 

@@ -3,9 +3,9 @@
 import copy
 from dataclasses import dataclass, field, replace
 
-from integration.harness import property_paths
-from integration.harness.plugin import Diff, PluginError, State
-from integration.harness.wire import has_unknown
+from . import property_paths
+from .plugin import Diff, PluginError, State
+from .wire import has_unknown
 
 
 @dataclass

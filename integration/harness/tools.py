@@ -38,7 +38,10 @@ class CondaPackage:
             await rattler.install(records, target_prefix=prefix, show_progress=False)
 
         announce(f"Installing {self.name} {self.version} from conda-forge into {prefix}")
-        asyncio.run(solve_and_install())
+        try:
+            asyncio.run(solve_and_install())
+        except Exception as error:  # rattler's errors share no other base
+            raise SystemExit(f"error: cannot install {self.key}: {error}\nPut its programs on PATH instead.") from None
 
 
 @dataclass(frozen=True)

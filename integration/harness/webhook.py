@@ -5,10 +5,10 @@ import contextlib
 import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from integration.harness.client import ApiError, ref
-from integration.harness.cluster import unique
-from integration.harness.egress import serving
-from integration.harness.polling import eventually
+from .client import ApiError, ref
+from .cluster import unique
+from .egress import serving
+from .polling import eventually
 
 
 class Denied(Exception):
