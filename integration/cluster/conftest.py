@@ -13,8 +13,9 @@ from pulumi_resource_kube.model.settings import parse_settings
 
 class Report:
     def __init__(self):
-        self.statuses, self.warnings = [], []
+        self.statuses, self.warnings, self.notes, self.debug_lines = [], [], [], []
         self.status, self.warn_once = self.statuses.append, self.warnings.append
+        self.info, self.debug = self.notes.append, self.debug_lines.append
 
     async def status_with(self, text):
         async with asyncio.timeout(90):

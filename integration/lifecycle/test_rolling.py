@@ -35,7 +35,7 @@ def replica_sets_of(cluster, app):
 
 
 def said(provider):
-    return [log.message for log in provider.logs if "roll" in log.message]
+    return [message for message in provider.messages("info", "warning") if "roll" in message]
 
 
 def test_the_preview_names_the_workloads_that_the_update_rolls(provider, cluster, namespace):

@@ -127,7 +127,7 @@ async def until_not_stale(api: Api, attempt: Callable[[], Awaitable[T]]) -> T:
             if not api.operation.remaining:
                 raise
         # Most races are with one controller's reaction to our own last write, and over at once.
-        await api.operation.pause(min(backoff(failures), 1.0) if failures else 0)
+        await api.operation.pause_to_retry(min(backoff(failures), 1.0) if failures else 0, "after a conflict")
         failures += 1
 
 

@@ -142,7 +142,7 @@ class Api:
         )
         request = Request("GET", (await self._resource(kind)).collection(namespace) + options)
         try:
-            async with contextlib.aclosing(self.cluster.client.lines(request)) as lines:
+            async with contextlib.aclosing(self.cluster.client.lines(request, self.operation.report)) as lines:
                 async for line in lines:
                     if event := Reply(200, line).document():
                         yield event
@@ -184,7 +184,7 @@ class Api:
                     raise
                 self.operation.report.status(f"Waiting: {error}")
             failures += 1
-            await self.operation.pause(min(backoff(failures), 1.0))
+            await self.operation.pause_to_retry(min(backoff(failures), 1.0), "a write whose prerequisite is missing")
 
     async def _request(self, kind: Kind, build: Build) -> Reply:
         resource, failures = await self._resource(kind), 0
@@ -199,7 +199,7 @@ class Api:
                 resource = await self.cluster.discovery.confirm(kind, self._call)
                 if failures == DISCOVERY_LAG_ATTEMPTS:
                     raise
-            await self.operation.pause(backoff(failures))
+            await self.operation.pause_to_retry(backoff(failures), f"a request for {kind}")
 
     def _write_options(self, manager: str, dry_run: bool, force: bool = False) -> str:
         validation, dry = self._field_validation, "All" if dry_run else None

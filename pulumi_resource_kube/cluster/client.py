@@ -15,7 +15,7 @@ from pulumi_resource_kube.cluster.messages import Reply, Request, error_from_rep
 from pulumi_resource_kube.cluster.retry import Attempts, Throttle
 from pulumi_resource_kube.cluster.transport import Transport
 from pulumi_resource_kube.model.errors import Cancelled
-from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.operation import Operation, Reporter
 from pulumi_resource_kube.model.settings import Settings
 
 T = TypeVar("T")
@@ -64,15 +64,15 @@ class Client:
                         self._unreachable.cluster_is_gone = error.cluster_is_gone
                         self._unreachable_until = time.monotonic() + elapsed * UNREACHABLE_MEMORY
                     raise
-                await _pause_after(error, pause, operation)
+                await _pause_after(error, pause, request, operation)
 
-    async def lines(self, request: Request) -> AsyncGenerator[bytes]:
+    async def lines(self, request: Request, report: Reporter) -> AsyncGenerator[bytes]:
         """A streamed reply. It may serve many operations, so it has no deadline, and its reader does the retrying."""
         seconds = min(self._request_seconds, WATCH_OPENING_SECONDS)
         for last_try in (False, True):
             identity = await self._credentials.identity()
             try:
-                async with contextlib.aclosing(self._transport.lines(request, identity, seconds)) as lines:
+                async with contextlib.aclosing(self._transport.lines(request, identity, seconds, report)) as lines:
                     async for line in lines:
                         yield line
                 return
@@ -88,6 +88,7 @@ class Client:
         identity = await self._identity(operation)
         reply = await self._send(request, identity, operation)
         if reply.code == 401:
+            operation.report.debug(f"retrying {request} with new credentials")
             self._credentials.refused(identity)
             reply = await self._send(request, await self._identity(operation), operation)
         for header in reply.warnings:
@@ -102,7 +103,7 @@ class Client:
         if operation.cancelled.is_set():
             raise Cancelled
         seconds = min(self._request_seconds, max(operation.remaining, GRACE_SECONDS))
-        sending = self._transport.send(request, identity, seconds)
+        sending = self._transport.send(request, identity, seconds, operation.report)
         # A write in flight is left to finish, so that what it made gets into state.
         return await (sending if request.writes else _unless_cancelled(sending, operation))
 
@@ -118,10 +119,10 @@ class Client:
             ) from None
 
 
-async def _pause_after(error: ClusterError, seconds: float, operation: Operation) -> None:
+async def _pause_after(error: ClusterError, seconds: float, request: Request, operation: Operation) -> None:
     operation.report.status(f"Retrying: {error.args[0]}")
     try:
-        await operation.pause(seconds)
+        await operation.pause_to_retry(seconds, str(request))
     except Cancelled:
         if error.in_doubt:
             raise error from None

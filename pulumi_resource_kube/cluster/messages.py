@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, error_from_status
 from pulumi_resource_kube.model.refs import Kind
@@ -47,6 +47,10 @@ class Request:
     @property
     def writes(self) -> bool:
         return self.method != "GET" and not self.dry_run
+
+    def __str__(self) -> str:
+        """Decoded, which is easier to read, and is a spelling in which a secret is recognised."""
+        return f"{self.method} {unquote(self.path)}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ import ipaddress
 import os
 import socket
 import ssl
+import time
 import urllib.request
 from collections.abc import AsyncGenerator
 from typing import Any
@@ -21,6 +22,7 @@ from pulumi_resource_kube.cluster.credentials import Identity
 from pulumi_resource_kube.cluster.errors import BadKubeconfig, ClusterError, ConnectionLost, Unreachable
 from pulumi_resource_kube.cluster.kubeconfig import Target
 from pulumi_resource_kube.cluster.messages import Reply, Request, error_from_reply
+from pulumi_resource_kube.model.operation import Reporter, milliseconds_since
 
 USER_AGENT = f"pulumi-resource-kube/{__version__}"
 CONNECT_SECONDS = 10
@@ -52,20 +54,30 @@ class Transport:
         # aiohttp would repeat a PUT or DELETE by itself, and we must know of every attempt.
         self._session._retry_connection = False
 
-    async def send(self, request: Request, identity: Identity, seconds: float) -> Reply:
+    async def send(self, request: Request, identity: Identity, seconds: float, report: Reporter) -> Reply:
         timeout = aiohttp.ClientTimeout(total=seconds, connect=min(CONNECT_SECONDS, seconds / 2))
         async with self._slots:
+            started, outcome = time.monotonic(), "abandoned"
             try:
                 async with self._open(request, identity, timeout) as response:
-                    return await _whole(response)
+                    reply = await _whole(response)
+                outcome = str(reply.code)
+                return reply
             except _FAULTS as fault:
+                outcome = describe_fault(fault)
                 raise self._explained(fault) from None
+            finally:
+                _log(report, request, outcome, started)
 
-    async def lines(self, request: Request, identity: Identity, seconds: float) -> AsyncGenerator[bytes]:
+    async def lines(
+        self, request: Request, identity: Identity, seconds: float, report: Reporter
+    ) -> AsyncGenerator[bytes]:
         """The whole lines of a reply that begins within `seconds`, until it ends, breaks or falls silent."""
+        started = time.monotonic()
         timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=WATCH_SILENCE_SECONDS)
         try:
             async with asyncio.timeout(seconds) as beginning, self._open(request, identity, timeout) as response:
+                _log(report, request, response.status, started)
                 if response.status != 200:
                     raise error_from_reply(await _whole(response))
                 beginning.reschedule(None)
@@ -79,6 +91,7 @@ class Transport:
                             pending.clear()
                         pending += rest
         except _FAULTS as fault:
+            _log(report, request, describe_fault(fault), started)
             raise self._explained(fault) from None
 
     async def close(self) -> None:
@@ -137,6 +150,10 @@ class Transport:
             case _ if isinstance(fault, _SOCKS_FAULTS):
                 return Unreachable(f"cannot reach {place}: {fault}.")
         return ConnectionLost(f"lost the connection to {place}: {describe_fault(fault)}.")
+
+
+def _log(report: Reporter, request: Request, outcome: int | str, started: float) -> None:
+    report.debug(f"{request} -> {outcome} ({milliseconds_since(started)})")
 
 
 def describe_fault(fault: Exception) -> str:

@@ -11,7 +11,7 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden, Gone
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.operation import Operation, Reporter
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, dig
 
@@ -97,7 +97,7 @@ class Followed:
             except Forbidden:
                 if time.monotonic() >= give_up_at:
                     raise
-            await self._api.operation.pause(REFUSAL_PAUSE_SECONDS)
+            await self._api.operation.pause_to_retry(REFUSAL_PAUSE_SECONDS, f"the read of {self.ref}")
 
     def _keep(self, obj: Object) -> None:
         if version_of(obj["metadata"].get("resourceVersion")) >= self.version:
@@ -109,7 +109,7 @@ class Stream(ABC, Generic[Subscriber]):
     """Keeps one watch open from `position`, and polls for as long as it cannot."""
 
     def __init__(self, api: Api, kind: Kind, namespace: str | None, fields: str | None = None) -> None:
-        self._cluster = api.cluster
+        self._cluster, self._report = api.cluster, _DebugOnly(api.operation.report)
         self.kind, self.namespace, self.fields = kind, namespace, fields
         self.position: str | None = None
         self.subscribers: list[Subscriber] = []
@@ -163,8 +163,8 @@ class Stream(ABC, Generic[Subscriber]):
             self.deliver(obj, deleted=type == "DELETED")
 
     def _api(self) -> Api:
-        """A stream outlives the operation that opened it, so it has no part in that one's deadline or messages."""
-        return Api(self._cluster, Operation(_Silence(), asyncio.Event()))
+        """A stream outlives the operation that opened it, so it has no part in that one's deadline or status."""
+        return Api(self._cluster, Operation(self._report, asyncio.Event()))
 
 
 class Dispatcher(Stream[Followed]):
@@ -273,7 +273,13 @@ def _without_bulk(obj: Object) -> Object:
     return obj
 
 
-class _Silence:
+class _DebugOnly:
+    def __init__(self, report: Reporter) -> None:
+        self._report = report
+
+    def debug(self, message: str) -> None:
+        self._report.debug(message)
+
     def status(self, message: str) -> None:
         pass
 

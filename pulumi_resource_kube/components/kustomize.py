@@ -42,7 +42,8 @@ async def build(context: Call) -> list[Manifest]:
     if not folder.is_dir() and not _REMOTE.match(given):
         raise KubeError(f"there is no folder {given}. Relative paths start at {Path.cwd()}.")
     target = str(folder) if folder.is_dir() else given
-    output = await run_program("kustomize", [*_build_command(), *_FLAGS, "--", target], context.operation)
+    command = [*_build_command(), *_FLAGS, "--", target]
+    output = await run_program("kustomize", command, context.operation, shown=[target])
     dates = _dates_written_in(folder) if _MIDNIGHT.encode() in output else set()
     return [
         Manifest(_as_written(built.body, built.shape, dates), built.origin)

@@ -43,9 +43,15 @@ class Helm:
 
     async def run(self, verb: str, *flags: str, on: Sequence[str] = (), stdin: str = "", limited: bool = True) -> str:
         """`on` holds the positional arguments, which stay so even if they start with a dash."""
-        command = [self.executable, *verb.split(), *filter(None, flags), *self.extra_flags, "--", *on]
+        options = [each for each in flags if each]
         output = await run_program(
-            f"helm {verb}", command, self.operation, stdin=stdin, environment=self.environment, limited=limited
+            f"helm {verb}",
+            [self.executable, *verb.split(), *options, *self.extra_flags, "--", *on],
+            self.operation,
+            shown=[*on, *options],
+            stdin=stdin,
+            environment=self.environment,
+            limited=limited,
         )
         return output.decode(errors="replace")
 

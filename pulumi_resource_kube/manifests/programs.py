@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import os
 import shutil
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pulumi_resource_kube.cluster.download import displayed
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
-from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.operation import Operation, milliseconds_since
 
 # Helm needs a moment to record that a release was interrupted.
 SECONDS_TO_STOP = 20
@@ -31,12 +33,18 @@ async def run_program(
     command: Sequence[str],
     operation: Operation,
     *,
+    shown: Sequence[str] = (),
     stdin: str = "",
     environment: Mapping[str, str] | None = None,
     limited: bool = True,
 ) -> bytes:
-    """The program's output. It is stopped on a cancel and, if `limited`, at the operation's deadline."""
-    pipe = asyncio.subprocess.PIPE
+    """The program's output. It is stopped on a cancel and, if `limited`, at the operation's deadline.
+
+    The debug log has its title and the arguments in `shown`. A user's own program may have credentials in the others.
+    """
+    # Not quoted for a shell, which would spell a secret in a way that is not recognised.
+    operation.report.debug(" ".join(["running", title, *map(displayed, shown)]))
+    pipe, started = asyncio.subprocess.PIPE, time.monotonic()
     try:
         process = await asyncio.create_subprocess_exec(
             *command, stdin=pipe, stdout=pipe, stderr=pipe, env={**os.environ, **(environment or {})}
@@ -55,6 +63,7 @@ async def run_program(
         if not finished.done():
             await _stop(process)
             finished.cancel()
+        operation.report.debug(f"{title} -> exit status {process.returncode} ({milliseconds_since(started)})")
     output, complaint = finished.result()
     if process.returncode:
         raise ProgramFailed(

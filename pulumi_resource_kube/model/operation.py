@@ -17,6 +17,9 @@ class Reporter(Protocol):
     def status(self, message: str) -> None:
         """Replace the resource's status line. A repeat of the last one is dropped."""
 
+    def debug(self, message: str) -> None:
+        """A line for `pulumi --debug`. It never quotes a header or a body, where credentials could be."""
+
     def info(self, message: str) -> None: ...
 
     def warn(self, message: str) -> None: ...
@@ -50,3 +53,11 @@ class Operation:
             await asyncio.wait_for(self.cancelled.wait(), min(seconds, self.remaining))
         if self.cancelled.is_set():
             raise Cancelled
+
+    async def pause_to_retry(self, seconds: float, what: str) -> None:
+        self.report.debug(f"retrying {what} in {seconds:.1f} s")
+        await self.pause(seconds)
+
+
+def milliseconds_since(started: float) -> str:
+    return f"{(time.monotonic() - started) * 1000:.0f} ms"

@@ -14,6 +14,7 @@ _HEALTH_CHECK = "/grpc.health.v1.Health/Check"
 _CALL_TIMEOUT_SECONDS = 10.0
 _HEALTH_INTERVAL_SECONDS = 1.0
 _MISSES_BEFORE_GONE = 2
+_DEBUG_INTERVAL_SECONDS = 0.5
 
 
 class Engine:
@@ -21,6 +22,7 @@ class Engine:
         self._launched_us = address is not None
         self._channel = dial(address) if address else None
         self._said: set[str] = set()
+        self.debug_log = DebugLog(self)
 
     async def attach(self, address: str) -> None:
         """A plugin started by hand serves one engine after another."""
@@ -60,6 +62,45 @@ class Engine:
             await self._channel.close()
 
 
+class DebugLog:
+    """The lines that `pulumi --debug` shows.
+
+    The engine does not tell a plugin whether it will show them, and a message costs about as much as an API request.
+    So the lines of all calls go together: at intervals, and when no call is left, after which the engine may exit.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._lines: list[str] = []
+        self._open_calls = 0
+        self._timer: asyncio.Task[None] | None = None
+        self._in_order = asyncio.Lock()
+
+    def add(self, line: str) -> None:
+        self._lines.append(line)
+        if self._timer is None or self._timer.done():
+            self._timer = asyncio.create_task(self._send_at_intervals())
+
+    def call_began(self) -> None:
+        self._open_calls += 1
+
+    async def call_ended(self) -> None:
+        self._open_calls -= 1
+        if not self._open_calls:
+            await self._send()
+
+    async def _send_at_intervals(self) -> None:
+        while self._lines:
+            await asyncio.sleep(_DEBUG_INTERVAL_SECONDS)
+            await self._send()
+
+    async def _send(self) -> None:
+        async with self._in_order:
+            if self._lines:
+                text, self._lines = "\n".join(self._lines), []
+                await self._engine.log(messages.LogRequest(severity=messages.DEBUG, message=text))
+
+
 class ResourceLog:
     """The `Reporter` of one call. Messages go out in order, in the background. `reword` removes secrets."""
 
@@ -69,6 +110,11 @@ class ResourceLog:
         self._reword = reword
         self._status = ""
         self._sending: asyncio.Task[None] | None = None
+        engine.debug_log.call_began()
+
+    def debug(self, message: str) -> None:
+        name = self._urn.split("::", 3)[-1]
+        self._engine.debug_log.add(f"{name}{': ' * bool(name)}{self._reword(message)}")
 
     def status(self, message: str) -> None:
         if message != self._status:
@@ -87,6 +133,7 @@ class ResourceLog:
 
     async def flush(self) -> None:
         self.status("")  # or the last word on a finished wait would be what it was waiting for
+        await self._engine.debug_log.call_ended()
         if self._sending is not None:
             await self._sending
 

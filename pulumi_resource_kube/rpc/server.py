@@ -16,6 +16,8 @@ from pulumi_resource_kube.rpc.protocol import OPTIONS
 
 # The engine kills the process five seconds after its SIGINT.
 _GRACE_SECONDS = 3.0
+# Windows has no SIGINT for one process group, so the engine sends Ctrl-Break there.
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGBREAK")]
 # Enough for the recursive rules on a value as deep as the wire codec admits.
 _RECURSION_LIMIT = 4000
 
@@ -28,8 +30,8 @@ def serve(engine_address: str | None, *, announce: Callable[[int], None], stand_
 async def _serve(engine_address: str | None, announce: Callable[[int], None], stand_in_receipt: Path | None) -> None:
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, stop.set)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: stop.is_set() or loop.call_soon_threadsafe(stop.set))
     server = grpc.aio.server(
         options=(*OPTIONS, ("grpc.so_reuseport", 0), ("grpc.server_max_unrequested_time_in_server", 1800))
     )
