@@ -34,8 +34,6 @@ def main(argv=None):
     if not (arguments.scale > 0 and arguments.rounds > 0):
         parser.error("--scale and --rounds must be above zero")
 
-    # An installed plugin has its bytecode. A checkout gets it at the first launch, unless this forbids it.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     plan = Plan(arguments.scale, arguments.rounds)
     machine = f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}"
     print(f"{machine}; scale {plan.scale:g}, {plan.rounds} rounds.\n\n{Row.HEADER}", flush=True)

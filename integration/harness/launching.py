@@ -24,6 +24,7 @@ def isolated_environment(overrides=None):
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(_AMBIENT)}
     if "PATH" not in (overrides or {}):
         environment["PATH"] = search_path("helm", "kustomize")
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or each launch would compile the plugin, which doubles its time
     environment |= {"HOME": str(_empty_home())} | (overrides or {})
     return {name: str(value) for name, value in environment.items() if value is not None}
 

@@ -3,7 +3,8 @@
 import contextlib
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pulumi_resource_kube.apply.write import Modify, guarded
 from pulumi_resource_kube.cluster.api import Api
@@ -60,8 +61,7 @@ def _may_take(write: Modify, conflict: FieldConflict) -> bool:
     return write.force or (is_by_hand(conflict.owner.manager) and write.may_take_back(conflict.path))
 
 
-@dataclass(frozen=True, slots=True)
-class _DryRun:
+class _DryRun(Struct, frozen=True):
     result: Object
     conflicts: Sequence[FieldConflict]
 

@@ -3,8 +3,9 @@
 import contextlib
 import secrets
 import time
-from dataclasses import dataclass, replace
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.update import Update
 from pulumi_resource_kube.apply.write import Method, Write, Written, until_not_stale
@@ -59,8 +60,7 @@ class StillTerminating(AlreadyExists):
     """The name will be free once this object has gone."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Create(Write):
+class Create(Write, frozen=True, kw_only=True):
     method: Method
     # Adopt an object that has the name, and do not refuse.
     upsert: bool = False

@@ -1,8 +1,9 @@
 """Setting some fields of an object that is not ours, and giving them back as they were found."""
 
 import time
-from dataclasses import dataclass, replace
 from typing import Self
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.conflicts import apply_over
 from pulumi_resource_kube.apply.write import Modify, Unfinished, Written, current, until_not_stale
@@ -36,8 +37,7 @@ class TargetMissing(KubeError):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Patch(Modify):
+class Patch(Modify, frozen=True, kw_only=True):
     """A new Patch has nothing `stored`."""
 
     async def send(self, api: Api) -> Written:

@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.conflicts import apply_over
 from pulumi_resource_kube.apply.write import REPLICAS, Modify, Written, drops_replicas, guarded, should_keep_replicas

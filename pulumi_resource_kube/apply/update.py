@@ -1,7 +1,8 @@
 """Changing an object that exists, after making sure that it is still ours."""
 
 import contextlib
-from dataclasses import dataclass, replace
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.apply import client_side, server_side
 from pulumi_resource_kube.apply.write import Method, Modify, Unfinished, Written, current, guarded, until_not_stale
@@ -37,8 +38,7 @@ class Adopted(KubeError):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Update(Modify):
+class Update(Modify, frozen=True, kw_only=True):
     method: Method
 
     async def send(self, api: Api) -> Written:

@@ -1,10 +1,12 @@
 """What every write has in common. `Create`, `Update` and `Patch` each know how to send themselves."""
 
 import enum
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Conflict, Forbidden, NotFound
@@ -30,14 +32,12 @@ class Method(enum.Enum):
     PUT = enum.auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Written:
+class Written(Struct, frozen=True):
     live: Object
     ownership: Ownership
 
 
-@dataclass(frozen=True, kw_only=True)
-class Write(ABC):
+class Write(Struct, frozen=True, kw_only=True):
     """One write, for real or as a dry run. All objects in it are plain."""
 
     desired: Object
@@ -59,8 +59,7 @@ class Write(ABC):
         return Written(live, replace(self.ownership, manager=self.manager, last_write=how, migrated=migrated))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Modify(Write):
+class Modify(Write, frozen=True, kw_only=True):
     """A write to an object that exists. `previous` and `stored` are the resource's last inputs and outputs."""
 
     previous: Object = field(default_factory=dict)

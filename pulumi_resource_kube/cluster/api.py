@@ -6,8 +6,9 @@ import builtins
 import contextlib
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden, KindNotServed, NoSuchPath, NotFound

@@ -14,7 +14,6 @@ import ssl
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
@@ -22,7 +21,7 @@ from urllib.parse import quote
 from pulumi_resource_kube.cluster.errors import BadKubeconfig, CredentialsFailed
 from pulumi_resource_kube.cluster.kubeconfig import Target, load_document
 from pulumi_resource_kube.model.files import private_folder, replace_file
-from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.model.values import Object, Opaque, dig
 
 AUTH_PROVIDER_SECONDS = 60  # The package renews these tokens some minutes ahead, whenever it is asked.
 
@@ -32,21 +31,18 @@ FAILURE_SECONDS = 5  # How long a failed login answers for every resource, so th
 Headers = list[tuple[str, str]]
 
 
-@dataclass(frozen=True, slots=True)
-class KeyPair:
+class KeyPair(Opaque, frozen=True):
     certificate: bytes
-    key: bytes = field(repr=False)
+    key: bytes
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Login:
+class Login(Opaque, frozen=True):
     authorization: str | None = None
     key_pair: KeyPair | None = None
     expires: float = math.inf
 
 
-@dataclass(frozen=True, slots=True, repr=False, eq=False)
-class Identity:
+class Identity(Opaque, frozen=True, eq=False):
     headers: Headers
     tls: ssl.SSLContext | None
     expires: float = math.inf

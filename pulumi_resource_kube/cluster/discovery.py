@@ -3,8 +3,9 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from typing import Generic, TypeVar
+
+from msgspec import Struct, field
 
 from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, KindNotServed, NoSuchPath, Unauthorized
 from pulumi_resource_kube.cluster.messages import JSON, Reply, Request, Resource, builtin_plural, group_version_path
@@ -52,8 +53,7 @@ class BrokenGroup(ClusterError):
     """The cluster lists an API, but cannot say what is in it."""
 
 
-@dataclass(slots=True)
-class Catalogue:
+class Catalogue(Struct):
     etag: str | None
     versions: dict[str, list[str]]  # By group, the preferred one first.
     listed: dict[GroupVersion, Resources] = field(default_factory=dict)  # What the aggregated reply vouched for.

@@ -1,7 +1,8 @@
 """What can go wrong between us and the API server, and what each error reply means."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Kind
@@ -57,8 +58,7 @@ class KindNotServed(ClusterError):
         self.kind = kind
 
 
-@dataclass(frozen=True, slots=True)
-class Cause:
+class Cause(Struct, frozen=True):
     reason: str
     message: str
     field: str

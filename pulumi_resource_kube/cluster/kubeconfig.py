@@ -9,16 +9,16 @@ import errno
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 import yaml
+from msgspec import Struct, field
 
 from pulumi_resource_kube.cluster.errors import BadKubeconfig, NoCluster
 from pulumi_resource_kube.model.settings import Settings
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import Object, Opaque
 
 MAX_BYTES = 16 * 2**20
 
@@ -55,17 +55,15 @@ _LAYOUT = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Opaque, frozen=True):
     """A named cluster, user or context, and the file that it came from."""
 
     name: str
-    fields: Object = field(repr=False)
+    fields: Object
     file: Path | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Kubeconfig:
+class Kubeconfig(Struct, frozen=True):
     current_context: str | None
     clusters: dict[str, Entry]
     users: dict[str, Entry]
@@ -157,8 +155,7 @@ def _settled(fields: Object, folder: Path) -> Object:
     return fields
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Target:
+class Target(Opaque, frozen=True):
     """`cluster` and `user` are kubeconfig entries, with every path in them absolute."""
 
     server: str

@@ -7,9 +7,10 @@ import functools
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote
+
+from msgspec import Struct
 
 from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, error_from_status
 from pulumi_resource_kube.model.refs import Kind
@@ -32,8 +33,7 @@ MAX_NAME_BYTES = 4096  # RBAC names have no limit of their own, but URLs do.
 _PLAIN = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(Struct, frozen=True):
     method: str
     path: str  # With its query, percent-encoded.
     body: bytes | None = None
@@ -53,8 +53,7 @@ class Request:
         return f"{self.method} {unquote(self.path)}"
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(Struct, frozen=True):
     code: int
     body: bytes
     warnings: Sequence[str] = ()
@@ -104,8 +103,7 @@ def error_from_reply(reply: Reply) -> ApiError:
     return error_from_status({**status, "code": reply.code})
 
 
-@dataclass(frozen=True, slots=True)
-class Resource:
+class Resource(Struct, frozen=True):
     """Where the objects of a kind are served."""
 
     kind: Kind

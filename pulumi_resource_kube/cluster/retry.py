@@ -4,7 +4,8 @@ import math
 import random
 import re
 import time
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pulumi_resource_kube.cluster.errors import (
     ApiError,
@@ -37,8 +38,7 @@ def backoff(failures: int) -> float:
     return random.uniform(0.5, 1.0) * min(LONGEST_PAUSE_SECONDS, FIRST_PAUSE_SECONDS * 2.0 ** min(failures - 1, 16))
 
 
-@dataclass(slots=True)
-class Attempts:
+class Attempts(Struct):
     """The history of one call."""
 
     request: Request

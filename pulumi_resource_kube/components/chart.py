@@ -1,7 +1,9 @@
 """Chart: the objects that `helm template` renders, each a resource of its own, with its hooks before and after them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.components.children import Mark, Plan, hold, plan_children, register_children
@@ -44,8 +46,7 @@ async def chart(context: Context) -> list[Registered] | None:
         raise KubeError(Secrecy(values).redact(str(error))) from None
 
 
-@dataclass(slots=True)
-class _Deployment:
+class _Deployment(Struct):
     """One Chart in one run."""
 
     context: Context

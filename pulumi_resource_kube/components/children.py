@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Forbidden, KindNotServed
@@ -25,15 +27,13 @@ Mark = Callable[[Manifest], Object]
 _OPERATOR_SECONDS = 30
 
 
-@dataclass(frozen=True, slots=True)
-class KindFacts:
+class KindFacts(Struct, frozen=True):
     namespaced: bool
     earlier_tokens: Sequence[str]
     custom: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """Children by the object that each stands for, and what each must wait for."""
 
     children: dict[Identity, Child]

@@ -1,8 +1,9 @@
 """The engine's Construct: which component a token names, and what all of them do alike."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.components.chart import CHART_INPUTS, chart
@@ -19,8 +20,7 @@ from pulumi_resource_kube.model.values import UNKNOWN, dig, has_unknown, reveal
 from pulumi_resource_kube.model.verbs import Constructed, ConstructRequest, Registered, Registrar
 
 
-@dataclass(frozen=True, slots=True)
-class Component:
+class Component(Struct, frozen=True):
     # It gives None if a preview cannot tell the children.
     deploy: Callable[[Context], Awaitable[list[Registered] | None]]
     own_inputs: tuple[str, ...]

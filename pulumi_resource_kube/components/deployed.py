@@ -1,7 +1,9 @@
 """What a component has in the stack's state from earlier runs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pulumi_resource_kube.kinds.catalog import kinds_alias_tokens
 from pulumi_resource_kube.manifests.ordering import Identity
@@ -10,8 +12,7 @@ from pulumi_resource_kube.model.values import Object, dig, reveal
 from pulumi_resource_kube.model.verbs import Child, Stored
 
 
-@dataclass(frozen=True, slots=True)
-class StoredChild:
+class StoredChild(Struct, frozen=True):
     # Without the component's prefix.
     name: str
     kind: Kind
@@ -32,8 +33,7 @@ class StoredChild:
         return Child(self.kind.token(), prefix + self.name, inputs, kinds_alias_tokens(self.kind), keeps_inputs=True)
 
 
-@dataclass(frozen=True, slots=True)
-class Deployed:
+class Deployed(Struct, frozen=True):
     # The component's own, as of the last run that it finished.
     outputs: Object
     objects: dict[Identity, StoredChild]

@@ -3,7 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.components.children import Mark
@@ -27,8 +29,7 @@ from pulumi_resource_kube.secrets.templates import Secrecy, mark_differences, wh
 FIRST_REVISION = 1
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+class Sample(Struct, frozen=True):
     """Two renderings from the same inputs. Where they differ, the chart draws at random."""
 
     first: list[Manifest]
@@ -47,8 +48,7 @@ class Sample:
         return fingerprint(_bodies(self.first), _bodies(self.second))
 
 
-@dataclass(frozen=True, slots=True)
-class Renderer:
+class Renderer(Struct, frozen=True):
     """With a cluster, the template has its capabilities. Any revision but the first is rendered as an upgrade."""
 
     context: Context

@@ -6,7 +6,9 @@ last one again, with what that drew at random and whatever it rendered before it
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import asdict, replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.components.context import chosen_prefix
@@ -19,15 +21,14 @@ from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.manifests.programs import ProgramFailed
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Ref
-from pulumi_resource_kube.model.values import Object, Secret, reveal
+from pulumi_resource_kube.model.values import Object, Opaque, Secret, reveal
 from pulumi_resource_kube.model.verbs import PRIVATE_KEY, STATE_FORMAT
 from pulumi_resource_kube.schema.builtin import is_builtin
 
 _WITNESSES = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Digests:
+class Digests(Struct, frozen=True):
     """Of the output without `lookup` and without random values, and of what it is made from."""
 
     install: str
@@ -41,8 +42,7 @@ class Digests:
         return (self.install, self.upgrade) == (other.install, other.upgrade) and not hidden
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Memory:
+class Memory(Struct, frozen=True, kw_only=True):
     """One secret among the component's outputs, written when a run has deployed all of it."""
 
     release: str
@@ -69,11 +69,10 @@ class Memory:
         return cls(**fields | {"digests": Digests(**fields["digests"])})
 
     def outputs(self) -> Object:
-        return {PRIVATE_KEY: {"format": STATE_FORMAT, "chart": Secret(json.dumps(asdict(self), sort_keys=True))}}
+        return {PRIVATE_KEY: {"format": STATE_FORMAT, "chart": Secret(json.dumps(to_builtins(self), sort_keys=True))}}
 
 
-@dataclass(frozen=True, slots=True)
-class Installation:
+class Installation(Struct, frozen=True):
     """A chart whose objects are in the cluster. It has no memory until this version has deployed all of it."""
 
     deployed: Deployed
@@ -87,8 +86,7 @@ class Installation:
         return not self.deployed.stages and any("__inputs" in each.outputs for each in self.deployed.children)
 
 
-@dataclass(frozen=True, slots=True)
-class Revision:
+class Revision(Opaque, frozen=True):
     number: int
     manifests: list[Manifest]
     digests: Digests
@@ -97,7 +95,7 @@ class Revision:
     # The chart's own output has changed, which calls for upgrade hooks. What `lookup` finds does not count.
     is_upgrade: bool = False
     # A rendering with `lookup` that deploying cannot change, if one is at hand.
-    settled: Sample | None = field(default=None, repr=False)
+    settled: Sample | None = None
 
     @property
     def is_predecessors(self) -> bool:

@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.write import guarded, until_not_stale
 from pulumi_resource_kube.cluster.api import Api

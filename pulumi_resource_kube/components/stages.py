@@ -1,8 +1,9 @@
 """A Chart's hooks, as two children: one stage before its objects, and one after them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pulumi_resource_kube.components.children import Mark, Plan, learn_kinds, place, register_children
 from pulumi_resource_kube.components.context import Context
@@ -55,8 +56,7 @@ def needs_stages(hooks: Sequence[Manifest], revision: Revision, context: Context
     return bool(hooks or (memory and memory.has_delete_hooks))
 
 
-@dataclass(frozen=True, slots=True)
-class Stages:
+class Stages(Struct, frozen=True):
     context: Context
     revision: Revision
     release: str

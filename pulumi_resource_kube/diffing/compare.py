@@ -3,10 +3,11 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
+
+from msgspec import Struct
 
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.values import MISSING, UNKNOWN, has_unknown, member
@@ -14,8 +15,7 @@ from pulumi_resource_kube.model.verbs import Action
 from pulumi_resource_kube.schema.shape import Shape
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+class Edit(Struct, frozen=True):
     """One difference, at the deepest path that both sides have. An absent value is MISSING.
 
     A list index is the item's place in the new list, or in the old one if it was removed.

@@ -1,8 +1,9 @@
 """Import: the inputs that a person would have written for a live object."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pulumi_resource_kube.diffing.compare import is_absent, partners
 from pulumi_resource_kube.diffing.defaults import allocations, bookkeeping, needless_fields
@@ -38,8 +39,7 @@ def _last_applied(live: Object) -> Any:
         return MISSING
 
 
-@dataclass(frozen=True, slots=True)
-class _Place:
+class _Place(Struct, frozen=True):
     """One position in the live object. `authored` is None where all that is under it counts as authored."""
 
     live: Any
@@ -75,8 +75,7 @@ class _Place:
         return self.applied is not None or self.last_applied is not MISSING
 
 
-@dataclass(frozen=True, slots=True)
-class _Writer:
+class _Writer(Struct, frozen=True):
     rules: KindRules
     bookkeeping: set[Path]
     allocations: set[Path]

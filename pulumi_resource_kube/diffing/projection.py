@@ -1,7 +1,9 @@
 """Refresh: the part of a live object that the program declared."""
 
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pulumi_resource_kube.diffing.compare import is_absent, order_matters, partners, same
 from pulumi_resource_kube.diffing.merge import extract, is_blank
@@ -13,8 +15,7 @@ from pulumi_resource_kube.schema.shape import Shape
 _ANNOTATIONS = ("metadata", "annotations")
 
 
-@dataclass(slots=True)
-class Projection:
+class Projection(Struct):
     """`inputs` keeps the program's spelling wherever the meaning is the same. Paths point into the live object."""
 
     inputs: Object
@@ -25,8 +26,7 @@ class Projection:
     added_by_others: list[Path] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
-class _Place:
+class _Place(Struct, frozen=True):
     """One position in the live object, with the same position as it was last seen."""
 
     live: Any

@@ -7,10 +7,11 @@ import re
 import shutil
 import tarfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
+
+from msgspec import Struct
 
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import Object
@@ -23,8 +24,7 @@ _WORD = re.compile(rb"[\w-]+")
 _FIRST_TEMPLATE = "templates/" + "z/" * 16 + "revision"
 
 
-@dataclass(frozen=True)
-class ChartFiles:
+class ChartFiles(Struct, frozen=True, dict=True):
     """Of a chart and its subcharts."""
 
     path: Path

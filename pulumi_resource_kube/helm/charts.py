@@ -12,10 +12,11 @@ import re
 import tarfile
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from pulumi_resource_kube.cluster.download import displayed
 from pulumi_resource_kube.helm.program import Helm, flag
@@ -24,7 +25,7 @@ from pulumi_resource_kube.manifests.sources import is_url, local_path, read_asse
 from pulumi_resource_kube.manifests.yaml_reader import Warn, as_text, read_documents
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.inputs import Inputs
-from pulumi_resource_kube.model.values import Asset, Object, Secret, dig, maps_in, opened, reveal
+from pulumi_resource_kube.model.values import Asset, Object, Opaque, Secret, dig, maps_in, opened, reveal
 
 SOURCE_INPUTS = ("chart", "version", "devel", "repositoryOpts", "dependencyUpdate", "verify", "keyring")
 
@@ -36,12 +37,11 @@ _dependency_locks: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 VALUE_INPUTS = ("values", "valueYamlFiles")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ChartSource:
-    chart: str = field(repr=False)
-    repository: str = field(repr=False)
-    username: str = field(repr=False)
-    password: str = field(repr=False)
+class ChartSource(Opaque, frozen=True, kw_only=True):
+    chart: str
+    repository: str
+    username: str
+    password: str
     tls_files: dict[str, Asset]
     version: str
     devel: bool
@@ -194,8 +194,7 @@ async def _fetch_index(helm: Helm, repository: str) -> None:
         raise KubeError(f"cannot read the chart repository {displayed(repository)}: {cause}. Check repositoryOpts.")
 
 
-@dataclass(frozen=True, slots=True)
-class ChartFacts:
+class ChartFacts(Struct, frozen=True):
     version: str
     checksum: str
 

@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.helm.templating import is_in_crds_folder
@@ -18,8 +19,7 @@ EVENTS_RUN = DELETE_EVENTS | {"pre-install", "pre-upgrade", "post-install", "pos
 NO_EVENT = "none"
 
 
-@dataclass(frozen=True, slots=True)
-class Deletion:
+class Deletion(Struct, frozen=True):
     before: bool = False
     on_success: bool = False
     on_failure: bool = False

@@ -6,8 +6,10 @@ import os
 import re
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.manifests.programs import find_program, run_program
@@ -30,8 +32,7 @@ _LAUNCH = "import os, subprocess, sys; os.environ['PATH'] = sys.argv[1]; sys.exi
 _major_versions: dict[str, int] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class Helm:
+class Helm(Struct, frozen=True):
     """It knows of no cluster until it is `connected`."""
 
     executable: str

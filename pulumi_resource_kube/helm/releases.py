@@ -4,10 +4,11 @@ import json
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from pulumi_resource_kube.helm.program import Helm, flag
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
@@ -27,8 +28,7 @@ _OWNER_LABEL = "pulumi.com/resource"
 _NOT_UNINSTALLED = ("--deployed", "--failed", "--pending", "--uninstalling")
 
 
-@dataclass(frozen=True, slots=True)
-class Hook:
+class Hook(Struct, frozen=True):
     manifest: Manifest
     events: frozenset[str]
     # Without any, Helm deletes the hook's object before it creates it.
@@ -76,8 +76,7 @@ def _hooks_in(described: Object) -> Iterator[Hook]:
         yield Hook(manifest, events, policies, described.get("last_run", {}).get("phase", ""))
 
 
-@dataclass(frozen=True, slots=True)
-class Rollout:
+class Rollout(Struct, frozen=True):
     """An install or an upgrade that is still to be made."""
 
     action: Literal["install", "upgrade"]
@@ -92,8 +91,7 @@ class Rollout:
         return revision.hooks_at(self.action) if self.runs_hooks else []
 
 
-@dataclass(frozen=True, slots=True)
-class ReleaseClient:
+class ReleaseClient(Struct, frozen=True):
     helm: Helm
     namespace: str
     name: str

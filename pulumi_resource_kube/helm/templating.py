@@ -5,16 +5,17 @@ import contextlib
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import field
 
 from pulumi_resource_kube.helm.program import Helm, flag
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
 from pulumi_resource_kube.manifests.programs import ProgramFailed
 from pulumi_resource_kube.manifests.yaml_reader import Warn
 from pulumi_resource_kube.manifests.yaml_writer import to_yaml
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import Object, Opaque
 
 # Given a cluster, Helm refuses output with a kind that is not served yet or an object that exists. So a post-renderer
 # packs the output into one harmless ConfigMap, which is all that Helm then checks.
@@ -30,8 +31,7 @@ _SOURCE_ANNOTATION = "postrenderer.helm.sh/postrender-filename"
 _CRDS_FOLDER = re.compile(r"the output of ([^/]+/(charts/[^/]+/)*)?crds/")
 
 
-@dataclass(frozen=True, slots=True)
-class Template:
+class Template(Opaque, frozen=True):
     chart: Path
     name: str
     namespace: str
@@ -40,7 +40,7 @@ class Template:
     capabilities: Sequence[str] = ()
     is_upgrade: bool = False
     # By its text. A chart is rendered several times, and most of its output is the same each time.
-    _parsed: dict[tuple[str, str], list[Manifest]] = field(default_factory=dict, repr=False)
+    _parsed: dict[tuple[str, str], list[Manifest]] = field(default_factory=dict)
 
     async def offline(self, helm: Helm, values: Object) -> list[Manifest]:
         """`lookup` finds nothing."""

@@ -6,6 +6,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
+from msgspec import Struct
+
 from pulumi_resource_kube.model.paths import Path, Pattern, parse_pattern
 from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref
 from pulumi_resource_kube.model.settings import Settings
@@ -34,16 +36,14 @@ class FieldEdit(Protocol):
 Refusal = Callable[[FieldEdit, Object, Object], bool]
 
 
-@dataclass(frozen=True, slots=True)
-class Immutable:
+class Immutable(Struct, frozen=True):
     """It covers all that is under its field, except what a more specific one covers."""
 
     field: Pattern
     refuses: Refusal
 
 
-@dataclass(frozen=True, slots=True)
-class Contents:
+class Contents(Struct, frozen=True):
     """The objects of a kind, in one namespace or in all, which are deleted with whatever contains them."""
 
     kind: Kind
@@ -54,8 +54,7 @@ class Contents:
 Loss = str | Contents
 
 
-@dataclass(frozen=True, slots=True)
-class StoredData:
+class StoredData(Struct, frozen=True):
     """What the data guard protects in a kind."""
 
     # From the live object and its successor, if one is known.
@@ -65,8 +64,7 @@ class StoredData:
     guards_removal: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Definition:
+class Definition(Struct, frozen=True):
     """The kind that an object adds to the API."""
 
     group_kind: GroupKind

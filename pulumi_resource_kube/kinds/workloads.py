@@ -1,8 +1,9 @@
 """Workloads that keep pods running, and the objects that scale and protect them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.kinds.pods import TEMPLATE, TEMPLATE_DEFAULTS, inherited_labels, selected_pods, template_of
 from pulumi_resource_kube.kinds.rules import KindRules, Loss, StartOrder, StoredData, immutable, immutable_spec, never

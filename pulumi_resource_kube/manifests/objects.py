@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.kinds.rules import KindRules
@@ -19,8 +20,7 @@ _API_VERSION = re.compile(r"([A-Za-z0-9.-]+/)?[A-Za-z0-9-]+")
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
 
 
-@dataclass(frozen=True, slots=True)
-class Manifest:
+class Manifest(Struct, frozen=True):
     """An object with a valid `apiVersion` and `kind`, and a `name` or `generateName`."""
 
     body: Object

@@ -10,10 +10,10 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
+from msgspec import Struct, field
 
 from pulumi_resource_kube.model.errors import KubeError
 
@@ -51,8 +51,7 @@ _TAGGED_TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class Document(Struct, frozen=True):
     value: Any
     line: int
 
@@ -146,8 +145,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str) -> YamlEr
     return YamlError(source, number + 1, cause)
 
 
-@dataclass(slots=True)
-class _Node:
+class _Node(Struct):
     """A value, and how large it is with its aliases expanded."""
 
     value: Any

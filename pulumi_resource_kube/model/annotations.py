@@ -1,8 +1,9 @@
 """The `pulumi.com/*` annotations that steer one resource."""
 
 import difflib
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.paths import format_path
@@ -54,8 +55,7 @@ _EXPECTED = {
 }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Options:
+class Options(Struct, frozen=True, kw_only=True):
     """None leaves the choice to the provider's settings or defaults."""
 
     skip_await: bool = False

@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import time
-from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pulumi_resource_kube.model.errors import Cancelled
 
@@ -28,8 +30,7 @@ class Reporter(Protocol):
         """Warn, unless this process has already said the same thing about any resource."""
 
 
-@dataclass(frozen=True, slots=True)
-class Operation:
+class Operation(Struct, frozen=True):
     report: Reporter
     cancelled: asyncio.Event
     chosen_timeout: float | None = None

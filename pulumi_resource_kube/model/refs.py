@@ -1,7 +1,8 @@
 """The names of things: kinds, objects, and Pulumi's tokens and URNs."""
 
-from dataclasses import dataclass
 from typing import Self
+
+from msgspec import Struct
 
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import UNKNOWN, Object
@@ -13,8 +14,7 @@ PREDECESSOR_PACKAGE = "kubernetes"
 PATCH_SUFFIX = "Patch"
 
 
-@dataclass(frozen=True, slots=True)
-class Kind:
+class Kind(Struct, frozen=True):
     """A group, version and kind. The core group is the empty string."""
 
     group: str
@@ -59,8 +59,7 @@ RELEASE = Kind("helm.sh", "v3", "Release")
 HOOKS = Kind("helm.sh", "v4", "Hooks")
 
 
-@dataclass(frozen=True, slots=True)
-class Ref:
+class Ref(Struct, frozen=True):
     """One object. A cluster-scoped one has no namespace."""
 
     kind: Kind
@@ -89,8 +88,7 @@ class Ref:
         return f"{self.kind.name} {self.id}"
 
 
-@dataclass(frozen=True, slots=True)
-class Urn:
+class Urn(Struct, frozen=True):
     text: str
     stack: str
     project: str

@@ -5,16 +5,17 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.refs import GroupKind
-from pulumi_resource_kube.model.values import UNKNOWN, Object, has_unknown, reveal
+from pulumi_resource_kube.model.values import UNKNOWN, Object, Opaque, has_unknown, reveal
 
 
-@dataclass(frozen=True, slots=True)
-class Key:
+class Key(Struct, frozen=True):
     name: str
     type: Literal["string", "boolean", "integer", "number", "object", "array"]
     meaning: str
@@ -74,22 +75,19 @@ KEYS = (
 )
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ClientSettings:
+class ClientSettings(Struct, frozen=True, kw_only=True):
     qps: float | None = None
     burst: int | None = None
     timeout: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class WaitRule:
+class WaitRule(Struct, frozen=True):
     path: str
     wait_for: str | None
     fail_when: str | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
-class Settings:
+class Settings(Opaque, frozen=True, kw_only=True):
     kubeconfig: str | None
     context: str | None
     cluster: str | None

@@ -6,8 +6,9 @@ markers are put back on whatever it returns. `UNKNOWN` stands for a value of any
 
 import enum
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Final
+
+from msgspec import Struct
 
 Object = dict[str, Any]
 
@@ -22,17 +23,22 @@ class Unknown(enum.Enum):
 UNKNOWN: Final = Unknown.UNKNOWN
 
 
-@dataclass(frozen=True, slots=True)
-class Secret:
-    value: Any = field(repr=False)
+class Opaque(Struct, frozen=True):
+    """A value whose repr shows none of its fields, because they may be secret or refer back to it."""
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(...)"
 
 
-@dataclass(frozen=True, slots=True)
-class Asset:
+class Secret(Opaque, frozen=True):
+    value: Any
+
+
+class Asset(Opaque, frozen=True):
     """A file given to Pulumi by `text`, `path` or `uri`. Stored state keeps only its `hash`."""
 
     hash: str | None = None
-    text: str | None = field(default=None, repr=False)
+    text: str | None = None
     path: str | None = None
     uri: str | None = None
 

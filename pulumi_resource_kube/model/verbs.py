@@ -2,20 +2,20 @@
 
 import enum
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Protocol
+
+from msgspec import Struct, field
 
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.refs import Urn
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import Object, Opaque
 
 # The output that holds what the provider must remember, which the engine stores and never shows.
 PRIVATE_KEY = "__kube"
 STATE_FORMAT = 1
 
 
-@dataclass(frozen=True, slots=True)
-class Autonaming:
+class Autonaming(Struct, frozen=True):
     """The engine's say in a generated name."""
 
     seed: bytes = b""
@@ -24,8 +24,7 @@ class Autonaming:
     disabled: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class CheckRequest:
+class CheckRequest(Struct, frozen=True):
     urn: Urn
     inputs: Object
     old_inputs: Object
@@ -33,8 +32,7 @@ class CheckRequest:
     autonaming: Autonaming
 
 
-@dataclass(frozen=True, slots=True)
-class ChangeRequest:
+class ChangeRequest(Struct, frozen=True):
     """What Diff and Update are asked."""
 
     urn: Urn
@@ -46,15 +44,13 @@ class ChangeRequest:
     preview: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class CreateRequest:
+class CreateRequest(Struct, frozen=True):
     urn: Urn
     inputs: Object
     preview: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class StoredRequest:
+class StoredRequest(Struct, frozen=True):
     """What Read and Delete are asked. An import has neither inputs nor outputs."""
 
     urn: Urn
@@ -69,49 +65,42 @@ class Action(enum.Enum):
     UPDATE = enum.auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     path: Path
     action: Action
     replaces: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
+class Difference(Struct, frozen=True):
     changes: Sequence[Change] = ()
     delete_first: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Created:
+class Created(Struct, frozen=True):
     id: str
     outputs: Object
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(Struct, frozen=True):
     id: str
     inputs: Object
     outputs: Object
 
 
-@dataclass(frozen=True, slots=True)
-class ConstructRequest:
+class ConstructRequest(Struct, frozen=True):
     token: str
     name: str
     inputs: Object
     preview: bool
 
 
-@dataclass(frozen=True, slots=True)
-class InvokeRequest:
+class InvokeRequest(Struct, frozen=True):
     token: str
     inputs: Object
     preview: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Child:
+class Child(Struct, frozen=True):
     token: str
     name: str
     inputs: Object
@@ -123,27 +112,24 @@ class Child:
     keeps_inputs: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Stored:
+class Stored(Struct, frozen=True):
     """A resource in the stack's state."""
 
     urn: Urn
     outputs: Callable[[], Object]
 
 
-@dataclass(frozen=True, slots=True)
-class Registered:
+class Registered(Opaque, frozen=True):
     """A resource that the engine has finished with. As a property value it is a reference to that resource."""
 
     urn: str
     id: str | None = None
-    outputs: Object = field(default_factory=dict, repr=False)
+    outputs: Object = field(default_factory=dict)
     # Under --continue-on-error: it failed, or was skipped. The engine skips whatever depends on it.
     failed: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Constructed:
+class Constructed(Struct, frozen=True):
     urn: str
     outputs: Mapping[str, Any]
 

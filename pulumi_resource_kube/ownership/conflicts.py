@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pulumi_resource_kube.model.annotations import PATCH_FORCE
 from pulumi_resource_kube.model.errors import KubeError
@@ -17,8 +18,7 @@ _MOST_LISTED = 20
 _MOST_TRIED_ALONE = 10
 
 
-@dataclass(frozen=True, slots=True)
-class FieldConflict:
+class FieldConflict(Struct, frozen=True):
     path: FieldPath
     owner: Entry
 

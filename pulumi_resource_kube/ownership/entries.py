@@ -1,8 +1,9 @@
 """The entries of `metadata.managedFields`: one for each manager and way of writing."""
 
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
 from typing import Any, Self
+
+from msgspec import Struct
 
 from pulumi_resource_kube.model.paths import OwnedTree, Path, value_at
 from pulumi_resource_kube.model.values import Object, dig
@@ -13,8 +14,7 @@ APPLY = "Apply"
 UPDATE = "Update"
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     manager: str
     operation: str
     api_version: str

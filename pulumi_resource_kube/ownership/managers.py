@@ -7,9 +7,10 @@ fields to move, so the previous holder's next guarded request fails and it reads
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from pulumi_resource_kube.model.annotations import HELD_BY, LONGEST_MANAGER_BYTES
 from pulumi_resource_kube.model.paths import OwnedTree
@@ -124,8 +125,7 @@ def _content(entry: Entry) -> FieldSet:
     return entry.fields - under(_METADATA, entry.fields)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Ownership:
+class Ownership(Struct, frozen=True, kw_only=True):
     # The resource's default manager. It names the resource for life, whatever manager it writes as.
     holder: str
     manager: str

@@ -1,7 +1,8 @@
 """Moving fields between managers. Each step maps entries to entries, and the result becomes one guarded patch."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.model.annotations import HELD_BY, LAST_APPLIED
 from pulumi_resource_kube.model.values import Object, dig

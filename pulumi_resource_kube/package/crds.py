@@ -3,8 +3,10 @@
 import base64
 import json
 import zlib
-from dataclasses import asdict, dataclass, replace
 from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from pulumi_resource_kube import __version__
 from pulumi_resource_kube.model.errors import KubeError
@@ -19,8 +21,7 @@ from pulumi_resource_kube.schema.shape import FREE_FORM
 _PARAMETER_FORMAT = 1
 
 
-@dataclass(frozen=True, slots=True)
-class CustomKind:
+class CustomKind(Struct, frozen=True):
     """One served version of a CRD."""
 
     api_version: str
@@ -34,8 +35,7 @@ class CustomKind:
         return Kind.parse(self.api_version, self.name)
 
 
-@dataclass(frozen=True, slots=True)
-class CrdPackage:
+class CrdPackage(Struct, frozen=True):
     """An extension of the `kube` provider or, if `standalone`, a package with a provider of its own."""
 
     name: str

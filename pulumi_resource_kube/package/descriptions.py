@@ -7,8 +7,9 @@ import ast
 import functools
 import importlib.util
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from pulumi_resource_kube.model.refs import PATCH_SUFFIX
 from pulumi_resource_kube.model.values import Object
@@ -18,8 +19,7 @@ from pulumi_resource_kube.schema.builtin import is_builtin_type
 _MODEL = re.compile(r"^class .*?(?=^    openapi_types: )", re.MULTILINE | re.DOTALL)
 
 
-@dataclass(frozen=True, slots=True)
-class _Model:
+class _Model(Struct, frozen=True):
     description: str
     fields: dict[str, str]
 

@@ -4,7 +4,8 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pulumi_resource_kube.kinds.catalog import kinds_alias_tokens, rules_for
 from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind
@@ -36,8 +37,7 @@ _DERIVED = (
 _PROPERTY = re.compile(r"[$@_]?[A-Za-z][A-Za-z0-9_-]*")
 
 
-@dataclass(frozen=True, slots=True)
-class TypedKind:
+class TypedKind(Struct, frozen=True):
     kind: Kind
     shape: Shape
     namespaced: bool
@@ -45,8 +45,7 @@ class TypedKind:
     deprecation: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class _Place:
+class _Place(Struct, frozen=True):
     """Where a shape is used, which is what an unnamed type is called after."""
 
     module: str

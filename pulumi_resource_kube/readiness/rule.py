@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+from msgspec import Struct
+
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import Object, dig
 
 
-@dataclass(frozen=True, slots=True)
-class Requirement:
+class Requirement(Struct, frozen=True):
     """One term of a label selector. Without values it asks only whether the label is there."""
 
     key: str
@@ -45,8 +46,7 @@ def label_selector(selector: Object) -> Selector:
     return (*having_labels(selector.get("matchLabels") or {}), *expressions)
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(Struct, frozen=True):
     kind: Kind
     namespace: str | None
     labels: Selector = ()
@@ -83,8 +83,7 @@ class Ready:
     """What in the status says so."""
 
 
-@dataclass(frozen=True, slots=True)
-class Unsure:
+class Unsure(Struct, frozen=True):
     """The status cannot be read. This ends a wait, with a warning."""
 
     reason: str
@@ -92,22 +91,20 @@ class Unsure:
     """An expression that the status meets as it is, for the user to adopt or adapt."""
 
 
-@dataclass(frozen=True, slots=True)
-class Waiting:
+class Waiting(Struct, frozen=True):
     reason: str
-    pods: Sequence[Object] = field(default=(), repr=False)
+    pods: Sequence[Object] = ()
     """The pods whose state may explain the reason."""
     patience: float = 0.0
     then: "Ready | Unsure | Failed | None" = None
     """For what is worth only a short wait: the verdict once `patience` seconds have passed."""
 
 
-@dataclass(frozen=True, slots=True)
-class Failed:
+class Failed(Struct, frozen=True):
     """Only for what cannot heal without a change to the object."""
 
     reason: str
-    pods: Sequence[Object] = field(default=(), repr=False)
+    pods: Sequence[Object] = ()
 
 
 Unready = Waiting | Failed

@@ -6,8 +6,10 @@ Each becomes a `Sign` with a sense, from its words, and a weight, from how much 
 import enum
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pulumi_resource_kube.model.paths import Path, format_path
 from pulumi_resource_kube.model.values import Object, dig
@@ -63,8 +65,7 @@ class Weight(enum.IntEnum):
     """The controller's summary, or a fault of the object as a whole."""
 
 
-@dataclass(frozen=True, slots=True)
-class Sign:
+class Sign(Struct, frozen=True):
     sense: Sense
     weight: Weight
     text: str

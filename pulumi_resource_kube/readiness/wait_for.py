@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
+
 from pulumi_resource_kube.model.annotations import WAIT_FOR, annotation_path
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.values import Object
@@ -26,13 +28,11 @@ _JSONPATH = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class IsReady:
+class IsReady(Struct, frozen=True):
     """The kind's own rule, or else the conventions."""
 
 
-@dataclass(frozen=True, slots=True)
-class HasCondition:
+class HasCondition(Struct, frozen=True):
     type: str
     status: str = "True"
 

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden, KindNotServed, NoCluster, Unreachable
@@ -27,8 +28,7 @@ _MOST_LISTED = 10
 _ALLOW = "set allowDataLoss for one run, with PULUMI_K8S_ALLOW_DATA_LOSS=true"
 
 
-@dataclass(frozen=True, slots=True)
-class DataGuard:
+class DataGuard(Struct, frozen=True):
     api: Api
     settings: Settings
     # By kind and id, the objects that the same Helm command deletes in any case.

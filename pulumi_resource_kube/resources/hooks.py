@@ -8,7 +8,8 @@ and one may be made anew in both stages.
 import contextlib
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, KindNotServed, NotFound
 from pulumi_resource_kube.helm.hooks import (

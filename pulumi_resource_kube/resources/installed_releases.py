@@ -5,7 +5,8 @@ import contextlib
 import hashlib
 import re
 from collections.abc import AsyncIterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError
 from pulumi_resource_kube.helm.charts import ChartSource, fetch_chart

@@ -1,7 +1,8 @@
 """List: find existing objects, with the ids that import them."""
 
 import json
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.errors import InputError, KubeError
@@ -12,8 +13,7 @@ _FILTERS = ("namespace", "name", "labelSelector", "fieldSelector")
 _DEFAULT_PAGE_SIZE = 500
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
+class Page(Struct, frozen=True):
     refs: list[Ref]
     continuation: str = ""
 

@@ -3,8 +3,9 @@
 import contextlib
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.write import Modify, Unfinished, Write, Written
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError, KindNotServed

@@ -3,9 +3,10 @@
 import contextlib
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.create import AlreadyExists, Create, StillTerminating
 from pulumi_resource_kube.apply.update import Update

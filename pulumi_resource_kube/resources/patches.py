@@ -2,7 +2,8 @@
 
 import contextlib
 import secrets
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.patch import Patch
 from pulumi_resource_kube.apply.write import ObjectGone, Recreated

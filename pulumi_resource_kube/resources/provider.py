@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster

@@ -4,7 +4,9 @@ import asyncio
 import base64
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, Conflict
@@ -33,15 +35,13 @@ _SERVER_METADATA = ("managedFields", "generation", "resourceVersion", "creationT
 _Key = tuple[GroupKind, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Drift:
+class Drift(Struct, frozen=True):
     description: str
     # Helm patches a custom resource only where the chart has changed, so an upgrade leaves other edits in it.
     is_undone_by_upgrade: bool
 
 
-@dataclass(frozen=True, slots=True)
-class ReleaseObjects:
+class ReleaseObjects(Struct, frozen=True):
     api: Api
     guard: DataGuard
     namespace: str

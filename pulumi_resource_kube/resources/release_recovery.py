@@ -1,7 +1,8 @@
 """What a run that ended early leaves of a release, and how the next run goes on from there."""
 
 import contextlib
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import NotFound

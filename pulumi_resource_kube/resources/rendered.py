@@ -4,9 +4,10 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.diffing.compare import Edit, edits
 from pulumi_resource_kube.kinds.catalog import definition_in, rules_for

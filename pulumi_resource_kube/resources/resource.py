@@ -1,8 +1,9 @@
 """What every sort of resource is: the engine's six verbs, for one resource and one call."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
+
+from msgspec import Struct
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.settings import Settings
@@ -25,8 +26,7 @@ from pulumi_resource_kube.secrets.marking import conceal
 from pulumi_resource_kube.waiting.awaiter import Awaiter
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(Struct, frozen=True):
     api: Api
     settings: Settings
     awaiter: Awaiter

@@ -7,8 +7,9 @@ workload's own resource sees neither drift nor a conflict. Its value is a resour
 import asyncio
 import contextlib
 from collections.abc import Container, Iterator
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.write import Modify
 from pulumi_resource_kube.cluster.api import Api

@@ -10,8 +10,9 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from pulumi_resource_kube.cluster.discovery import Shared
 from pulumi_resource_kube.kinds.cluster import NAMESPACE
@@ -40,8 +41,7 @@ class Phase(enum.Enum):
     WRITING = enum.auto()
 
 
-@dataclass(slots=True, eq=False)
-class Record:
+class Record(Struct, eq=False):
     """One resource in one run."""
 
     urn: Urn

@@ -4,8 +4,9 @@ Every later release must open what is written here. Add keys freely; to change o
 """
 
 import hashlib
-from dataclasses import dataclass
 from typing import Any, Self
+
+from msgspec import Struct
 
 from pulumi_resource_kube.kinds.catalog import rules_for, rules_of
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
@@ -25,8 +26,7 @@ _PREDECESSOR_VERSION_KEY = "__initialApiVersion"
 _PREDECESSOR_MANAGER_KEY = "__fieldManager"
 
 
-@dataclass(frozen=True, slots=True)
-class State:
+class State(Struct, frozen=True):
     object: Object
     ownership: Ownership
     # The last wait failed, so the next run must resume it.

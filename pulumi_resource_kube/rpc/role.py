@@ -6,8 +6,9 @@ The layers below know only `kube`. Names are translated here, and the few rules 
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube import __version__
 from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pulumi_resource_kube.model.values import Object
+from msgspec import field
+
+from pulumi_resource_kube.model.values import Object, Opaque
 
 ShapeType = Literal[
     "object",
@@ -28,21 +29,20 @@ _QUANTITY = "io.k8s.apimachinery.pkg.api.resource.Quantity"
 _SCALARS: dict[str, ShapeType] = {"string": "string", "integer": "integer", "number": "number", "boolean": "boolean"}
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Shape:
+class Shape(Opaque, frozen=True, eq=False):
     """The shape of one value. Shapes may be recursive, so they compare by identity."""
 
     type: ShapeType
     format: str | None = None
     # The name of the OpenAPI definition. A CRD's nested types have none.
     name: str | None = None
-    description: str = field(default="", repr=False)
+    description: str = ""
     choices: tuple[Any, ...] = ()
     # The declared fields of an object, and whether the server keeps others too.
-    fields: Mapping[str, Shape] = field(default_factory=dict, repr=False)
+    fields: Mapping[str, Shape] = field(default_factory=dict)
     open: bool = False
     # A list's item or a map's value.
-    element: Shape | None = field(default=None, repr=False)
+    element: Shape | None = None
     # How server-side apply merges a list, and whether it treats a map or a struct as one value.
     list_type: ListType = "atomic"
     list_keys: tuple[str, ...] = ()

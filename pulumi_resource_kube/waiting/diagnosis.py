@@ -6,8 +6,9 @@ import contextlib
 import re
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import MAX_LOG_BYTES, Api
 from pulumi_resource_kube.kinds.catalog import rules_of

@@ -1,12 +1,12 @@
 """Which rule judges whether an object is ready: the user's, its kind's, or the conventions."""
 
-from dataclasses import dataclass, field, replace
+from msgspec.structs import replace
 
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.annotations import FAIL_WHEN, Options, annotation_path
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.settings import Settings, WaitRule
-from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.model.values import Object, Opaque
 from pulumi_resource_kube.readiness.conventions import conventional_readiness, standard_readiness
 from pulumi_resource_kube.readiness.rule import Failed, Look, Ready, Unsure, Verdict, Waiting
 from pulumi_resource_kube.readiness.status import NO_STATUS, explained, has_status, is_current, is_terminating
@@ -24,15 +24,14 @@ from pulumi_resource_kube.schema.builtin import builtin_kinds
 REACTION_SECONDS = 5.0
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class WaitPolicy:
+class WaitPolicy(Opaque, frozen=True, kw_only=True):
     skip: bool = False
     expectations: tuple[Expectation, ...] = ()
     """All must hold."""
     failures: tuple[Test, ...] = ()
     """Any ends the wait."""
     await_all: bool = False
-    declared: Object | None = field(default=None, repr=False)
+    declared: Object | None = None
     """The whole object as the program wants it, if that is known."""
 
     def judge(self, obj: Object, look: Look) -> Verdict:

@@ -4,8 +4,9 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pulumi_resource_kube.manifests.objects import Manifest, manifests_in
 from pulumi_resource_kube.manifests.yaml_reader import LARGEST_INPUT_BYTES, read_documents
