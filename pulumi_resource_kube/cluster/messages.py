@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
+import msgspec
 from msgspec import Struct
 
 from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, error_from_status
@@ -31,6 +32,7 @@ _SPECIAL_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\u
 MAX_NAME_BYTES = 4096  # RBAC names have no limit of their own, but URLs do.
 
 _PLAIN = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
+_USUAL_IN_QUERY = re.compile(r"[A-Za-z0-9._/-]*")
 
 
 class Request(Struct, frozen=True):
@@ -63,7 +65,7 @@ class Reply(Struct, frozen=True):
     def document(self) -> Object:
         """The body as a Kubernetes object, or an empty one if it is anything else."""
         try:
-            document = json.loads(self.body)
+            document = msgspec.json.decode(self.body)
         except (ValueError, RecursionError):
             return {}
         return document if isinstance(document, dict) else {}
@@ -147,5 +149,10 @@ def segment(text: str, what: str) -> str:
 
 
 def query(**parameters: str | int | None) -> str:
-    given = [f"{name}={quote(str(value), safe='')}" for name, value in parameters.items() if value not in (None, "")]
+    given = [f"{name}={_escaped(str(value))}" for name, value in parameters.items() if value not in (None, "")]
     return "?" + "&".join(given) if given else ""
+
+
+def _escaped(text: str) -> str:
+    """`quote` takes a Python call for each character."""
+    return text.replace("/", "%2F") if _USUAL_IN_QUERY.fullmatch(text) else quote(text, safe="")

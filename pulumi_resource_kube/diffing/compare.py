@@ -1,18 +1,19 @@
 """The edits between two versions of an object, by meaning: how lists pair, and which spellings are the same."""
 
-import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.values import MISSING, UNKNOWN, has_unknown, member
 from pulumi_resource_kube.model.verbs import Action
 from pulumi_resource_kube.schema.shape import Shape
+
+_CANONICAL = msgspec.json.Encoder(order="sorted")
 
 
 class Edit(Struct, frozen=True):
@@ -109,14 +110,16 @@ def order_matters(field: str | int, items: Sequence[Any]) -> bool:
 def repeats_a_key(value: Any, shape: Shape) -> bool:
     """Whether a keyed list has two items of one key, which the server takes from any write but an apply."""
     if isinstance(value, dict):
-        return any(repeats_a_key(item, shape.fields[key]) for key, item in value.items() if key in shape.fields)
+        for key, item in value.items():
+            if isinstance(item, (dict, list)) and key in shape.fields and repeats_a_key(item, shape.fields[key]):
+                return True
     if not isinstance(value, list):
         return False
     identities = _identities(value, shape) if shape.list_type == "map" and len(value) > 1 else None
     return any(repeat for _, repeat in identities or ()) or any(repeats_a_key(item, shape.child(0)) for item in value)
 
 
-def _identities(items: Sequence[Any], shape: Shape) -> list[tuple[str, int]] | None:
+def _identities(items: Sequence[Any], shape: Shape) -> list[tuple[bytes, int]] | None:
     if shape.list_type == "map" and all(isinstance(item, dict) for item in items):
         item_shape = shape.child(0)
         keys = [[item.get(name) or item_shape.child(name).default for name in shape.list_keys] for item in items]
@@ -127,12 +130,12 @@ def _identities(items: Sequence[Any], shape: Shape) -> list[tuple[str, int]] | N
     if has_unknown(keys):
         return None
     # The server has long let duplicates in (two variables of one name), so repeats pair in order.
-    seen: Counter[str] = Counter()
+    seen: dict[bytes, int] = {}
     identities = []
     for key in keys:
-        text = json.dumps(key, sort_keys=True)
+        text = _CANONICAL.encode(key)
+        seen[text] = seen.get(text, -1) + 1
         identities.append((text, seen[text]))
-        seen[text] += 1
     return identities
 
 

@@ -1,5 +1,6 @@
 """Finding a kind's record, and the other names that the kind goes by."""
 
+import functools
 from collections.abc import Iterable
 
 from pulumi_resource_kube.kinds import (
@@ -31,6 +32,7 @@ USUAL_VERSIONS = tuple(
 )
 
 
+@functools.lru_cache(maxsize=1024)
 def rules_for(kind: Kind) -> KindRules:
     return ALL_RULES.get(kind.group_kind) or (_ANY_BUILTIN if is_builtin(kind) else _ANY_CUSTOM)
 

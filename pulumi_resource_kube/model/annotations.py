@@ -1,13 +1,14 @@
 """The `pulumi.com/*` annotations that steer one resource."""
 
 import difflib
+import functools
 from typing import Any
 
 from msgspec import Struct
 
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.paths import format_path
-from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, reveal
+from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, opened, reveal
 
 PREFIX = "pulumi.com/"
 SKIP_AWAIT = "pulumi.com/skipAwait"
@@ -78,10 +79,22 @@ def annotation_path(name: str) -> str:
 
 def options_of(obj: Object) -> Options:
     """Lenient, because stored inputs may come from another provider or from drift: a bad value counts as unset."""
-    given = _ours(obj)
-    if not given:
-        return Options()
-    parsed = {name: _parse(name, value) for name, value in given.items()}
+    return _options(dig(obj, "metadata", "annotations"))
+
+
+def declared_options(marked: Object) -> Options:
+    """The same from inputs that still have their secret markers."""
+    return _options(reveal(dig(opened(marked.get("metadata")), "annotations")))
+
+
+def _options(annotations: Any) -> Options:
+    return _parsed(*[entry for entry in _ours(annotations).items() if isinstance(entry[1], str)])
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed(*given: tuple[str, str]) -> Options:
+    """Every step of a verb asks, and the objects of a stack have few different answers."""
+    parsed = {name: _parse(name, value) for name, value in given}
     return Options(
         skip_await=bool(parsed.get(SKIP_AWAIT)),
         wait_for=parsed.get(WAIT_FOR),
@@ -98,14 +111,9 @@ def options_of(obj: Object) -> Options:
     )
 
 
-def declared_options(marked: Object) -> Options:
-    """The same from inputs that still have their secret markers."""
-    return options_of({"metadata": reveal(marked.get("metadata"))})
-
-
 def validate_annotations(obj: Object) -> None:
     """Refuse a bad value, or a near miss of one of our names. Other tools use the prefix too."""
-    for name, value in _ours(obj).items():
+    for name, value in _ours(dig(obj, "metadata", "annotations")).items():
         if name not in ALL:
             known = {option.removeprefix(PREFIX).lower(): option for option in ALL}
             if close := difflib.get_close_matches(name.removeprefix(PREFIX).lower(), known, n=1, cutoff=0.75):
@@ -123,8 +131,7 @@ def without_options(obj: Object) -> Object:
     return obj | {"metadata": metadata | ({"annotations": annotations} if annotations else {})}
 
 
-def _ours(obj: Object) -> Object:
-    annotations = dig(obj, "metadata", "annotations")
+def _ours(annotations: Any) -> Object:
     if not isinstance(annotations, dict):
         return {}
     return {name: value for name, value in annotations.items() if name.startswith(PREFIX) and value is not UNKNOWN}

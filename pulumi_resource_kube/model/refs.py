@@ -1,5 +1,6 @@
 """The names of things: kinds, objects, and Pulumi's tokens and URNs."""
 
+import functools
 from typing import Self
 
 from msgspec import Struct
@@ -22,6 +23,7 @@ class Kind(Struct, frozen=True):
     name: str
 
     @classmethod
+    @functools.lru_cache(maxsize=1024)
     def parse(cls, api_version: str, name: str) -> Self:
         group, _, version = api_version.rpartition("/")
         return cls("" if group == "core" else group, version, name)

@@ -5,7 +5,8 @@ markers are put back on whatever it returns. `UNKNOWN` stands for a value of any
 """
 
 import enum
-from collections.abc import Iterator, Mapping
+import marshal
+from collections.abc import Iterator
 from typing import Any, Final
 
 from msgspec import Struct
@@ -43,13 +44,32 @@ class Asset(Opaque, frozen=True):
     uri: str | None = None
 
 
+def _packed(value: Any) -> bytes | None:
+    """None if there is a marker in it.
+
+    Most values have none. `marshal` refuses them, and so finds that out several times faster than a walk in Python.
+    Its version 2 shares nothing between the parts of a copy.
+    """
+    try:
+        return marshal.dumps(value, 2)
+    except ValueError:
+        return None
+
+
+def is_plain(value: Any) -> bool:
+    """Whether it is JSON alone, with no secret, unknown or asset."""
+    return _packed(value) is not None
+
+
 def reveal(value: Any) -> Any:
     """A deep copy without secret markers."""
+    if not isinstance(value, (dict, list)):
+        return reveal(value.value) if isinstance(value, Secret) else value
+    if packed := _packed(value):
+        return marshal.loads(packed)
     if isinstance(value, dict):
         return {key: reveal(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [reveal(item) for item in value]
-    return reveal(value.value) if isinstance(value, Secret) else value
+    return [reveal(item) for item in value]
 
 
 def _nodes(value: Any) -> Iterator[Any]:
@@ -65,12 +85,26 @@ def _nodes(value: Any) -> Iterator[Any]:
             pending.append(node.value)
 
 
+def _markers(value: Any) -> Iterator[Any]:
+    pending = [value]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, str) or is_plain(node):
+            continue
+        if isinstance(node, (dict, list)):
+            pending.extend(node.values() if isinstance(node, dict) else node)
+        else:
+            yield node
+            if isinstance(node, Secret):
+                pending.append(node.value)
+
+
 def has_unknown(value: Any) -> bool:
-    return any(node is UNKNOWN for node in _nodes(value))
+    return not is_plain(value) and UNKNOWN in _markers(value)
 
 
 def has_secret(value: Any) -> bool:
-    return any(isinstance(node, Secret) for node in _nodes(value))
+    return not is_plain(value) and any(isinstance(marker, Secret) for marker in _markers(value))
 
 
 def has_null(value: Any) -> bool:
@@ -79,9 +113,9 @@ def has_null(value: Any) -> bool:
 
 def secret_scalars(value: Any) -> Iterator[str | int | float]:
     """Every string and number that is under a secret marker."""
-    for node in _nodes(value):
-        if isinstance(node, Secret):
-            yield from (n for n in _nodes(node) if isinstance(n, str | int | float) and not isinstance(n, bool))
+    for marker in _markers(value):
+        if isinstance(marker, Secret):
+            yield from (n for n in _nodes(marker) if isinstance(n, str | int | float) and not isinstance(n, bool))
 
 
 def clear_scalars(value: Any) -> Iterator[Any]:
@@ -96,7 +130,7 @@ def clear_scalars(value: Any) -> Iterator[Any]:
 def dig(value: Any, *keys: str, default: Any = None) -> Any:
     """The value under nested keys, or `default` where a level is missing, null or not an object."""
     for key in keys:
-        if not isinstance(value, Mapping):
+        if not isinstance(value, dict):
             return default
         value = value.get(key)
     return default if value is None else value

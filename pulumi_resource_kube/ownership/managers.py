@@ -48,8 +48,9 @@ def default_manager(urn: Urn, entropy: str, *, patch: bool) -> str:
     """`pulumi-kube/PROJECT/STACK/NAME-SUFFIX`, cut to fit. `entropy` is hexadecimal."""
     suffix = f"-{_PATCH_MARK * patch}{entropy[:_SUFFIX_LENGTH]}"
     name = f"{BOOKKEEPER}/{urn.project}/{urn.stack}/{urn.name}"
-    printable = "".join(character if character.isprintable() else quote(character) for character in name)
-    return printable.encode()[: LONGEST_MANAGER_BYTES - len(suffix)].decode(errors="ignore") + suffix
+    if not name.isprintable():
+        name = "".join(character if character.isprintable() else quote(character) for character in name)
+    return name.encode()[: LONGEST_MANAGER_BYTES - len(suffix)].decode(errors="ignore") + suffix
 
 
 def is_resource_manager(name: str) -> bool:

@@ -29,7 +29,7 @@ _MANAGED_BY = "app.kubernetes.io/managed-by"
 
 def plain_object(marked: Object, kind: Kind) -> Object:
     """Stored inputs or outputs as the server spells them: no markers, and none of the provider's private keys."""
-    plain = {key: reveal(value) for key, value in marked.items() if not key.startswith("__")}
+    plain = reveal({key: value for key, value in marked.items() if not key.startswith("__")})
     plain = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": {}} | plain
     if isinstance(written := plain["apiVersion"], str):
         plain["apiVersion"] = Kind.parse(written, kind.name).api_version  # The server does not know `core/v1`.

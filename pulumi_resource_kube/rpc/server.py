@@ -1,6 +1,7 @@
 """The life of the process: listen, serve, and stop on a signal or when the engine is gone."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -20,10 +21,13 @@ _GRACE_SECONDS = 3.0
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGBREAK")]
 # Enough for the recursive rules on a value as deep as the wire codec admits.
 _RECURSION_LIMIT = 4000
+# Objects are trees, which are freed without the collector. At its default of 700, it walks each of them many times.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 
 def serve(engine_address: str | None, *, announce: Callable[[int], None], stand_in_receipt: Path | None) -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     asyncio.run(_serve(engine_address, announce, stand_in_receipt))
 
 
@@ -47,6 +51,7 @@ async def _serve(engine_address: str | None, announce: Callable[[int], None], st
     servicer = Servicer(engine, StandIn(stand_in_receipt) if stand_in_receipt else Role())
     server.add_generic_rpc_handlers([handler_for(servicer)])
     await server.start()
+    gc.freeze()  # What is loaded by now lives as long as the process.
 
     watchdog = asyncio.create_task(engine.call_when_gone(stop.set))
     await stop.wait()

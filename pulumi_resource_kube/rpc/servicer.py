@@ -33,7 +33,7 @@ from pulumi_resource_kube.rpc.parameterize import Packages
 from pulumi_resource_kube.rpc.protocol import empty, plugin, provider
 from pulumi_resource_kube.rpc.role import Role
 from pulumi_resource_kube.rpc.routing import Failure
-from pulumi_resource_kube.rpc.wire import RecentlyDecoded, decode, encode
+from pulumi_resource_kube.rpc.wire import Decoded, decode, encode
 from pulumi_resource_kube.secrets.redaction import Redactor
 
 # Earlier ones give Check no stored outputs, without which a renamed resource's object could be deleted.
@@ -48,7 +48,7 @@ class Servicer:
         self._configs = ConfigComparer(os.environ)
         self._packages = Packages(role)
         self._siblings = Siblings()
-        self._recent = RecentlyDecoded()
+        self._checked: dict[str, Decoded] = {}  # By URN, until the call that follows Check.
         self._current: Provider | None = None
         self._ambient: AmbientGuard | None = None
         self._reference = ""
@@ -116,29 +116,34 @@ class Servicer:
         )
 
     async def Check(self, request: provider.CheckRequest) -> provider.CheckResponse:
-        naming = request.autonaming
+        naming, decoded = request.autonaming, Decoded()
         check = CheckRequest(
             Urn.parse(request.urn),
             inputs=decode(request.news),
-            old_inputs=self._recent.decode(request.olds),
-            old_outputs=self._recent.decode(request.old_outputs),
+            old_inputs=decoded.decode(request.olds),
+            old_outputs=decoded.decode(request.old_outputs),
             autonaming=Autonaming(
                 request.randomSeed, naming.proposed_name, naming.mode == naming.ENFORCE, naming.mode == naming.DISABLE
             ),
         )
         async with self._operation(request.urn, check.inputs, check.old_inputs) as operation:
             try:
-                return replies.checked(await self._provider.check(check, operation))
+                inputs = await self._provider.check(check, operation)
             except InputError as error:
                 return replies.rejected(request, error)
+        response = replies.checked(inputs)
+        decoded.add(response.inputs, inputs)
+        self._checked[request.urn] = decoded
+        return response
 
     async def Diff(self, request: provider.DiffRequest) -> provider.DiffResponse:
-        change = _change(request, self._recent, preview=False)
+        change = _change(request, self._after_check(request.urn), preview=False)
         async with self._operation(request.urn, change.inputs, change.old_inputs) as operation:
             return replies.differences(await self._provider.diff(change, operation))
 
     async def Create(self, request: provider.CreateRequest) -> provider.CreateResponse:
-        create = CreateRequest(Urn.parse(request.urn), decode(request.properties), request.preview)
+        inputs = self._after_check(request.urn).decode(request.properties)
+        create = CreateRequest(Urn.parse(request.urn), inputs, request.preview)
         async with self._operation(request.urn, create.inputs, timeout=request.timeout) as operation:
             created = await self._provider.create(create, operation)
         response = provider.CreateResponse(id=created.id)
@@ -151,7 +156,7 @@ class Servicer:
             return replies.read(await self._provider.read(stored, operation))
 
     async def Update(self, request: provider.UpdateRequest) -> provider.UpdateResponse:
-        change = _change(request, self._recent, preview=request.preview)
+        change = _change(request, self._after_check(request.urn), preview=request.preview)
         secrets = (change.inputs, change.old_inputs, change.old_outputs)
         async with self._operation(request.urn, *secrets, timeout=request.timeout) as operation:
             outputs = await self._provider.update(change, operation)
@@ -228,6 +233,9 @@ class Servicer:
         self._siblings.engine_address = engine_address
         await self._engine.attach(engine_address)
 
+    def _after_check(self, urn: str) -> Decoded:
+        return self._checked.pop(urn, None) or Decoded()
+
     def _ambient_guard(self, urn: str, config: Object) -> AmbientGuard:
         return AmbientGuard(Urn.parse(urn), config, self._role.twin, os.environ)
 
@@ -255,14 +263,14 @@ class Servicer:
 
 
 def _change(
-    request: provider.DiffRequest | provider.UpdateRequest, recent: RecentlyDecoded, *, preview: bool
+    request: provider.DiffRequest | provider.UpdateRequest, decoded: Decoded, *, preview: bool
 ) -> ChangeRequest:
     return ChangeRequest(
         Urn.parse(request.urn),
         request.id,
-        inputs=recent.decode(request.news),
-        old_inputs=recent.decode(request.old_inputs),
-        old_outputs=recent.decode(request.olds),
+        inputs=decoded.decode(request.news),
+        old_inputs=decoded.decode(request.old_inputs),
+        old_outputs=decoded.decode(request.olds),
         ignore_changes=tuple(request.ignoreChanges),
         preview=preview,
     )

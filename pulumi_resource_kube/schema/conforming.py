@@ -41,11 +41,14 @@ def conformed(value: Any, shape: Shape, path: Path = ()) -> Any:
             return value
         raise InputError(format_path(path), _complaint(kind, shape))
     if kind is dict:
-        return {
-            key: conformed(item, child, (*path, key))
-            for key, item in value.items()
-            if _is_set(item, child := shape.child(key))
-        }
+        copy = {}
+        for key, item in value.items():
+            child = shape.child(key)
+            if type(item) is str and child.type == "string" and not child.format:  # most leaves, at no call
+                copy[key] = item
+            elif _is_set(item, child):
+                copy[key] = conformed(item, child, (*path, key))
+        return copy
     if kind is list:
         return [conformed(item, shape.child(0), (*path, index)) for index, item in enumerate(value)]
     if shape.format == "byte" and kind is str:

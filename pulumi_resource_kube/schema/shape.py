@@ -56,9 +56,7 @@ class Shape(Opaque, frozen=True, eq=False):
 
     def child(self, key: str | int) -> Shape:
         """A field, a map's value or a list's item; `FREE_FORM` when nothing is known of it."""
-        if isinstance(key, str) and key in self.fields:
-            return self.fields[key]
-        return self.element or FREE_FORM
+        return self.fields.get(key) or self.element or FREE_FORM  # type: ignore[arg-type]
 
 
 FREE_FORM = Shape("any")
