@@ -90,7 +90,8 @@ def _inexact_numbers(value: Any, path: Path) -> Iterator[Path]:
     if isinstance(value, int) and abs(value) > 2**53:
         yield path
     for key, item in children(value):
-        yield from _inexact_numbers(item, (*path, key))
+        if not isinstance(item, str):
+            yield from _inexact_numbers(item, (*path, key))
 
 
 def _unawaited(marked: Object) -> Object:

@@ -6,10 +6,11 @@ An alias shares its anchor's value: copy before changing a value in place.
 
 import base64
 import contextlib
+import functools
 import json
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import yaml
@@ -115,8 +116,7 @@ def _read_yaml(text: str, source: str, warn: Warn) -> list[Document]:
     encoded = (text if text.endswith("\n") else text + "\n").encode()
     builder = _Builder(lambda line, message: warn(f"{source}, line {line}: {message}."))
     try:
-        for event in yaml.parse(encoded, yaml.CBaseLoader):
-            builder.take(event)
+        builder.take(iter(yaml.CBaseLoader(encoded).get_event, None))
     except ValueError as error:
         raise YamlError(source, builder.line, str(error)) from None
     except yaml.MarkedYAMLError as error:
@@ -169,30 +169,36 @@ class _Builder:
         self._anchors: dict[str, _Node] = {}
         self._aliased = _Node(None, values=0)
 
-    def take(self, event: Any) -> None:
-        self.line = event.start_mark.line + 1
-        if isinstance(event, yaml.ScalarEvent):
-            self._finish(_Node(self._scalar(event), event.anchor, characters=len(event.value)))
-        elif isinstance(event, yaml.CollectionStartEvent):
-            self._start(_Node({} if isinstance(event, yaml.MappingStartEvent) else [], event.anchor, height=1))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            self._finish(self._open.pop())
-        elif isinstance(event, yaml.AliasEvent):
-            self._finish(self._expand(str(event.anchor)))
-        else:
-            self._anchors.clear()
+    def take(self, events: Iterable[Any]) -> None:
+        for event in events:
+            self.line = event.start_mark.line + 1
+            if type(event) is yaml.ScalarEvent:
+                self._take_scalar(event)
+            elif isinstance(event, yaml.CollectionStartEvent):
+                self._start(_Node({} if type(event) is yaml.MappingStartEvent else [], event.anchor, height=1))
+            elif isinstance(event, yaml.CollectionEndEvent):
+                self._finish(self._open.pop())
+            elif isinstance(event, yaml.AliasEvent):
+                self._finish(self._expand(str(event.anchor)))
+            else:
+                self._anchors.clear()
 
-    def _scalar(self, event: yaml.ScalarEvent) -> Any:
+    def _take_scalar(self, event: yaml.ScalarEvent) -> None:
+        text, parent = event.value, self._open[-1] if self._open else None
         if event.tag:
-            return tagged_value(event.tag, event.value)
-        if event.style:
-            return event.value
-        if self._expects_key():
-            return _MERGE if event.value == "<<" else plain_key(event.value)
-        return plain_value(event.value)
-
-    def _expects_key(self) -> bool:
-        return bool(self._open) and self._open[-1].key is None and isinstance(self._open[-1].value, dict)
+            value: Any = tagged_value(event.tag, text)
+        elif event.style:
+            value = text
+        elif parent and parent.key is None and type(parent.value) is dict:
+            value = _MERGE if text == "<<" else plain_key(text)
+        else:
+            value = plain_value(text)
+        if event.anchor or not parent:
+            self._finish(_Node(value, event.anchor, characters=len(text)))
+        else:  # Most events are such scalars, which need no node of their own.
+            parent.values += 1
+            parent.characters += len(text)
+            self._add(parent, value)
 
     def _start(self, node: _Node) -> None:
         if len(self._open) == DEEPEST_NESTING:
@@ -226,18 +232,21 @@ class _Builder:
         parent.values += node.values
         parent.characters += node.characters
         parent.height = max(parent.height, node.height + 1)
-        if isinstance(parent.value, list):
-            parent.value.append(node.value)
+        self._add(parent, node.value)
+
+    def _add(self, parent: _Node, value: Any) -> None:
+        if type(parent.value) is list:
+            parent.value.append(value)
         elif parent.key is None:
-            parent.key = self._key(parent, node.value)
+            parent.key = self._key(parent, value)
         else:
-            parent.value.update(_merged(node.value) if parent.key is _MERGE else {parent.key: node.value})
+            parent.value.update(_merged(value) if parent.key is _MERGE else {parent.key: value})
             parent.key = None
 
     def _key(self, mapping: _Node, value: Any) -> Any:
         if value is _MERGE:
             return value
-        if value is None or isinstance(value, dict | list):
+        if value is None or isinstance(value, (dict, list)):
             raise ValueError("a key must be text. Quote a value that starts with {{, or deploy a template as a Chart")
         key = value if isinstance(value, str) else json.dumps(value)
         if key in mapping.written_keys:
@@ -273,6 +282,7 @@ def plain_value(text: str) -> Scalar:
     return text
 
 
+@functools.lru_cache(maxsize=4096)
 def plain_key(text: str) -> str:
     """Unlike kubectl, which would store the key `on` as `true`, keep such words as they are written."""
     if text in TRUE_WORDS or text in FALSE_WORDS:

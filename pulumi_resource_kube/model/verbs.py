@@ -2,9 +2,10 @@
 
 import enum
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Protocol
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.refs import Urn
@@ -119,14 +120,19 @@ class Stored(Struct, frozen=True):
     outputs: Callable[[], Object]
 
 
-class Registered(Opaque, frozen=True):
+class Registered(Opaque, frozen=True, dict=True):
     """A resource that the engine has finished with. As a property value it is a reference to that resource."""
 
     urn: str
     id: str | None = None
-    outputs: Object = field(default_factory=dict)
+    decode_outputs: Callable[[], Object] = dict
     # Under --continue-on-error: it failed, or was skipped. The engine skips whatever depends on it.
     failed: bool = False
+
+    @cached_property
+    def outputs(self) -> Object:
+        """Those of most children are never looked at."""
+        return self.decode_outputs()
 
 
 class Constructed(Struct, frozen=True):

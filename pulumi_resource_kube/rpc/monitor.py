@@ -169,7 +169,7 @@ class MonitorRegistrar:
         reply = await self._call("RegisterResource", registration, about=registration.name)
         response = resource.RegisterResourceResponse.FromString(reply)
         id, failed = response.id if registration.custom else None, response.result != resource.SUCCESS
-        return Registered(response.urn, id, decode(response.object), failed)
+        return Registered(response.urn, id, partial(_outputs, response.object.SerializeToString()), failed)
 
     async def _call(self, method: str, request: Any, *, about: str) -> bytes:
         try:

@@ -1,14 +1,15 @@
 """The shapes of kinds: the built-in ones from the table that `make schema` writes, and custom ones from OpenAPI."""
 
 import functools
-import json
 from pathlib import Path
+
+import msgspec
 
 from pulumi_resource_kube.model.refs import PACKAGE, Kind
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.schema.shape import Shape, ShapeReader
 
-_TABLE = json.loads(Path(__file__).with_name("builtin.json").read_bytes())
+_TABLE = msgspec.json.decode(Path(__file__).with_name("builtin.json").read_bytes())
 _KINDS = {Kind.from_token(f"{PACKAGE}:{name}"): facts for name, facts in _TABLE["kinds"].items()}
 _NAMESPACED: dict[tuple[str, str], bool] = {kind.group_kind: facts["namespaced"] for kind, facts in _KINDS.items()}
 _READER = ShapeReader(_TABLE["definitions"])
