@@ -13,7 +13,7 @@ from pulumi_resource_kube import __version__
 _STAND_IN = "pulumi-resource-kubernetes"
 # It appears beside the stand-in once that has told the user about itself.
 _RECEIPT = f".{_STAND_IN}.introduced"
-_SCRIPT_START = b"#!/bin/sh\n# Written by `pulumi-resource-kube stand-in`.\n"
+_SIGNATURE = "# Written by `pulumi-resource-kube stand-in`.\n"
 _HOW_TO_USE = """\
 Wrote {executable}. To have a project use it in place of pulumi-kubernetes, add this to its Pulumi.yaml:
 
@@ -40,20 +40,36 @@ def _stand_in(argv: Sequence[str]) -> int:
     )
     parser.add_argument("folder", metavar="DIR", type=Path, help="a folder, which is made if it does not exist")
     folder = parser.parse_args(argv).folder.absolute()
-    executable = folder / _STAND_IN
+    executable = folder / (f"{_STAND_IN}.exe" if sys.platform == "win32" else _STAND_IN)
     # Neither flag lets the Pulumi program's folder into our imports.
     python = [sys.executable, "-I" if sys.flags.isolated else "-P", "-c", f"from {__name__} import main; main()"]
     try:
-        if executable.exists() and not executable.read_bytes().startswith(_SCRIPT_START):
+        if executable.exists() and _SIGNATURE.encode() not in executable.read_bytes():
             parser.exit(2, f"error: {executable} exists, and may be pulumi-kubernetes. Choose another folder.\n")
         folder.mkdir(parents=True, exist_ok=True)
-        executable.write_bytes(_SCRIPT_START + os.fsencode(f'exec {shlex.join(python)} --standing-in="$0" "$@"\n'))
-        executable.chmod(0o755)
+        _write_launcher(executable, [*python, "--standing-in"])
         (folder / _RECEIPT).unlink(missing_ok=True)
     except OSError as error:
         parser.exit(2, f"error: cannot write {executable}: {error.strerror}. Choose another folder.\n")
     print(_HOW_TO_USE.format(executable=executable, path=json.dumps(str(folder), ensure_ascii=False)))
     return 0
+
+
+def _write_launcher(executable: Path, command: Sequence[str]) -> None:
+    """It runs `command` with its own path, and then its own arguments."""
+    if sys.platform == "win32":
+        # The launcher that pip uses. A batch file would garble a path outside the code page, and prompt at Ctrl-C.
+        from subprocess import list2cmdline
+
+        from distlib.scripts import ScriptMaker
+
+        maker = ScriptMaker(None, str(executable.parent))
+        maker.executable, maker.script_template = list2cmdline(command), _SIGNATURE
+        maker.clobber, maker.variants = True, {""}
+        maker.make(f"{executable.stem} = {__name__}:main")
+    else:
+        executable.write_bytes(os.fsencode(f'#!/bin/sh\n{_SIGNATURE}exec {shlex.join(command)} "$0" "$@"\n'))
+        executable.chmod(0o755)
 
 
 def _ready(argv: Sequence[str]) -> int:
