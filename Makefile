@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: help check test demo lint schema sdks proto bench conformance dist tools
+.PHONY: help check test demo lint schema sdks proto bench conformance dist lock tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -39,8 +39,13 @@ bench: $(READY) ## Measure speed and memory
 conformance: $(READY) ## Check a plugin against the engine's contract; try ARGS=--help
 	@$(BIN)/python -m integration.conformance $(ARGS)
 
-dist: $(READY) ## Build the wheel, and the archive for `pulumi plugin install`
+dist: $(READY) ## Build the wheel, and the archives for `pulumi plugin install`
 	$(BIN)/python release/build_archive.py
+	$(BIN)/python release/build_self_contained.py
+
+lock: $(READY) ## Lock the self-contained archive's dependencies; ARGS=--upgrade takes the newest
+	$(BIN)/uv pip compile --quiet --universal --python-version=3.11 --generate-hashes --custom-compile-command='make lock' \
+		pyproject.toml --group=bundler --output-file=release/requirements.txt $(ARGS)
 
 tools: $(READY) ## Install Kubernetes and Pulumi, unless they are on PATH
 	@$(BIN)/python -m integration.harness.tools etcd kube-apiserver kubectl helm kustomize pulumi pulumi-language-yaml

@@ -97,22 +97,17 @@ def test_nothing_deploys_before_the_plugin_is_installed(stack):
     assert not stack.resources()
 
 
-def test_wheel_by_pip(stack, cluster, wheel, index, tmp_path):
-    put_on_path(stack, pip_install(tmp_path / "venv", wheel, index))
+def test_wheel_by_pip_and_then_its_conformance_extra(stack, cluster, wheel, index, tmp_path):
+    put_on_path(stack, scripts := pip_install(tmp_path / "venv", wheel, index))
     deploy(stack, cluster)
 
-
-def test_the_conformance_suite_is_an_extra(wheel, index, tmp_path):
-    run(sys.executable, "-m", "venv", "--without-pip", tmp_path)
-    pip, command = [sys.executable, "-m", "pip", "--python", tmp_path, "install"], tmp_path / "bin" / CONFORMANCE
-    run(*pip, "--no-deps", wheel, env=index)
-    refused = run(command, check=False)
+    refused = run(scripts / CONFORMANCE, check=False)
     assert (refused.returncode, len(refused.stderr.splitlines())) == (1, 1)
     assert "'.[conformance]'" in refused.stderr
 
-    run(*pip, f"{wheel}[conformance]", env=index)
-    report = run(command, "--only=drift", "--only=batch/v1/Job").stdout
-    assert report.startswith(str(tmp_path / "bin" / EXECUTABLE))
+    pip_install(tmp_path / "venv", f"{wheel}[conformance]", index)
+    report = run(scripts / CONFORMANCE, "--only=drift", "--only=batch/v1/Job").stdout
+    assert report.startswith(str(scripts / EXECUTABLE))
     assert report.endswith("2 passed, 0 failed\n")
 
 

@@ -1,4 +1,4 @@
-"""Build the sdist, the wheel, and the archive for `pulumi plugin install --file`, into dist/ or a given folder."""
+"""Build the sdist, the wheel, and the small archive that installs the wheel, into dist/ or a given folder."""
 
 import subprocess
 import sys
@@ -31,5 +31,4 @@ def _portable(member: tarfile.TarInfo) -> tarfile.TarInfo:
 
 
 if __name__ == "__main__":
-    built = build(Path(sys.argv[1]) if sys.argv[1:] else ROOT / "dist")
-    print(f"Install it with: pulumi plugin install resource kube {__version__} --file {built}")
+    print(f"Built {build(Path(sys.argv[1]) if sys.argv[1:] else ROOT / 'dist')}")

@@ -12,6 +12,7 @@ BENCHMARKS = (
     "throughput",
     "planning",
     "launch",
+    "archive",
     "components",
     "far_cluster",
     "request_counts",

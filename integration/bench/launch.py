@@ -41,15 +41,18 @@ def importing_grpc():
     return 1000 * seconds(subprocess.run, [sys.executable, "-c", "import grpc.aio"], check=True)
 
 
-def to_port_line():
-    with launching() as (_, milliseconds):
+def to_port_line(plugin=PLUGIN):
+    with launching(plugin) as (_, milliseconds):
         return milliseconds()
 
 
-def to_first_check(plane, manifest):
+def to_first_check(plane, manifest, plugin=PLUGIN):
     config, check = encode({"kubeconfig": str(plane.kubeconfig)}), check_request(manifest)
     urn = "urn:pulumi:test::project::pulumi:providers:kube::default"
-    with launching() as (port, milliseconds), grpc.insecure_channel(f"127.0.0.1:{port}", CHANNEL_OPTIONS) as channel:
+    with (
+        launching(plugin) as (port, milliseconds),
+        grpc.insecure_channel(f"127.0.0.1:{port}", CHANNEL_OPTIONS) as channel,
+    ):
         stub = provider_pb2_grpc.ResourceProviderStub(channel)
         stub.Handshake(pb.ProviderHandshakeRequest(sends_old_outputs_to_check=True), wait_for_ready=True)
         stub.CheckConfig(pb.CheckRequest(urn=urn, news=config))
@@ -61,9 +64,9 @@ def to_first_check(plane, manifest):
 
 
 @contextlib.contextmanager
-def launching():
+def launching(plugin):
     environment, started = isolated_environment(), time.perf_counter()
-    with subprocess.Popen([PLUGIN], stdout=subprocess.PIPE, env=environment) as process:
+    with subprocess.Popen([plugin], stdout=subprocess.PIPE, env=environment) as process:
         try:
             yield int(process.stdout.readline()), lambda: 1000 * (time.perf_counter() - started)
         finally:

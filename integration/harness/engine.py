@@ -26,12 +26,11 @@ from .wire import Secret
 
 __all__ = ["CommandFailed", "Stack"]
 
-_SWITCHES = [
-    "PULUMI_SKIP_UPDATE_CHECK",
-    "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION",
-    "PULUMI_DISABLE_REGISTRY_RESOLVE",
-    "PULUMI_DEBUG_COMMANDS",  # for --event-log
-]
+OFFLINE = {
+    "PULUMI_SKIP_UPDATE_CHECK": "true",
+    "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
+    "PULUMI_DISABLE_REGISTRY_RESOLVE": "true",
+}
 
 
 class Stack:
@@ -178,7 +177,8 @@ class Stack:
 def _offline_environment(folder):
     # A plugin on PATH would win over the installed one, with a warning on each use.
     folders = search_path("pulumi", "pulumi-language-yaml", "helm", "kustomize").split(os.pathsep)
-    return dict.fromkeys(_SWITCHES, "true") | {
+    return OFFLINE | {
+        "PULUMI_DEBUG_COMMANDS": "true",  # for --event-log
         "PATH": os.pathsep.join(folder for folder in folders if not Path(folder, PLUGIN.name).exists()),
         "PULUMI_HOME": folder / "home",
         "PULUMI_BACKEND_URL": (folder / "backend").as_uri(),

@@ -113,6 +113,8 @@ def catalogue():
         "helm": Tool("helm", CondaPackage("kubernetes-helm", "4.2.0"), ("version", "--short"), r"^v4\."),
         "helm3": Tool("helm", CondaPackage("kubernetes-helm", "3.19.0"), ("version", "--short"), r"^v3\."),
         "kustomize": Tool("kustomize", CondaPackage("kustomize", "5.8.1")),
+        "actionlint": Tool("actionlint", CondaPackage("actionlint", "1.7.12")),
+        "shellcheck": Tool("shellcheck", CondaPackage("shellcheck", "0.11.0")),
         "go": Tool("go", CondaPackage("go-nocgo", "1.26.3"), ("version",), r"go1\.(26\.([89]|\d\d)|2[7-9]|[3-9]\d)"),
         "pulumi": Tool("pulumi", cli),
         "pulumi-language-yaml": Tool("pulumi-language-yaml", yaml),

@@ -11,11 +11,12 @@ from pulumi_resource_kube.cluster.download import displayed
 from pulumi_resource_kube.components.config import deploy_sources
 from pulumi_resource_kube.components.context import Call, Context
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
-from pulumi_resource_kube.manifests.programs import find_program, run_program
+from pulumi_resource_kube.manifests.programs import ProgramMissing, find_tool, run_program
 from pulumi_resource_kube.manifests.sources import local_path, read_file
 from pulumi_resource_kube.manifests.yaml_reader import FALSE_WORDS, TRUE_WORDS, read_documents
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import children
+from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.verbs import Registered
 from pulumi_resource_kube.schema.shape import Shape
 
@@ -42,7 +43,7 @@ async def build(context: Call) -> list[Manifest]:
     if not folder.is_dir() and not _REMOTE.match(given):
         raise KubeError(f"there is no folder {given}. Relative paths start at {Path.cwd()}.")
     target = str(folder) if folder.is_dir() else given
-    command = [*_build_command(), *_FLAGS, "--", target]
+    command = [*_build_command(context.settings), "--", target]
     output = await run_program("kustomize", command, context.operation, shown=[target])
     dates = _dates_written_in(folder) if _MIDNIGHT.encode() in output else set()
     return [
@@ -51,10 +52,13 @@ async def build(context: Call) -> list[Manifest]:
     ]
 
 
-def _build_command() -> list[str]:
-    if not shutil.which("kustomize") and (kubectl := shutil.which("kubectl")):
-        return [kubectl, "kustomize"]
-    return [find_program("kustomize", _HOW_TO_INSTALL), "build"]
+def _build_command(settings: Settings) -> list[str]:
+    flags = [*_FLAGS, f"--helm-command={find_tool('helm', settings) or 'helm'}"]
+    if kustomize := find_tool("kustomize", settings):
+        return [kustomize, "build", *flags]
+    if kubectl := shutil.which("kubectl"):
+        return [kubectl, "kustomize", *flags]
+    raise ProgramMissing("kustomize", _HOW_TO_INSTALL)
 
 
 def _as_written(value: Any, shape: Shape, dates: set[str]) -> Any:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.cluster import Cluster
-from pulumi_resource_kube.manifests.programs import find_program, run_program
+from pulumi_resource_kube.manifests.programs import ProgramMissing, find_tool, run_program
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.files import private_folder
 from pulumi_resource_kube.model.operation import Operation
@@ -92,7 +92,8 @@ class Helm(Struct, frozen=True):
 
 @contextlib.asynccontextmanager
 async def helm_program(settings: Settings, operation: Operation) -> AsyncIterator[Helm]:
-    executable = find_program("helm", _HOW_TO_INSTALL)
+    if not (executable := find_tool("helm", settings)):
+        raise ProgramMissing("helm", _HOW_TO_INSTALL)
     # HELM_KUBECONTEXT and its like would send Helm to another cluster than the provider's.
     environment = {name: "" for name in os.environ if name.startswith("HELM_KUBE")} | {"KUBECONFIG": os.devnull}
     environment |= {_SETTING_VARIABLES[key]: value for key, value in settings.helm.items()}

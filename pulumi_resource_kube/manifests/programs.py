@@ -8,12 +8,19 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pulumi_resource_kube import bundled
 from pulumi_resource_kube.cluster.download import displayed
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.operation import Operation, milliseconds_since
+from pulumi_resource_kube.model.settings import Settings
 
 # Helm needs a moment to record that a release was interrupted.
 SECONDS_TO_STOP = 20
+
+
+class ProgramMissing(KubeError):
+    def __init__(self, program: str, way_out: str) -> None:
+        super().__init__(f"the program {program} was not found. {way_out}")
 
 
 class ProgramFailed(KubeError):
@@ -24,8 +31,15 @@ class ProgramFailed(KubeError):
 
 def find_program(program: str, way_out: str) -> str:
     if not (found := shutil.which(Path(program).expanduser() if program.startswith("~") else program)):
-        raise KubeError(f"the program {program} was not found. {way_out}")
+        raise ProgramMissing(program, way_out)
     return str(Path(found).absolute())
+
+
+def find_tool(name: str, settings: Settings) -> str | None:
+    """`helm` or `kustomize`, from PATH or from the self-contained archive, which has one of each."""
+    on_path, own = shutil.which(name), next(bundled("bundled-programs").glob(f"{name}*"), None)
+    found = (own or on_path) if settings.prefer_bundled_programs else (on_path or own)
+    return str(Path(found).absolute()) if found else None
 
 
 async def run_program(

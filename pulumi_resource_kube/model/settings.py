@@ -123,6 +123,8 @@ class Settings(Opaque, frozen=True, kw_only=True):
     release_inputs_per_operation: bool = False
     # pulumi-kubernetes may be the next to read the state, and to write the objects.
     shared_state: bool = False
+    # The archive's own Helm 3 and Kustomize, which render as pulumi-kubernetes does, win over those on PATH.
+    prefer_bundled_programs: bool = False
 
 
 def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:

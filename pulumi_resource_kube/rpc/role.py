@@ -82,6 +82,7 @@ class StandIn(Role):
             configured,
             chart_hooks=False,
             replace_named_data=True,
+            prefer_bundled_programs=True,
             recursive_globs=False,
             release_inputs_per_operation=True,
             shared_state=True,

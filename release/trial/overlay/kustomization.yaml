@@ -1,0 +1,3 @@
+helmGlobals: {chartHome: ..}
+helmCharts:
+  - {name: chart, releaseName: by-kustomize}
