@@ -168,7 +168,7 @@ async def test_a_write_waits_for_its_namespace_and_a_dry_run_does_not(api, clust
 
 
 async def test_helm_and_kubectl_get_a_private_kubeconfig_that_does_not_linger(api, cluster, namespace):
-    async with api.cluster.kubeconfig_for_tools() as file:
+    async with api.cluster.kubeconfig_for_tools(api.operation) as file:
         assert file.stat().st_mode & 0o077 == 0
         assert namespace in cluster.kubectl(f"--kubeconfig={file}", "get", "serviceaccount", "default", "-o=json")
     assert not file.parent.exists()

@@ -2,23 +2,29 @@ import asyncio
 import base64
 import contextlib
 import json
+import os
 import shutil
 import socketserver
 import ssl
+import subprocess
 import tempfile
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs
 
+import certifi
 import pytest
 import yaml
 
+from integration.components.samples import RELEASE, write_chart
 from integration.harness.certificates import Authority
 from integration.harness.cluster import write_kubeconfig
 from integration.harness.egress import serving
 from integration.harness.manifests import config_map, crd, widget
 from integration.harness.polling import eventually
 from integration.harness.proxy import fault_proxy, tunnel_proxy
+from integration.harness.tools import tool
+from pulumi_resource_kube.cluster import credentials
 from pulumi_resource_kube.cluster import kubeconfig as kubeconfigs
 from pulumi_resource_kube.cluster.errors import ClusterError, CredentialsFailed, Forbidden, Unauthorized, Unreachable
 from pulumi_resource_kube.kinds.configuration import CONFIG_MAP
@@ -30,6 +36,7 @@ STYLES = {
     "gke": {"apiVersion": BETA, "args": None, "env": None, "provideClusterInfo": True, "installHint": "Install it."},
     "aks": {"apiVersion": STABLE, "args": ["get-token", "--login", "azure cli"], "interactiveMode": "IfAvailable"},
 }
+UNTIL_TOLD = 'for _ in $(seq 600); do [ -e "$0.go" ] || sleep 0.1; done'
 
 
 class CredentialPlugin:
@@ -101,9 +108,10 @@ async def test_a_401_renews_the_token_once_for_everyone(connect, cluster, plugin
 
 async def test_a_caller_who_arrives_as_a_login_ends_starts_no_other(connect, cluster, plugin):
     plugin.give(token=cluster.token)
-    credentials = connect(cluster.kubeconfig_for(plugin.user())).cluster.client._credentials
-    late = credentials.identity()
-    assert await credentials.identity() is await late
+    api = connect(cluster.kubeconfig_for(plugin.user()))
+    shared, report = api.cluster.client._credentials, api.operation.report
+    late = shared.identity(report)
+    assert await shared.identity(report) is await late
     assert len(plugin.runs) == 1
 
 
@@ -160,12 +168,64 @@ async def test_a_failed_plugin_is_not_run_for_each_resource(connect, cluster, pl
 
 
 async def test_cancel_does_not_wait_for_a_plugin(connect, cluster, plugin):
-    plugin.write('for _ in $(seq 600); do [ -e "$0.go" ] || sleep 0.1; done')
+    plugin.write(UNTIL_TOLD)
     api = connect(cluster.kubeconfig_for(plugin.user()))
     asyncio.get_running_loop().call_later(0.1, api.operation.cancelled.set)
     with pytest.raises(Cancelled):
         await api.server_version()
     (plugin.folder / "plugin.go").touch()
+
+
+async def test_a_plugins_prompt_is_shown_while_it_waits(connect, cluster, plugin):
+    plugin.give(token=cluster.token)
+    plugin.write(f"printf 'Open this page.\\nEnter the code é-123' >&2; {UNTIL_TOLD}; cat \"$0.out\"")
+    api = connect(cluster.kubeconfig_for(plugin.user()))
+    calls = asyncio.gather(api.server_version(), api.server_version())
+    await asyncio.to_thread(eventually, lambda: api.operation.report.notes)
+    (plugin.folder / "plugin.go").touch()
+    await calls
+    assert api.operation.report.notes == ["Open this page. Enter the code é-123"]
+    assert cluster.token not in str(api.operation.report.debug_lines)
+
+
+def test_a_plugins_prompt_is_shown_when_only_helm_needs_the_cluster(make_provider, cluster, plugin, background):
+    plugin.give(token=cluster.token)
+    plugin.write(f'[ -e "$0.go" ] || echo "Enter the code" >&2; {UNTIL_TOLD}; cat "$0.out"')
+    provider = make_provider(kubeconfig=cluster.kubeconfig_for(plugin.user()))
+    installing = background(provider.create, "app", {"chart": write_chart(plugin.folder / "chart")}, token=RELEASE)
+    eventually(lambda: "Enter the code" in provider.messages("info"))
+    (plugin.folder / "plugin.go").touch()
+    installing.result()
+
+
+async def test_a_login_that_nobody_finishes_is_ended(connect, cluster, plugin, monkeypatch):
+    monkeypatch.setattr(credentials, "LOGIN_SECONDS", 2)
+    plugin.write(f'echo $$ > "$0.pid"; echo "Enter the code" >&2; {UNTIL_TOLD}')
+    with pytest.raises(CredentialsFailed, match=r"did not finish in 2 s.*Enter the code"):
+        await connect(cluster.kubeconfig_for(plugin.user())).server_version()
+    pid = int((plugin.folder / "plugin.pid").read_text())
+    with pytest.raises(ProcessLookupError):
+        await asyncio.to_thread(eventually, lambda: os.kill(pid, 0))
+
+
+async def test_a_browser_that_the_plugin_leaves_open_holds_nothing_up(connect, cluster, plugin):
+    plugin.give(token=cluster.token)
+    plugin.write(f'({UNTIL_TOLD}; touch "$0.closed") >/dev/null & cat "$0.out"')
+    assert await connect(cluster.kubeconfig_for(plugin.user())).server_version()
+    assert not (plugin.folder / "plugin.closed").exists()
+    (plugin.folder / "plugin.go").touch()
+
+
+async def test_a_plugin_gets_what_kubectl_gives_it(connect, cluster, plugin, monkeypatch):
+    monkeypatch.setenv("PROFILE", "ambient")
+    plugin.give(token=cluster.token)
+    user = plugin.user(args=["a", None, "b"], env=[{"name": "PROFILE", "value": None}], provideClusterInfo=True)
+    extension = {"name": "client.authentication.k8s.io/exec", "extension": {"audience": "a", "port": 7}}
+    file = cluster.kubeconfig_for(user, extensions=[extension])
+    await connect(file).server_version()
+    subprocess.run([tool("kubectl"), f"--kubeconfig={file}", "get", "--raw=/version"], check=True, capture_output=True)
+    ours, kubectls = ((*words, json.loads(info)) for *words, info in (run.split("|") for run in plugin.runs if run))
+    assert ours == kubectls
 
 
 async def test_a_token_file_is_read_again_before_its_token_is_refused(connect, cluster, tmp_path, monkeypatch):
@@ -178,7 +238,8 @@ async def test_a_token_file_is_read_again_before_its_token_is_refused(connect, c
     assert (await who(api, cluster)).startswith("system:serviceaccount:")
 
 
-async def test_an_expired_oidc_token_is_refreshed_and_saved(connect, cluster, proxy):
+@pytest.mark.parametrize("id_token", ["expired", "absent", "empty"])
+async def test_an_oidc_token_is_refreshed_and_saved(connect, cluster, proxy, id_token):
     def jwt(expiry):
         return ".".join(["e30", base64.urlsafe_b64encode(b'{"exp":%d}' % expiry).decode().rstrip("="), "c2ln"])
 
@@ -203,7 +264,8 @@ async def test_an_expired_oidc_token_is_refreshed_and_saved(connect, cluster, pr
     server = ThreadingHTTPServer(("127.0.0.1", 0), Issuer)
     server.socket = cluster.authority.server("127.0.0.1").server_context().wrap_socket(server.socket, server_side=True)
     issuer = f"https://127.0.0.1:{server.server_port}"
-    config = {"idp-issuer-url": issuer, "client-id": "c", "id-token": jwt(1), "refresh-token": "r"}
+    config = {"idp-issuer-url": issuer, "client-id": "c", "refresh-token": "r"}
+    config |= {"expired": {"id-token": jwt(1)}, "absent": {}, "empty": {"id-token": ""}}[id_token]
     trusting = config | {"idp-certificate-authority": str(cluster.authority.certificate)}
     untrusted, file = (
         cluster.kubeconfig_for({"auth-provider": {"name": "oidc", "config": fields}}, server=proxy.url)
@@ -281,6 +343,16 @@ async def test_tls_is_verified_unless_the_kubeconfig_says_otherwise(connect, clu
     assert await connect(unchecked).server_version()
 
 
+@pytest.mark.parametrize("holder", ["system", "certifi"])
+async def test_without_an_authority_the_systems_roots_and_certifis_serve(connect, cluster, monkeypatch, holder):
+    roots = str(cluster.authority.certificate)
+    monkeypatch.setenv("SSL_CERT_FILE", roots if holder == "system" else os.devnull)
+    monkeypatch.setenv("SSL_CERT_DIR", os.devnull)
+    if holder == "certifi":
+        monkeypatch.setattr(certifi, "where", lambda: roots)
+    assert await connect(cluster.kubeconfig_for(certificate_authority_data=None)).server_version()
+
+
 async def test_a_gateway_that_demands_a_certificate_is_not_unreachable(connect, cluster):
     tls = cluster.authority.server("127.0.0.1").server_context()
     tls.load_verify_locations(cluster.authority.certificate)
@@ -315,8 +387,10 @@ async def test_proxy_url_with_tls_server_name(connect, cluster):
             await connect(cluster.kubeconfig_for(**route)).server_version()
 
 
-async def test_a_socks_proxy(connect, cluster):
-    with tunnel_proxy({"localhost:1": cluster.port}, "socks5") as url:
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h"])
+async def test_a_socks_proxy(connect, cluster, scheme):
+    with tunnel_proxy({"localhost:1": cluster.port}, "socks5") as address:
+        url = address.replace("socks5", scheme)
         assert await connect(cluster.kubeconfig_for(server="https://localhost:1", proxy_url=url)).server_version()
         with pytest.raises(Unreachable, match="through the proxy"):
             await connect(cluster.kubeconfig_for(server="https://localhost:2", proxy_url=url)).server_version()

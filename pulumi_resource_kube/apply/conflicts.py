@@ -33,7 +33,7 @@ async def apply_over(api: Api, write: Modify, body: Object, live: Object, entrie
 
     trial = await _dry_run(api, write, body, live, entries)
     if refused := [conflict for conflict in trial.conflicts if not _may_take(write, conflict)]:
-        raise OwnershipConflict(write.ref, refused)
+        raise OwnershipConflict(write.ref, refused, write.desired)
     if write.dry_run:
         result = trial.result
     elif by_patch:

@@ -4,18 +4,19 @@ import contextlib
 import secrets
 import time
 from datetime import datetime
+from http import HTTPStatus
 
 from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.update import Update
 from pulumi_resource_kube.apply.write import Method, Write, Written, until_not_stale
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.errors import ClusterError, Conflict
+from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, Conflict, Forbidden, NotFound
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.refs import Ref, with_metadata
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.ownership.entries import entries_of
+from pulumi_resource_kube.ownership.entries import UPDATE, entries_of
 from pulumi_resource_kube.ownership.managers import describe_manager, rivals, same_resource
 
 # An apply at a version that no object has creates an absent one, and fails with 409 on one that exists.
@@ -89,7 +90,7 @@ async def _create(api: Api, write: Create) -> Written:
     async def attempt() -> Written:
         nonlocal may_have_committed, named
         try:
-            return _created(named, await _send(api, named))
+            return await _send(api, named)
         except Conflict as conflict:
             may_have_committed |= conflict.replayed
             live = await api.find(named.ref)
@@ -134,16 +135,31 @@ async def _last_look(api: Api, write: Create, started: float, error: KubeError) 
     ) from error
 
 
-async def _send(api: Api, write: Create) -> Object:
+async def _send(api: Api, write: Create) -> Written:
     body = rules_of(write.desired).for_creation(write.desired)
-    if write.method is Method.CLIENT_SIDE:
-        return await api.create(body, manager=write.manager, dry_run=write.dry_run)
-    body = with_metadata(body, resourceVersion=_IMPOSSIBLE_VERSION)
-    return await api.apply(body, manager=write.manager, dry_run=write.dry_run)
+    if write.method is not Method.CLIENT_SIDE:
+        only_if_absent = with_metadata(body, resourceVersion=_IMPOSSIBLE_VERSION)
+        try:
+            return write.written(await api.apply(only_if_absent, manager=write.manager, dry_run=write.dry_run), "apply")
+        except ApiError as error:
+            if error.in_doubt or not _refuses_only_patch(error):
+                raise
+    return write.written(await api.create(body, manager=write.manager, dry_run=write.dry_run), "update")
+
+
+def _refuses_only_patch(error: ApiError) -> bool:
+    """An account may have `create` without `patch`, and an aggregated API may patch nothing, or only what exists."""
+    if isinstance(error, NotFound):
+        return not error.missing_namespace
+    if isinstance(error, Forbidden):
+        return "cannot patch resource" in error.message
+    return error.code in (HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.UNSUPPORTED_MEDIA_TYPE)
 
 
 def _created(write: Create, live: Object) -> Written:
-    return write.written(live, "update" if write.method is Method.CLIENT_SIDE else "apply")
+    """For an object whose reply was lost. Its entries tell which way of writing made it."""
+    is_posted = any(entry.operation == UPDATE for entry in entries_of(live, only={write.manager}))
+    return write.written(live, "update" if is_posted or write.method is Method.CLIENT_SIDE else "apply")
 
 
 def _with_generated_name(write: Create) -> Create:

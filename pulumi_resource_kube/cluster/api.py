@@ -32,6 +32,7 @@ from pulumi_resource_kube.schema.shape import Shape
 
 PREREQUISITE_SECONDS = 20.0  # For a namespace, kind or service account that the same run may be creating.
 DISCOVERY_LAG_ATTEMPTS = 4  # Discovery trails a CRD's coming and going by a moment.
+DELETE_ATTEMPTS = 4
 MAX_LOG_BYTES = 64 * 1024
 LOG_PATIENCE_SECONDS = 0.0  # Logs only decorate an error, and a node that is down answers 500.
 
@@ -48,7 +49,13 @@ class Api:
 
     async def get(self, ref: Ref) -> Object:
         namespace = await self._namespace(ref.namespace)
-        return (await self._request(ref.kind, lambda at: Request("GET", at.object(namespace, ref.name)))).object()
+        try:
+            return (await self._request(ref.kind, lambda at: Request("GET", at.object(namespace, ref.name)))).object()
+        except NotFound as error:
+            if error.missing_namespace or ref.name in error.details["name"].split("/"):
+                raise
+            # Rancher, for one, says so of a cluster that it does not know.
+            raise ClusterError(f"cannot read {ref}: {error}. Check `server` in the kubeconfig.") from None
 
     async def find(self, ref: Ref) -> Object | None:
         try:
@@ -121,11 +128,25 @@ class Api:
     async def delete(
         self, ref: Ref, *, uid: str | None = None, resource_version: str | None = None, propagation: str = "Background"
     ) -> Object | None:
-        """The object, if the server replies with it, as it does when the deletion has only begun."""
+        """The object, if the server replies with it, as it does when the deletion has only begun.
+
+        A gateway may answer 404 to a request that it will not pass on, so `NotFound` comes only once a read agrees.
+        """
         guards = {name: value for name, value in (("uid", uid), ("resourceVersion", resource_version)) if value}
         options = {"propagationPolicy": propagation, "preconditions": guards}
-        reply = (await self._request(ref.kind, await self._change("DELETE", ref, options, JSON, "", False))).object()
-        return None if (reply.get("apiVersion"), reply.get("kind")) == ("v1", "Status") else reply
+        build = await self._change("DELETE", ref, options, JSON, "", False)
+        for failures in range(1, DELETE_ATTEMPTS + 1):
+            try:
+                reply = (await self._request(ref.kind, build)).object()
+                return None if (reply.get("apiVersion"), reply.get("kind")) == ("v1", "Status") else reply
+            except NotFound:
+                if not await self._still_exists(ref, uid):
+                    raise
+            await self.operation.pause_to_retry(backoff(failures), f"the delete of {ref}")
+        raise ClusterError(
+            f"{ref} still exists, though the reply to its delete was 404. A gateway in front of the cluster may be "
+            "refusing deletes: check this account's rights there."
+        )
 
     async def logs(self, ref: Ref, *, container: str, tail: int, previous: bool = False) -> str:
         namespace = await self._namespace(ref.namespace)
@@ -166,6 +187,13 @@ class Api:
 
     async def shape(self, kind: Kind, *, fresh: bool = False) -> Shape:
         return await self.cluster.shapes.load(kind, self._call, fresh=fresh)
+
+    async def _still_exists(self, ref: Ref, uid: str | None) -> bool:
+        try:
+            live = await self.find(ref)
+        except Forbidden:
+            return False  # The account may delete and not read, so the 404 is all that we can know.
+        return live is not None and uid in (None, live["metadata"].get("uid"))
 
     async def _edit(self, method: str, ref: Ref, value: Any, content_type: str, manager: str, dry_run: bool) -> Object:
         build = await self._change(method, ref, value, content_type, self._write_options(manager, dry_run), dry_run)

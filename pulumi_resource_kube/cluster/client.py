@@ -8,11 +8,11 @@ import time
 from collections.abc import AsyncGenerator, Coroutine
 from typing import Any, TypeVar
 
-from pulumi_resource_kube.cluster.credentials import Credentials, Identity
+from pulumi_resource_kube.cluster.credentials import LOG_IN_FIRST, Credentials, Identity
 from pulumi_resource_kube.cluster.errors import ClusterError, CredentialsFailed, Unauthorized, Unreachable
 from pulumi_resource_kube.cluster.kubeconfig import Target
 from pulumi_resource_kube.cluster.messages import Reply, Request, error_from_reply
-from pulumi_resource_kube.cluster.retry import Attempts, Throttle
+from pulumi_resource_kube.cluster.retry import TOO_MANY_REQUESTS, Attempts, Throttle
 from pulumi_resource_kube.cluster.transport import Transport
 from pulumi_resource_kube.model.errors import Cancelled
 from pulumi_resource_kube.model.operation import Operation, Reporter
@@ -52,7 +52,7 @@ class Client:
                 if reply.code < 300 or reply.code == 304:
                     self._reached = True
                     return reply
-                self._reached |= reply.document().get("kind") == "Status"
+                self._reached |= reply.code == TOO_MANY_REQUESTS or reply.document().get("kind") == "Status"
                 retry_after = reply.retry_after
                 raise error_from_reply(reply)
             except ClusterError as error:
@@ -70,7 +70,7 @@ class Client:
         """A streamed reply. It may serve many operations, so it has no deadline, and its reader does the retrying."""
         seconds = min(self._request_seconds, WATCH_OPENING_SECONDS)
         for last_try in (False, True):
-            identity = await self._credentials.identity()
+            identity = await self._credentials.identity(report)
             try:
                 async with contextlib.aclosing(self._transport.lines(request, identity, seconds, report)) as lines:
                     async for line in lines:
@@ -82,15 +82,16 @@ class Client:
                 self._credentials.refused(identity)
 
     async def close(self) -> None:
+        self._credentials.close()
         await self._transport.close()
 
     async def _send_as_current_user(self, request: Request, operation: Operation) -> Reply:
-        identity = await self._identity(operation)
+        identity = await self.identity(operation)
         reply = await self._send(request, identity, operation)
         if reply.code == 401:
             operation.report.debug(f"retrying {request} with new credentials")
             self._credentials.refused(identity)
-            reply = await self._send(request, await self._identity(operation), operation)
+            reply = await self._send(request, await self.identity(operation), operation)
         for header in reply.warnings:
             for quoted in _WARNING.findall(header):
                 if not (self._hide_deprecations and "deprecated" in quoted.lower()):
@@ -107,16 +108,14 @@ class Client:
         # A write in flight is left to finish, so that what it made gets into state.
         return await (sending if request.writes else _unless_cancelled(sending, operation))
 
-    async def _identity(self, operation: Operation) -> Identity:
+    async def identity(self, operation: Operation) -> Identity:
         if current := self._credentials.at_hand():
             return current
         try:
             async with asyncio.timeout(max(operation.remaining, GRACE_SECONDS)):
-                return await _unless_cancelled(self._credentials.identity(), operation)
+                return await _unless_cancelled(self._credentials.identity(operation.report), operation)
         except TimeoutError:
-            raise CredentialsFailed(
-                "the credential plugin did not finish in time. If it needs you to log in, run kubectl once first."
-            ) from None
+            raise CredentialsFailed(f"the login did not finish in time. {LOG_IN_FIRST}") from None
 
 
 async def _pause_after(error: ClusterError, seconds: float, request: Request, operation: Operation) -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pulumi_resource_kube.cluster.discovery import Discovery, Shapes
 from pulumi_resource_kube.cluster.errors import NoCluster
 from pulumi_resource_kube.model.files import private_folder
+from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.schema.shape import Shape
@@ -45,8 +46,11 @@ class Cluster:
         return self._target.server
 
     @contextlib.asynccontextmanager
-    async def kubeconfig_for_tools(self) -> AsyncIterator[Path]:
+    async def kubeconfig_for_tools(self, operation: Operation) -> AsyncIterator[Path]:
         """A private kubeconfig for helm or kubectl, with this provider's cluster and user as its only context."""
+        if self._target.user.fields.keys() & {"exec", "auth-provider"}:
+            # Nobody would see a prompt from under the tool, and it would save a new refresh token in this copy alone.
+            await self.client.identity(operation)
         config = self._target.as_kubeconfig(await self.default_namespace())
         with private_folder() as folder:
             file = folder / "kubeconfig"

@@ -1,15 +1,15 @@
-"""Who we are to the API server, renewed when it expires or is refused.
-
-The `kubernetes` package runs credential plugins and asks identity providers.
-"""
+"""Who we are to the API server, renewed when it expires or is refused."""
 
 import asyncio
 import base64
 import binascii
 import concurrent.futures
+import contextlib
 import copy
 import json
 import math
+import os
+import shutil
 import ssl
 import threading
 import time
@@ -21,12 +21,18 @@ from urllib.parse import quote
 from pulumi_resource_kube.cluster.errors import BadKubeconfig, CredentialsFailed
 from pulumi_resource_kube.cluster.kubeconfig import Target, load_document
 from pulumi_resource_kube.model.files import private_folder, replace_file
-from pulumi_resource_kube.model.values import Object, Opaque, dig
+from pulumi_resource_kube.model.operation import Reporter, milliseconds_since
+from pulumi_resource_kube.model.values import Object, Opaque, dig, maps_in
 
-AUTH_PROVIDER_SECONDS = 60  # The package renews these tokens some minutes ahead, whenever it is asked.
+AUTH_PROVIDER_SECONDS = 60  # The `kubernetes` package renews these tokens some minutes ahead, whenever it is asked.
 
 TOKEN_FILE_SECONDS = 60
 FAILURE_SECONDS = 5  # How long a failed login answers for every resource, so that it is not run once for each.
+LOGIN_SECONDS = 180  # Time for a person to type a device code.
+PROMPT_SECONDS = 0.25  # What a plugin prints within this time is shown as one message.
+LOG_IN_FIRST = "If it needs you to log in, run kubectl once first."
+
+_EXPIRED_TOKEN = "e30.eyJleHAiOjF9.e30"  # A JWT of {"exp":1}. The package refreshes only a token that has expired.
 
 Headers = list[tuple[str, str]]
 
@@ -58,13 +64,13 @@ class Credentials:
     def at_hand(self) -> Identity | None:
         return self._current if self._current and time.time() < self._current.expires else None
 
-    async def identity(self) -> Identity:
+    async def identity(self, report: Reporter) -> Identity:
         """Concurrent callers share one login, which goes on if some of them give up."""
         if current := self.at_hand():
             return current
         if self._renewal is None or time.monotonic() >= self._retry_at:
             self._retry_at = math.inf
-            self._renewal = asyncio.create_task(self._identify())
+            self._renewal = asyncio.create_task(self._identify(report))
             self._renewal.add_done_callback(self._finished)
         return await asyncio.shield(self._renewal)
 
@@ -72,19 +78,23 @@ class Credentials:
         if self._current is identity:
             self._current = None
 
+    def close(self) -> None:
+        if self._renewal:
+            self._renewal.cancel()
+
     def _finished(self, renewal: asyncio.Task[Identity]) -> None:
         if renewal.cancelled() or renewal.exception():
             self._retry_at = time.monotonic() + FAILURE_SECONDS
         else:
             self._current, self._renewal = renewal.result(), None
 
-    async def _identify(self) -> Identity:
+    async def _identify(self, report: Reporter) -> Identity:
         user = self._target.user.fields
         headers = _impersonation(user)
         if not self._target.server.startswith("https:"):
             return Identity(headers, None)  # Like kubectl, send no credentials in clear.
         key_pair = key_pair_of(user)
-        login = _written_login(user) or (Login() if key_pair and "exec" in user else await log_in(self._target))
+        login = _written_login(user) or (Login() if key_pair and "exec" in user else await log_in(self._target, report))
         if login.authorization:
             headers.append(("Authorization", login.authorization))
         if not all(value.isprintable() for _, value in headers):
@@ -117,16 +127,16 @@ def _impersonation(user: Object) -> Headers:
     return headers
 
 
-async def log_in(target: Target) -> Login:
+async def log_in(target: Target, report: Reporter) -> Login:
     if "exec" in target.user.fields:
-        return await _in_background(_run_plugin, target)
+        return await _run_plugin(target, report)
     if "auth-provider" in target.user.fields:
         return await _in_background(_ask_auth_provider, target)
     return Login()
 
 
 async def _in_background(ask: Callable[[Target], Login], target: Target) -> Login:
-    """A login may wait for a browser for ever. An executor's thread would then keep the process from exiting."""
+    """An issuer may never answer. An executor's thread would then keep the process from exiting."""
     outcome = concurrent.futures.Future[Login]()
     outcome.set_running_or_notify_cancel()
 
@@ -140,32 +150,93 @@ async def _in_background(ask: Callable[[Target], Login], target: Target) -> Logi
     return await asyncio.wrap_future(outcome)
 
 
-def _run_plugin(target: Target) -> Login:
-    # The package's loader would log a plugin's failure and go on anonymously, so we call what it calls.
-    from kubernetes.config.config_exception import ConfigException
-    from kubernetes.config.exec_provider import ExecProvider
-    from kubernetes.config.kube_config import ConfigNode
+class _PluginOutput(asyncio.SubprocessProtocol):
+    """A run is over without the end of stderr, which a browser that the plugin opened may hold for hours."""
 
-    plugin = target.user.fields["exec"]
-    name = f"the credential plugin {plugin.get('command')}"
+    def __init__(self) -> None:
+        self.stdout, self.stderr = bytearray(), bytearray()
+        self.stdout_ended, self.stderr_ended, self.exited = (asyncio.Future[None]() for _ in range(3))
+        self._shown = 0
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        (self.stdout if fd == 1 else self.stderr).extend(data)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        (self.stdout_ended if fd == 1 else self.stderr_ended).set_result(None)
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+    def said(self, start: int = 0) -> str:
+        """On one line, since Pulumi's live display shows no more of a message."""
+        return " ".join(self.stderr[start:].decode(errors="replace").split())
+
+    def show_news(self, report: Reporter) -> None:
+        news, self._shown = self.said(self._shown), len(self.stderr)
+        if news:
+            report.info(news)
+
+
+async def _run_plugin(target: Target, report: Reporter) -> Login:
+    """The `kubernetes` package would hide the plugin's prompts, never stop it, and use a shell on Windows."""
+    plugin, started = target.user.fields["exec"], time.monotonic()
+    if not (plugin.get("command") and plugin.get("apiVersion")):
+        raise BadKubeconfig("the kubeconfig's `exec` entry needs a `command` and an `apiVersion`.")
+    name = f"the credential plugin {plugin['command']}"
+    report.debug(f"running {name}")
+    process, output = await _start_plugin(target, name)
+    with contextlib.closing(process):  # This kills it, if it still runs.
+        while (await asyncio.wait([output.stdout_ended, output.exited], timeout=PROMPT_SECONDS))[1]:
+            output.show_news(report)
+            if time.monotonic() - started > LOGIN_SECONDS:
+                raise CredentialsFailed(f"{name} did not finish in {LOGIN_SECONDS} s. {LOG_IN_FIRST} {output.said()}")
+        await asyncio.wait([output.stderr_ended], timeout=PROMPT_SECONDS)
+    status = process.get_returncode()
+    report.debug(f"{name} -> exit status {status} ({milliseconds_since(started)})")
+    if status:
+        raise CredentialsFailed(f"{name} failed: it returned {status}. {output.said()}")
+    output.show_news(report)
     try:
-        status = ExecProvider(ConfigNode("exec", plugin), None, ConfigNode("cluster", _cluster_info(target))).run()
-        return _login_from(status, name)
+        answer = json.loads(output.stdout)
+    except ValueError:
+        raise CredentialsFailed(f"failed to decode the output of {name}, which must be JSON.") from None
+    with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
+        if answer["apiVersion"] == plugin["apiVersion"]:
+            return _login_from(answer["status"], name)
+    raise CredentialsFailed(
+        f"{name} gave no valid ExecCredential of {plugin['apiVersion']}. Check its entry in the kubeconfig."
+    )
+
+
+async def _start_plugin(target: Target, name: str) -> tuple[asyncio.SubprocessTransport, _PluginOutput]:
+    plugin = target.user.fields["exec"]
+    spec = {"interactive": False} | ({"cluster": _cluster_info(target)} if plugin.get("provideClusterInfo") else {})
+    question = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
+    variables = {each["name"]: each.get("value") or "" for each in maps_in(plugin.get("env")) if each.get("name")}
+    try:
+        return await asyncio.get_running_loop().subprocess_exec(
+            _PluginOutput,
+            shutil.which(plugin["command"]) or plugin["command"],  # On Windows, `gcloud` is gcloud.cmd.
+            *(argument or "" for argument in plugin.get("args") or ()),
+            stdin=asyncio.subprocess.DEVNULL,
+            env={**os.environ, **variables, "KUBERNETES_EXEC_INFO": json.dumps(question, default=str)},
+        )
     except OSError as error:
         hint = plugin.get("installHint") or "Install it, or correct `command` in the kubeconfig."
         raise CredentialsFailed(f"cannot run {name}: {error.strerror}. {hint.strip()}") from None
-    except ConfigException as error:
-        raise CredentialsFailed(f"{name} failed: {str(error).removeprefix('exec: ')}") from None
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise CredentialsFailed(f"{name} gave no valid ExecCredential. Check its entry in the kubeconfig.") from None
+    except ValueError as error:
+        raise BadKubeconfig(f"cannot run {name}: {error}. Check its `args` and `env` in the kubeconfig.") from None
 
 
 def _cluster_info(target: Target) -> Object:
     """What a plugin with `provideClusterInfo` is told. It gets the CA itself, never a path."""
-    info: Object = json.loads(json.dumps(target.cluster, default=str))
+    info = dict(target.cluster)
     if authority := pem_field(info, "certificate-authority"):
         info["certificate-authority-data"] = base64.b64encode(authority).decode()
         info.pop("certificate-authority", None)
+    for extension in maps_in(info.pop("extensions", None)):
+        if extension.get("name") == "client.authentication.k8s.io/exec":
+            info["config"] = extension.get("extension")
     return info
 
 
@@ -191,7 +262,9 @@ def _ask_auth_provider(target: Target) -> Login:
         raise BadKubeconfig(f"the auth provider {name!r} is no longer part of Kubernetes. Use its credential plugin.")
     config = provider["config"] = provider.get("config") or {}
     # Without a CA, the package would not verify the issuer that it sends the refresh token to.
-    working = {"idp-certificate-authority": certifi.where(), "client-secret": "", **config}
+    roots = ssl.get_default_verify_paths().cafile or certifi.where()
+    working = {"idp-certificate-authority": roots, "client-secret": "", "id-token": _EXPIRED_TOKEN}
+    working |= {key: value for key, value in config.items() if value}
     before = copy.copy(working)
     user = {"auth-provider": {"name": name, "config": working}}
     try:
@@ -199,7 +272,7 @@ def _ask_auth_provider(target: Target) -> Login:
         authorization = loader._load_auth_provider_token() and loader.token
     except Exception as error:
         raise CredentialsFailed(f"the {name} auth provider failed: {error}. Log in again.") from None
-    if not authorization:
+    if not authorization or authorization.endswith(_EXPIRED_TOKEN):
         raise CredentialsFailed(f"the {name} auth provider has no valid token. Log in again.")
     if renewed := {key: value for key, value in working.items() if before.get(key) != value}:
         config.update(renewed)
@@ -244,7 +317,10 @@ def tls_context(cluster: Object, key_pair: KeyPair | None) -> ssl.SSLContext:
         except (ssl.SSLError, ValueError):
             raise BadKubeconfig("the kubeconfig's `certificate-authority` is not a PEM certificate.") from None
     else:
+        import certifi
+
         context.load_default_certs()
+        context.load_verify_locations(certifi.where())  # Some builds of Python find no roots on the system.
     if key_pair:
         _present(context, key_pair)
     return context

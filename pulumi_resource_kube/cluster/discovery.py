@@ -175,8 +175,10 @@ def _add_aggregated(catalogue: Catalogue, group: str, versions: list[Object]) ->
 async def _fetch_resources(group: str, version: str, call: Call, patience: float) -> Resources:
     try:
         reply = await call(Request("GET", group_version_path(group, version), patience=patience))
-    except NoSuchPath:
-        return {}  # A CRD's group is listed a moment before its kinds are served, and for a moment after.
+    except NoSuchPath as error:
+        if "." in group:
+            return {}  # A CRD's group is listed a moment before its kinds are served, and for a moment after.
+        raise ClusterError(f"the cluster lists an API that is not found ({error}). Check the gateway.") from None
     except ApiError as error:
         if error.code in (401, 403):
             raise

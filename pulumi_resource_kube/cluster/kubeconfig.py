@@ -125,10 +125,24 @@ def parse_kubeconfig(content: str | bytes, file: Path | None = None) -> Kubeconf
     )
 
 
+class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
+    """libyaml's parser takes a tab after a colon, as kubectl's does. Python's composer cannot overflow the stack."""
+
+    def __init__(self, content: str | bytes) -> None:
+        yaml.CSafeLoader.__init__(self, content)
+        yaml.composer.Composer.__init__(self)
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        """To kubectl, a date, `=` and `12:30` are text."""
+        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        is_text = kind is yaml.ScalarNode and (tag.endswith((":timestamp", ":value")) or ":" in value)
+        return self.DEFAULT_SCALAR_TAG if is_text else tag
+
+
 def load_document(content: str | bytes) -> Any:
     with contextlib.suppress(ValueError):
         return json.loads(content)  # JSON may be indented with tabs, which YAML forbids.
-    return next(yaml.safe_load_all(content), None)  # Like kubectl, read the first document and no further.
+    return next(yaml.load_all(content, _Loader), None)  # Like kubectl, read the first document and no further.
 
 
 def _check(value: Any, layout: Any, source: str, path: str) -> None:

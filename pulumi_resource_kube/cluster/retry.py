@@ -23,6 +23,7 @@ FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 5.0
 DRY_RUN_WEBHOOK_SECONDS = 2.0  # The webhook may be part of the very update that is being previewed.
 RESTART_SECONDS = 10.0  # An API server that has just restarted says 403 until it has loaded its roles.
+THROTTLED_SECONDS = 30.0  # Even an impatient request waits this out, or a busy API would pass for a broken one.
 ATTEMPTS_TO_REACH = 4
 
 TOO_MANY_REQUESTS = 429
@@ -65,7 +66,7 @@ class Attempts(Struct):
         patience = (
             DRY_RUN_WEBHOOK_SECONDS if self.request.dry_run and is_webhook_outage(error) else self.request.patience
         )
-        if patience is not None and elapsed >= patience:
+        if patience is not None and elapsed >= max(patience, THROTTLED_SECONDS if _is_throttled(error) else 0):
             return None
         asked = float(retry_after) if retry_after and retry_after.isdecimal() else 0.0
         return asked + backoff(self.failures)
@@ -82,7 +83,11 @@ def is_webhook_outage(error: ClusterError) -> bool:
 def will_pass(error: ClusterError) -> bool:
     if isinstance(error, ServerError):
         return is_webhook_outage(error) or not (error.code in (501, 505) or _INCURABLE.search(error.message))
-    return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.code == TOO_MANY_REQUESTS)
+    return isinstance(error, Unreachable) or _is_throttled(error)
+
+
+def _is_throttled(error: ClusterError) -> bool:
+    return isinstance(error, ApiError) and error.code == TOO_MANY_REQUESTS
 
 
 def may_have_committed(error: ClusterError) -> bool:

@@ -32,8 +32,9 @@ MAX_IN_FLIGHT = 64
 # Any other number, such as that of a missing network or a resolver that does not answer, is a fault on this machine.
 _NOBODY_THERE = (None, errno.ECONNREFUSED, errno.ECONNRESET, errno.EHOSTUNREACH, errno.ETIMEDOUT, socket.EAI_NONAME)
 
+_SOCKS_PORT = 1080
 _SOCKS_FAULTS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
-_FAULTS = (aiohttp.ClientError, OSError, asyncio.IncompleteReadError, *_SOCKS_FAULTS)  # TimeoutError is an OSError.
+FAULTS = (aiohttp.ClientError, OSError, asyncio.IncompleteReadError, *_SOCKS_FAULTS)  # TimeoutError is an OSError.
 
 
 class Transport:
@@ -42,15 +43,9 @@ class Transport:
         self._base = str(URL(target.server)).rstrip("/")
         self._server_name = target.cluster.get("tls-server-name")
         self._proxy = _checked_proxy(target.cluster.get("proxy-url") or proxy_from_environment(target.server))
-        self._socks = self._proxy is not None and self._proxy.scheme == "socks5"
         # The pool has no limit of its own, so that watches, which take no slot, can never use it up.
         self._slots = asyncio.Semaphore(MAX_IN_FLIGHT)
-        pool = (
-            aiohttp_socks.ProxyConnector.from_url(str(self._proxy), rdns=True, limit=0)
-            if self._socks
-            else aiohttp.TCPConnector(limit=0)
-        )
-        self._session = aiohttp.ClientSession(connector=pool, cookie_jar=aiohttp.DummyCookieJar())
+        self._session = _session_through(self._proxy)
         # aiohttp would repeat a PUT or DELETE by itself, and we must know of every attempt.
         self._session._retry_connection = False
 
@@ -63,7 +58,7 @@ class Transport:
                     reply = await _whole(response)
                 outcome = str(reply.code)
                 return reply
-            except _FAULTS as fault:
+            except FAULTS as fault:
                 outcome = describe_fault(fault)
                 raise self._explained(fault) from None
             finally:
@@ -83,14 +78,14 @@ class Transport:
                 beginning.reschedule(None)
                 # aiohttp's own line reader refuses long lines, and an event is as long as its object.
                 pending = bytearray()
-                with contextlib.suppress(*_FAULTS):
+                with contextlib.suppress(*FAULTS):
                     async for chunk in response.content.iter_any():
                         *ends, rest = chunk.split(b"\n")
                         for end in ends:
                             yield bytes(pending + end)
                             pending.clear()
                         pending += rest
-        except _FAULTS as fault:
+        except FAULTS as fault:
             _log(report, request, describe_fault(fault), started)
             raise self._explained(fault) from None
 
@@ -112,7 +107,6 @@ class Transport:
             headers=headers,
             ssl=identity.tls or True,
             server_hostname=self._server_name if identity.tls else None,
-            proxy=None if self._socks else self._proxy,
             timeout=timeout,
             allow_redirects=False,
             max_field_size=2**16,  # A warning may quote a long value.
@@ -148,8 +142,21 @@ class Transport:
                 # Under TLS 1.3 this refusal comes after the handshake, and must not pass for a lost connection.
                 return ClusterError(f"{place} refused the client certificate, or the lack of one: {reason}.")
             case _ if isinstance(fault, _SOCKS_FAULTS):
-                return Unreachable(f"cannot reach {place}: {fault}.")
+                return Unreachable(f"cannot reach {place}: {describe_fault(fault)}.")
         return ConnectionLost(f"lost the connection to {place}: {describe_fault(fault)}.")
+
+
+def session_for(url: str) -> aiohttp.ClientSession:
+    return _session_through(_checked_proxy(proxy_from_environment(url)))
+
+
+def _session_through(proxy: URL | None) -> aiohttp.ClientSession:
+    if proxy and proxy.scheme == "socks5":
+        pool: aiohttp.TCPConnector = aiohttp_socks.ProxyConnector.from_url(str(proxy), rdns=True, limit=0)
+        proxy = None
+    else:
+        pool = aiohttp.TCPConnector(limit=0)
+    return aiohttp.ClientSession(connector=pool, proxy=proxy, cookie_jar=aiohttp.DummyCookieJar())
 
 
 def _log(report: Reporter, request: Request, outcome: int | str, started: float) -> None:
@@ -159,6 +166,8 @@ def _log(report: Reporter, request: Request, outcome: int | str, started: float)
 def describe_fault(fault: Exception) -> str:
     """aiohttp's own text may quote a URL, with a password or token in it."""
     match fault:
+        case _ if isinstance(fault, _SOCKS_FAULTS):
+            return str(fault)
         case TimeoutError():
             return "no answer in time"
         case aiohttp.ClientHttpProxyError():
@@ -180,10 +189,13 @@ def _checked_proxy(proxy: str | None) -> URL | None:
     if not proxy:
         return None
     with contextlib.suppress(ValueError):
-        if (url := URL(proxy)).scheme in ("http", "https", "socks5") and url.host and url.port:
+        url = URL(proxy)
+        if url.scheme in ("socks5", "socks5h") and url.host:  # To Go they are one: the proxy resolves the name.
+            return url.with_scheme("socks5").with_port(url.port or _SOCKS_PORT)
+        if url.scheme in ("http", "https") and url.host and url.port:
             return url
     raise BadKubeconfig(
-        "the proxy in `proxy-url` or HTTPS_PROXY must be like http://HOST:PORT, with http, https or socks5."
+        "the proxy in `proxy-url` or HTTPS_PROXY must be like http://HOST:PORT, with http, https, socks5 or socks5h."
     )
 
 

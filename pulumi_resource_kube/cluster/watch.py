@@ -109,7 +109,7 @@ class Stream(ABC, Generic[Subscriber]):
     """Keeps one watch open from `position`, and polls for as long as it cannot."""
 
     def __init__(self, api: Api, kind: Kind, namespace: str | None, fields: str | None = None) -> None:
-        self._cluster, self._report = api.cluster, _DebugOnly(api.operation.report)
+        self._cluster, self._report = api.cluster, _Background(api.operation.report)
         self.kind, self.namespace, self.fields = kind, namespace, fields
         self.position: str | None = None
         self.subscribers: list[Subscriber] = []
@@ -273,14 +273,19 @@ def _without_bulk(obj: Object) -> Object:
     return obj
 
 
-class _DebugOnly:
+class _Background:
+    """Passes on the debug log and a login's prompts, and nothing about the resource that opened the stream."""
+
     def __init__(self, report: Reporter) -> None:
         self._report = report
 
     def debug(self, message: str) -> None:
         self._report.debug(message)
 
+    def info(self, message: str) -> None:
+        self._report.info(message)
+
     def status(self, message: str) -> None:
         pass
 
-    info = warn = warn_once = status
+    warn = warn_once = status

@@ -86,7 +86,7 @@ class Helm(Struct, frozen=True):
 
     @contextlib.asynccontextmanager
     async def connected(self, cluster: Cluster) -> AsyncIterator["Helm"]:
-        async with cluster.kubeconfig_for_tools() as kubeconfig:
+        async with cluster.kubeconfig_for_tools(self.operation) as kubeconfig:
             yield self.with_environment(KUBECONFIG=kubeconfig)
 
 

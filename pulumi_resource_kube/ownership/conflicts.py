@@ -1,5 +1,6 @@
 """Fields that a write would take from other managers, and what to say about them."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 
@@ -7,10 +8,11 @@ from msgspec import Struct
 
 from pulumi_resource_kube.model.annotations import PATCH_FORCE
 from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.paths import Path, covers, format_path
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.ownership.entries import UPDATE, Entry, fields_of
-from pulumi_resource_kube.ownership.fieldset import FieldPath, FieldSet, describe, field_path, locate, under
+from pulumi_resource_kube.ownership.entries import UPDATE, Entry, entries_of, fields_of
+from pulumi_resource_kube.ownership.fieldset import FieldPath, FieldSet, describe, field_path, leaves, locate, under
 from pulumi_resource_kube.ownership.managers import is_by_hand
 
 _MOST_LISTED = 20
@@ -27,11 +29,12 @@ class FieldConflict(Struct, frozen=True):
 
 
 class OwnershipConflict(KubeError):
-    def __init__(self, ref: Ref, conflicts: Sequence[FieldConflict]) -> None:
+    def __init__(self, ref: Ref, conflicts: Sequence[FieldConflict], declared: Object) -> None:
+        option = _ignore_changes((conflict.path for conflict in conflicts), declared)
         super().__init__(
             f"{ref} has a conflict: the program would change fields that another manager owns.\n"
             f"{listed(conflicts)}\n"
-            "To leave a field to its owner, remove it from the program or name it in the ignoreChanges option.\n"
+            f"To leave a field to its owner, remove it from the program or add the resource option {option}.\n"
             f'To take it, add the annotation {PATCH_FORCE}: "true".\n'
             f"To set a few fields of an object that someone else manages, use a {ref.kind.name}Patch resource."
         )
@@ -46,6 +49,28 @@ def conflicts_between(before: Sequence[Entry], after: Sequence[Entry], manager: 
         if entry.manager != manager
         for path in sorted(entry.fields & changed)
     ]
+
+
+def advice_on_drift(drifted: Sequence[Path], live: Object, declared: Object, manager: str) -> str | None:
+    """For declared fields that a controller has taken, as AKS takes a webhook's selector. It would only do so again."""
+    rivals = [entry for entry in entries_of(live) if entry.manager != manager and not is_by_hand(entry.manager)]
+    taken = [
+        FieldConflict(field, entry)
+        for entry in rivals
+        for field in sorted(leaves(entry.fields))
+        if locate(field, declared) and (at := locate(field, live)) and any(covers(at, path) for path in drifted)
+    ]
+    if not taken:
+        return None
+    authors = ", ".join(sorted({conflict.owner.author for conflict in taken}))
+    option = _ignore_changes((conflict.path for conflict in taken), declared)
+    return f"to leave to {authors} what it changed, add the resource option {option}"
+
+
+def _ignore_changes(fields: Iterable[FieldPath], declared: Object) -> str:
+    """The option as it is written. Its indexes count the items in the program."""
+    paths = dict.fromkeys(format_path(path) for field in fields if (path := locate(field, declared)))
+    return f"ignoreChanges: {json.dumps(list(paths), ensure_ascii=False)}" if paths else "ignoreChanges"
 
 
 def listed(conflicts: Sequence[FieldConflict]) -> str:

@@ -24,10 +24,13 @@ BOOKKEEPER = "pulumi-kube"
 BEFORE_FIRST_APPLY = "before-first-apply"
 
 PREDECESSOR_MANAGER = "pulumi-kubernetes"
-PREDECESSOR_CLIENT_SIDE = frozenset({PREDECESSOR_MANAGER, "pulumi-kubernetes.exe", "pulumi-resource-kubernetes"})
+# A client that names no manager is known by its executable, which on Windows ends in .exe.
+PREDECESSOR_CLIENT_SIDE = frozenset(
+    name + ending for name in (PREDECESSOR_MANAGER, "pulumi-resource-kubernetes") for ending in ("", ".exe")
+)
 _CLIENT_SIDE = PREDECESSOR_CLIENT_SIDE | {"kubectl-client-side-apply", BEFORE_FIRST_APPLY}
 # These names also stand for someone who added one field to another's object.
-_SOMETIMES_THE_AUTHOR = re.compile(r"kubectl|kubectl-create|helm|pulumi-kubernetes-[0-9a-f]{8}")
+_SOMETIMES_THE_AUTHOR = re.compile(r"(kubectl|helm)(\.exe)?|kubectl-create|pulumi-kubernetes-[0-9a-f]{8}")
 
 _CONTROL_PLANE = frozenset(
     {BOOKKEEPER, "kube-controller-manager", "kube-scheduler", "clusterrole-aggregation-controller", "k3s"}
@@ -41,7 +44,8 @@ _METADATA = field_path("metadata")
 _RESTART_STAMP = field_path("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
 # Flux and Argo CD have such names too, but they apply what a person wrote.
 _UPDATING_CONTROLLER = re.compile(r"manager|kubelet|kube-apiserver|.*(controller|operator|certgen).*")
-_CERTIFICATE_INJECTOR = re.compile(r".*cainjector")
+# These of cert-manager, AKS and OpenShift add to what others declare.
+_INJECTOR = re.compile(r".*cainjector|admissionsenforcer|openshift\.io/.*")
 
 
 def default_manager(urn: Urn, entropy: str, *, patch: bool) -> str:
@@ -75,7 +79,7 @@ def describe_manager(name: str) -> str:
 
 def is_by_hand(name: str) -> bool:
     """Whether a person made the change with kubectl, or it was made before anyone kept track."""
-    return name in ("kubectl", BEFORE_FIRST_APPLY) or name.startswith("kubectl-")
+    return name in ("kubectl", "kubectl.exe", BEFORE_FIRST_APPLY) or name.startswith("kubectl-")
 
 
 def is_person_or_tool(entry: Entry) -> bool:
@@ -117,7 +121,7 @@ def applied_fields(live: Object) -> OwnedTree | None:
 
 
 def speaks_for_a_person(entry: Entry) -> bool:
-    if not is_person_or_tool(entry) or _CERTIFICATE_INJECTOR.fullmatch(entry.manager):
+    if not is_person_or_tool(entry) or _INJECTOR.fullmatch(entry.manager):
         return False
     return entry.operation == APPLY or not _UPDATING_CONTROLLER.fullmatch(entry.manager)
 

@@ -28,6 +28,7 @@ from pulumi_resource_kube.model.verbs import (
     Found,
     StoredRequest,
 )
+from pulumi_resource_kube.ownership.conflicts import advice_on_drift
 from pulumi_resource_kube.ownership.entries import authors_at, entries_of, fields_of, owned_tree
 from pulumi_resource_kube.ownership.managers import (
     PREDECESSOR_CLIENT_SIDE,
@@ -178,6 +179,10 @@ class LiveResource(Resource):
         declared = self.plain(inputs)
         projection = await self._project(declared, live, state)
         _report_authors(self.report, projection, live)
+        if projection.changed and (
+            advice := advice_on_drift(projection.changed, live, declared, state.ownership.manager)
+        ):
+            self.report.info(f"{Ref.of(live)}: {advice}.")
         if not identical(projection.inputs, declared):
             inputs = self.conceal(projection.inputs, inputs, request.inputs, request.outputs, uid=state.uid)
         reasons = await self._unready_reasons(declared, live)

@@ -2,6 +2,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from integration.harness.proxy import tunnel_proxy
 from pulumi_resource_kube.cluster.download import fetch
 from pulumi_resource_kube.model.errors import KubeError
 
@@ -40,6 +41,15 @@ async def test_redirects_are_followed(site):
 async def test_a_failure_names_the_url_without_its_credentials(site, path, cause):
     with pytest.raises(KubeError, match=f"cannot download http://{site}/{path}: .*{cause}"):
         await fetch(f"http://me:secret@{site}/{path}?token=secret", max_bytes=10**5)
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h"])
+async def test_a_socks_proxy_in_the_environment_is_used(site, monkeypatch, scheme):
+    with tunnel_proxy({"site.invalid:80": int(site.partition(":")[2])}, "socks5") as proxy:
+        monkeypatch.setenv("http_proxy", proxy.replace("socks5", scheme))
+        assert await fetch("http://site.invalid/manifest") == b"kind: Thing"
+        with pytest.raises(KubeError, match="cannot download"):
+            await fetch("http://other.invalid/manifest")
 
 
 @pytest.mark.parametrize("url", ["http://", "http://[", "https://a:b/"])

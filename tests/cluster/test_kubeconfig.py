@@ -74,6 +74,14 @@ def test_inline_text(dump):
     assert find_target(settings(dump(config("a")))).server == "https://a.invalid"
 
 
+@pytest.mark.parametrize("value", ["2024-01-01", "2024-01-01T10:00:00Z", "2024-13-45", "12:30", "1:2:3.5", "=", "a\tb"])
+@pytest.mark.parametrize("space", [" ", "\t"])
+def test_a_bare_value_is_text_as_for_kubectl(value, space):
+    text = yaml.safe_dump(config("NAME", server="https://a.invalid")).replace(TOKEN, "NAME")
+    target = find_target(settings(text.replace(" NAME\n", f"{space}{value}{space}\n")))
+    assert (target.user.name, target.user.fields["token"]) == (value, value)
+
+
 def test_indented_inline_text():
     text = "".join(f"\n    {line}" for line in yaml.safe_dump(config("a")).splitlines())
     assert find_target(settings(text)).server == "https://a.invalid"
@@ -88,7 +96,7 @@ def test_indented_inline_text():
         (base64.b64encode(json.dumps(config("a")).encode()).decode(), {}, "^the kubeconfig does not exist"),
         (f"users:\n- token: {TOKEN}: x", {}, r"not valid YAML \(line 2"),
         (f"{TOKEN}\n{TOKEN}", {}, "the document must be a mapping"),
-        ("a:\n " + "[" * 5000, {}, "not valid YAML"),
+        ("a:\n " + "[" * 500_000, {}, "not valid YAML"),
         (config("a"), {"context": "b"}, "no context 'b'. It has 'a'"),
         (config("a"), {"cluster": "b"}, "no cluster 'b'. It has 'a'"),
         (config("a", users=None), {}, "no user 'a'. It has none"),

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pulumi_resource_kube.model.annotations import HELD_BY, LAST_APPLIED
 from pulumi_resource_kube.ownership.entries import Entry, entries_of, fields_of
 from pulumi_resource_kube.ownership.fieldset import field_path
-from pulumi_resource_kube.ownership.managers import Ownership
+from pulumi_resource_kube.ownership.managers import Ownership, earlier_writers, is_by_hand
 from pulumi_resource_kube.ownership.migration import entries_patch, migrated_entries
 
 US = "pulumi-kube/project/stack/web-0a1b2c3d"
@@ -99,3 +99,10 @@ def test_the_next_apply_removes_the_stale_annotation_but_not_ours(annotation, be
     path = field_path("metadata", "annotations", annotation)
     live = live_with(Entry(owner, "Update", "apps/v1", frozenset({path})), **{annotation: "[]"})
     assert (path in our_fields(migrate(live))) == becomes_ours
+
+
+@pytest.mark.parametrize("program", ["kubectl", "helm", "pulumi-kubernetes", "pulumi-resource-kubernetes", "other"])
+def test_a_program_is_the_same_manager_on_windows(program):
+    plain, windows = (Entry(name, "Update", "v1", frozenset({("f:data",)})) for name in (program, f"{program}.exe"))
+    assert bool(earlier_writers([plain])) == bool(earlier_writers([windows])) == (program != "other")
+    assert is_by_hand(plain.manager) == is_by_hand(windows.manager) == (program == "kubectl")
