@@ -19,7 +19,8 @@ Wrote {executable}. To have a project use it in place of pulumi-kubernetes, add 
 
 plugins: {{providers: [{{name: kubernetes, path: {path}}}]}}
 
-Or put that folder first on PATH. `pulumi preview` should then show no change. To go back, undo this step."""
+Or put that folder first on PATH. `pulumi preview` should then show no change. To go back, undo this step.
+"""
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -51,7 +52,8 @@ def _stand_in(argv: Sequence[str]) -> int:
         (folder / _RECEIPT).unlink(missing_ok=True)
     except OSError as error:
         parser.exit(2, f"error: cannot write {executable}: {error.strerror}. Choose another folder.\n")
-    print(_HOW_TO_USE.format(executable=executable, path=json.dumps(str(folder), ensure_ascii=False)))
+    advice = _HOW_TO_USE.format(executable=executable, path=json.dumps(str(folder), ensure_ascii=False))
+    sys.stdout.buffer.write(os.fsencode(advice))  # On Windows, `print` to a pipe fails outside the code page.
     return 0
 
 
