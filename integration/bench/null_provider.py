@@ -9,6 +9,8 @@ from pulumi_resource_kube.rpc.protocol import PROVIDER_SERVICE, provider
 
 ANSWERS = {
     "GetPluginInfo": lambda _: {},
+    "Handshake": lambda _: {},
+    "CheckConfig": lambda request: {"inputs": request.news},
     "Configure": lambda _: {"acceptSecrets": True, "supportsPreview": True},
     "Check": lambda request: {"inputs": request.news},
     "Diff": lambda _: {"changes": provider.DiffResponse.DIFF_NONE},

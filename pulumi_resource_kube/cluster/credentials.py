@@ -6,6 +6,7 @@ import binascii
 import concurrent.futures
 import contextlib
 import copy
+import functools
 import json
 import math
 import os
@@ -13,7 +14,7 @@ import shutil
 import ssl
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
@@ -33,6 +34,7 @@ PROMPT_SECONDS = 0.25  # What a plugin prints within this time is shown as one m
 LOG_IN_FIRST = "If it needs you to log in, run kubectl once first."
 
 _EXPIRED_TOKEN = "e30.eyJleHAiOjF9.e30"  # A JWT of {"exp":1}. The package refreshes only a token that has expired.
+_ROOTS_VARIABLE = "SSL_CERT_FILE"
 
 Headers = list[tuple[str, str]]
 
@@ -324,6 +326,24 @@ def tls_context(cluster: Object, key_pair: KeyPair | None) -> ssl.SSLContext:
     if key_pair:
         _present(context, key_pair)
     return context
+
+
+@functools.cache
+def public_roots() -> ssl.SSLContext:
+    return tls_context({}, None)
+
+
+@contextlib.contextmanager
+def without_system_roots() -> Iterator[None]:
+    """A default TLS context that is made inside is quick to make, and cannot be relied on to trust anyone."""
+    chosen = os.environ.get(_ROOTS_VARIABLE)
+    os.environ[_ROOTS_VARIABLE] = os.devnull
+    try:
+        yield
+    finally:
+        del os.environ[_ROOTS_VARIABLE]
+        if chosen is not None:
+            os.environ[_ROOTS_VARIABLE] = chosen
 
 
 def pem_field(entry: Object, name: str) -> bytes | None:

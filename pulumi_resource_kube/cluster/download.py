@@ -1,8 +1,6 @@
 """Fetching a manifest from a URL. None of the cluster's credentials go with the request."""
 
-import functools
 import re
-import ssl
 
 from pulumi_resource_kube.model.errors import KubeError
 
@@ -14,13 +12,14 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/]*@|[?#].*")
 async def fetch(url: str, *, max_bytes: int = MAX_BYTES) -> bytes:
     import aiohttp
 
+    from pulumi_resource_kube.cluster.credentials import public_roots
     from pulumi_resource_kube.cluster.transport import CONNECT_SECONDS, FAULTS, USER_AGENT, describe_fault, session_for
 
     timeout = aiohttp.ClientTimeout(total=TIMEOUT_SECONDS, connect=CONNECT_SECONDS)
     try:
         async with (
             session_for(url) as session,
-            session.get(url, headers={"User-Agent": USER_AGENT}, timeout=timeout, ssl=_public_roots()) as response,
+            session.get(url, headers={"User-Agent": USER_AGENT}, timeout=timeout, ssl=public_roots()) as response,
         ):
             if response.status != 200:
                 raise _failed(url, f"HTTP {response.status} {response.reason}")
@@ -38,13 +37,6 @@ async def fetch(url: str, *, max_bytes: int = MAX_BYTES) -> bytes:
         raise _failed(url, "it redirects without end") from None
     except FAULTS as fault:
         raise _failed(url, describe_fault(fault)) from None
-
-
-@functools.cache
-def _public_roots() -> ssl.SSLContext:
-    from pulumi_resource_kube.cluster.credentials import tls_context
-
-    return tls_context({}, None)
 
 
 def _failed(url: str, cause: str) -> KubeError:

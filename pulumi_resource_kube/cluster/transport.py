@@ -13,16 +13,19 @@ from collections.abc import AsyncGenerator
 from typing import Any
 from urllib.parse import urlsplit
 
-import aiohttp
-import aiohttp_socks
 from yarl import URL
 
 from pulumi_resource_kube import __version__
-from pulumi_resource_kube.cluster.credentials import Identity
+from pulumi_resource_kube.cluster.credentials import Identity, public_roots, without_system_roots
 from pulumi_resource_kube.cluster.errors import BadKubeconfig, ClusterError, ConnectionLost, Unreachable
 from pulumi_resource_kube.cluster.kubeconfig import Target
 from pulumi_resource_kube.cluster.messages import Reply, Request, error_from_reply
 from pulumi_resource_kube.model.operation import Reporter, milliseconds_since
+
+# It would load the system's certificates twice, which is half of its import. Each of our requests brings its own trust.
+with without_system_roots():
+    import aiohttp
+    import aiohttp_socks
 
 USER_AGENT = f"pulumi-resource-kube/{__version__}"
 CONNECT_SECONDS = 10
@@ -105,7 +108,7 @@ class Transport:
             URL(self._base + request.path, encoded=True),
             data=request.body,
             headers=headers,
-            ssl=identity.tls or True,
+            ssl=identity.tls or public_roots(),  # A plain HTTP server may be behind an HTTPS proxy.
             server_hostname=self._server_name if identity.tls else None,
             timeout=timeout,
             allow_redirects=False,
