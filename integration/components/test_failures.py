@@ -2,8 +2,19 @@
 
 import pytest
 
-from integration.components.samples import CHART, DIRECTORY, FILE, GROUP, as_yaml, hook, job, write_chart, write_files
-from integration.harness.manifests import config_map, merged
+from integration.components.samples import (
+    CHART,
+    DIRECTORY,
+    FILE,
+    GROUP,
+    as_yaml,
+    hook,
+    job,
+    program,
+    write_chart,
+    write_files,
+)
+from integration.harness.manifests import config_map, crd, merged
 from integration.harness.pod_behaviours import CRASH
 from integration.harness.programs import declare, declare_component
 
@@ -66,6 +77,16 @@ def test_a_refused_child_stops_only_what_depends_on_it(stack, cluster, namespace
     assert editions(cluster) == before | dict.fromkeys(went_ahead, "2"), run.output
     assert (left := stack.resources()).keys() == stored
     assert "__kube" in left["chart"]["outputs"]
+
+
+def test_an_object_that_is_held_after_a_failure_keeps_its_keep_policy(stack, cluster, tmp_path):
+    kept = merged(config_map("kept"), {"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}})
+    asks = '{{ $_ := .Capabilities.APIVersions.Has "a/v1" }}'
+    stack.up(program(CHART, chart=write_chart(tmp_path, kept, asks)))
+    write_chart(tmp_path, kept, asks, files={"crds/a.yaml": merged(crd(), REFUSED)})
+    assert not stack.up(continue_on_error=True, check=False).ok
+    stack.destroy()
+    assert cluster.find(kept)
 
 
 @pytest.mark.parametrize("events", [None, "pre-upgrade"])

@@ -114,6 +114,24 @@ def test_an_object_of_the_chart_can_become_a_hook(stack, cluster, tmp_path):
     assert "helm.sh/hook" in cluster.get(settings)["metadata"]["annotations"]
 
 
+def test_a_hook_may_have_the_name_of_an_object_or_repeat_a_variable(stack, cluster, tmp_path):
+    migrate, events = job("migrate"), "pre-install,pre-upgrade"
+    variables = [{"name": "MODE", "value": "stock"}, {"name": "MODE", "value": "mine"}]
+    migrate["spec"]["template"]["spec"]["containers"][0]["env"] = variables
+    chart = write_chart(tmp_path, GREETING, ACCOUNT, hook(ACCOUNT, events), hook(migrate, events, weight=1))
+    assert writes_during(cluster, lambda: stack.up(program(CHART, chart=chart)))[:3] == [
+        "serviceaccounts/migrate",
+        "jobs/migrate",
+        "-serviceaccounts/migrate",
+    ]
+    uid = cluster.get(ACCOUNT)["metadata"]["uid"]
+    assert "jobs/migrate" in writes_during(
+        cluster, lambda: stack.up(program(CHART, chart=chart, values={"greeting": "hi"}))
+    )
+    assert cluster.get(ACCOUNT)["metadata"]["uid"] == uid
+    assert cluster.get(migrate)["spec"]["template"]["spec"]["containers"][0]["env"] == variables
+
+
 def every_event():
     events = [f"{stage}-{event}" for stage in ("pre", "post") for event in ("install", "upgrade", "delete")]
     return [hook(job(event), event) for event in events]

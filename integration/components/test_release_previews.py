@@ -83,6 +83,11 @@ def test_it_passes_where_it_knows_less(provider, make_provider, helm, cluster, t
     release("demanding", demanding).preview()
     assert [each for each in provider.warnings if "no widgets" in each]
 
+    with pytest.raises(PluginError, match="set a host"):
+        release(
+            "looking", '{{ $_ := lookup "v1" "Namespace" "" "a" }}', files={"templates/b.yaml": REQUIRING}
+        ).preview()
+
     release("elsewhere", namespace="not-yet", createNamespace=True).preview()
     assert "namespace does not exist yet" in unchecked(provider)
     with_crds = release("with-crds", manifests.widget(definition), files={"crds/widget.yaml": definition})

@@ -1,15 +1,20 @@
 """What a Chart remembers between runs. Engine commands are slow, so each test puts several charts in one stack."""
 
 import json
+import os
 
 import pulumi
 
-from integration.components.samples import CHART, GREETING, GROUP, assert_no_leak, hook, write_chart
+from integration.components.samples import CHART, GREETING, GROUP, as_yaml, assert_no_leak, hook, one_helm, write_chart
 from integration.harness import manifests
 from integration.harness.client import ref
+from integration.harness.control_plane import ControlPlane
 from integration.harness.manifests import config_map, merged
+from integration.harness.polling import eventually
 from integration.harness.processes import free_ports
 from integration.harness.programs import declare, declare_component
+from integration.lifecycle.recorded import restore
+from integration.lifecycle.test_switching import SAVED_STATES, stack_on
 
 DRAWS = """\
 {{ $password := randAlphaNum 20 }}
@@ -39,6 +44,7 @@ PHASES = [
     + "\n{{ end }}",
 ]
 BLANK = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: blank}\ndata:\n  extra: {{ .Values.extra }}\n"
+CLOCK = config_map("clock", second="{{ now | unixEpoch }}", year="{{ date `2006` now }}")
 DRAWN, OWNED = ref("v1", "Secret", "drawn"), ref("v1", "Secret", "owned")
 
 
@@ -49,7 +55,11 @@ def declare_charts(charts, values, **options):
 
 def test_an_unchanged_chart_is_no_change_and_a_changed_one_is_an_upgrade(stack, cluster, tmp_path):
     templates = {"draws": [DRAWS, config_map("n-{{ randAlpha 9 | lower }}")], "owns": [OWNS], "phases": PHASES}
-    charts = {name: write_chart(tmp_path / name, *each) for name, each in (templates | {"blank": [BLANK]}).items()}
+    # Its CRD is rendered only until the cluster has it.
+    crd = cluster.delete_later(manifests.crd())
+    shy = f'{{{{ if not (.Capabilities.APIVersions.Has "{crd["spec"]["group"]}/v1") }}}}\n{as_yaml(crd)}\n{{{{ end }}}}'
+    templates |= {"blank": [BLANK], "clock": [CLOCK], "shy": [GREETING, shy]}
+    charts = {name: write_chart(tmp_path / name, *each) for name, each in templates.items()}
 
     def having(**values):
         return lambda: declare_charts(
@@ -95,6 +105,51 @@ def test_a_chart_that_remembers_nothing_is_taken_over_as_it_is(stack, cluster, t
     cluster.patch(OWNED, {"metadata": {"annotations": None}})
     for command in stack.preview, stack.up, stack.preview:
         assert not command().changes
+
+
+def test_a_chart_and_a_release_that_an_earlier_version_deployed_are_taken_over(make_stack):
+    """Their chart draws at random, uses `lookup`, `IsUpgrade` and `Revision`, and has a Job for each hook event."""
+    saved, owners = SAVED_STATES / "format-1-charts", ("chart", "release")
+    with ControlPlane() as plane:
+        stack = stack_on(plane, make_stack)
+        objects = restore(saved, plane, stack)
+        stack.load(saved / "project")
+
+        def live():
+            pods = plane.list("v1", "Pod", "default")
+            return {each["metadata"]["uid"]: each.get("data") for each in [*map(plane.get, objects), *pods]}
+
+        def jobs_of(command):
+            with plane.audit.recording(agent="") as requests:
+                run = command()
+            made = [each for each in requests if each.resource == "jobs" and each.writes and each.verb != "delete"]
+            return run.changes, sorted(each.name for each in made)
+
+        eventually(lambda: len(live()) == len(objects) + len(owners))
+        before = live()
+        assert not stack.preview().changes
+        for _ in range(2):
+            assert jobs_of(lambda: stack.up(refresh=True)) == ({}, [])
+        assert live() == before
+
+        program = stack.project / "Pulumi.yaml"
+        program.write_text(program.read_text().replace("first", "second"))
+        changes, jobs = jobs_of(stack.up)
+        assert changes.keys() == {"update"}
+        assert jobs == [f"{owner}-{stage}-upgrade" for owner in owners for stage in ("post", "pre")]
+        assert jobs_of(stack.destroy)[1] == [f"{owner}-pre-delete" for owner in owners]
+
+
+@one_helm
+def test_an_unchanged_chart_costs_one_run_of_helm_at_most(helm, make_stack, tmp_path):
+    charts = {name: write_chart(tmp_path / name, each) for name, each in {"draws": DRAWS, "owns": OWNS}.items()}
+    stack = make_stack()
+    stack.env["PATH"] = f"{helm.folder}{os.pathsep}{stack.env['PATH']}"
+    stack.up(lambda: declare_charts(charts, {"user": "ann"}))
+    earlier = helm.command_lines
+    assert not stack.preview().changes
+    [line] = [each for each in helm.command_lines.removeprefix(earlier).splitlines() if not each.startswith("version")]
+    assert line.endswith(charts["owns"])
 
 
 def test_a_preview_that_knows_less_deletes_nothing(stack, cluster, tmp_path):
@@ -152,6 +207,25 @@ def test_crds_that_are_needed_shared_or_kept(stack, cluster, tmp_path):
     assert stack.up(lambda: program(with_owner=False)).changes.keys() == {"delete"}
     stack.up(lambda: program(with_owner=True))
     assert [cluster.get(each)["metadata"]["uid"] for each in (shared, kept)] == uids
+
+
+def test_a_preview_excuses_only_what_a_dependency_may_mend(stack, cluster, tmp_path):
+    crd = cluster.delete_later(manifests.crd())
+    served = f'.Capabilities.APIVersions.Has "{crd["spec"]["group"]}/v1"'
+    files = {"templates/check.yaml": f'{{{{ if not ({served}) }}}}{{{{ fail "no CRD" }}}}{{{{ end }}}}'}
+    requiring = {"templates/host.yaml": '# {{ required "set a host" .Values.host }}'}
+    chart = write_chart(tmp_path, files=files | requiring)
+
+    def program(objects, values=None):
+        group = declare_component(f"kube:{GROUP}", "base", {"objs": objects})
+        if values is not None:
+            declare_charts({"app": chart}, values, depends_on=[group])
+
+    stack.up(lambda: program([config_map()]))
+    assert "no CRD" in stack.preview(lambda: program([config_map()], {"host": "a"}), check=False).errors[0]
+    assert "set a host" in stack.preview(lambda: program([config_map(), crd], {}), check=False).errors[0]
+    excused = stack.preview(lambda: program([config_map(), crd], {"host": "a"}))
+    assert any("may change what it depends on" in each and "no CRD" in each for each in excused.warnings)
 
 
 def test_a_custom_resource_goes_before_its_operator(stack, cluster):

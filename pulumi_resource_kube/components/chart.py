@@ -23,13 +23,13 @@ from pulumi_resource_kube.components.stages import Stages, needs_stages, runs_ho
 from pulumi_resource_kube.helm.charts import SOURCE_INPUTS, VALUE_INPUTS, merged_values
 from pulumi_resource_kube.helm.hooks import is_kept
 from pulumi_resource_kube.helm.program import helm_program
-from pulumi_resource_kube.helm.templating import is_in_crds_folder, with_blank_entries
+from pulumi_resource_kube.helm.templating import is_in_crds_folder
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.manifests.programs import ProgramFailed
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Kind, Ref
-from pulumi_resource_kube.model.values import Object, has_secret
+from pulumi_resource_kube.model.values import Object, has_secret, reveal
 from pulumi_resource_kube.model.verbs import Registered
 from pulumi_resource_kube.secrets.templates import Secrecy
 
@@ -53,6 +53,8 @@ class _Deployment(Struct):
     renderer: Renderer
     # Why this preview may render something else than the update will.
     doubts: list[str] = field(default_factory=list)
+    # Why a chart that fails in this preview may render in the update, though its output is otherwise to be trusted.
+    excuses: list[str] = field(default_factory=list)
     # The CRDs that it uses and leaves to others, and the UIDs of its objects that have Helm's ownership marks.
     borrowed: dict[Ref, bool] = field(default_factory=dict)
     marked: list[str] = field(default_factory=list)
@@ -62,7 +64,8 @@ class _Deployment(Struct):
         context = self.context
         earlier = await find_installation(self.renderer)
         if not (self.renderer.is_live or context.settings.render_directory):
-            if earlier and earlier.memory and earlier.memory.digests.sources == sources_of(self.renderer):
+            memory = earlier.memory if earlier and context.deployed else None
+            if memory and memory.digests.sources == sources_of(self.renderer):
                 await hold(context)
                 return None
             self.doubts.append("the cluster cannot be reached")
@@ -77,7 +80,7 @@ class _Deployment(Struct):
             counts = not context.settings.render_directory and (context.settings.chart_hooks or runs_hooks(context))
             revision = await next_revision(self.renderer, earlier, counts=counts)
         except ProgramFailed as error:
-            if not (self.doubts and self.renderer.mentions("Capabilities", "lookup")):
+            if not self._may_yet_render(error):
                 raise
             failure = Secrecy(self.renderer.values).redact(str(error))
             context.warn(f"{self._doubt}. So far it does not render, and its objects are not checked: {failure}")
@@ -91,10 +94,7 @@ class _Deployment(Struct):
 
     async def _deploy(self, revision: Revision) -> dict[Identity, Registered]:
         context, renderer = self.context, self.renderer
-        manifests = (
-            revision.manifests if revision.is_predecessors else list(map(with_blank_entries, revision.manifests))
-        )
-        objects, hooks = sort_out(manifests, context)
+        objects, hooks = sort_out(revision.manifests, context)
         mark = await renderer.marker(revision.number)
         plan = await self._plan(objects, mark)
         witnesses = witnesses_among(
@@ -139,19 +139,30 @@ class _Deployment(Struct):
         if not (crds := await self.renderer.unserved_crds()):
             return
         self.renderer = self.renderer.serving(crds)
-        if self.context.request.preview:
+        if not self.context.request.preview:
+            await register_children(await self._plan(crds, lambda crd: crd.body), self.context)
+        elif self.renderer.mentions("APIVersions"):
             # A connected Helm believes only the cluster.
             self.renderer = replace(self.renderer, is_live=False)
             if self.renderer.mentions("lookup"):
                 self.doubts.append("it is rendered without `lookup` until its CRDs exist")
-            return
-        await register_children(await self._plan(crds, lambda crd: crd.body), self.context)
+        else:
+            self.excuses.append("its CRDs do not exist yet")
 
     async def _doubt_dependencies(self) -> None:
         if self.context.request.preview and self.renderer.mentions("APIVersions", "lookup"):
             stored = {each.urn.text for each in await self.context.registrar.stored()}
             if self.renderer.is_live and not stored.issuperset(self.context.registrar.dependencies):
                 self.doubts.append("it depends on resources that do not exist yet")
+            elif self.context.registrar.dependencies and self.context.previews_changes():
+                self.excuses.append("this run may change what it depends on")
+
+    def _may_yet_render(self, error: ProgramFailed) -> bool:
+        renderer = self.renderer
+        self.doubts += self.excuses
+        return bool(self.doubts) and renderer.files.may_blame_cluster(
+            str(error), reveal(renderer.values), is_offline=not renderer.template.capabilities
+        )
 
     async def _mark_earlier_objects(self, earlier: Installation) -> None:
         self.marked = earlier.memory.marked if earlier.memory else []

@@ -47,6 +47,7 @@ async def construct(
     cluster: Cluster,
     settings: Settings,
     operation: Operation,
+    previews_changes: Callable[[], bool],
 ) -> Constructed:
     if request.token in _CUSTOM_RESOURCES:
         return await construct_custom_resource(request, registrar)
@@ -56,7 +57,7 @@ async def construct(
     # Before the registration, which may move the component in state.
     deployed = await read_deployed(request, registrar) if component.remembers or unknown else None
     registered = await registrar.component()
-    context = Context(request, cluster, settings, operation, registrar, registered.urn, deployed)
+    context = Context(request, cluster, settings, operation, registrar, registered.urn, deployed, previews_changes)
     context.inputs.allow_only(component.inputs)
     resources = None
     if registered.failed and registrar.inputs_come_from_resources:

@@ -60,6 +60,8 @@ class Context(Call):
     urn: str
     # What the state has of the component, if that was looked up.
     deployed: Deployed | None
+    # Whether this preview has shown a write so far, which the cluster has not had.
+    previews_changes: Callable[[], bool]
     # Stored with the component, and not given to the program.
     private_outputs: Object = field(default_factory=dict, init=False)
     # By token and name.

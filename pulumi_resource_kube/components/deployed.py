@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pulumi_resource_kube.helm.hooks import is_kept
 from pulumi_resource_kube.kinds.catalog import kinds_alias_tokens
+from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.model.refs import HOOKS, Kind, Ref, Urn
 from pulumi_resource_kube.model.values import Object, dig, reveal
@@ -17,6 +19,8 @@ class StoredChild(Struct, frozen=True):
     name: str
     kind: Kind
     outputs: Object
+    # State does not give a resource's options, but a Chart retains what has Helm's keep policy.
+    is_retained: bool = False
 
     @property
     def ref(self) -> Ref:
@@ -30,7 +34,8 @@ class StoredChild(Struct, frozen=True):
     def unchanged(self, prefix: str) -> Child:
         """The engine puts the stored inputs in place of these, which are only for a user's transforms to read."""
         inputs = {key: value for key, value in self.outputs.items() if not key.startswith("__")}
-        return Child(self.kind.token(), prefix + self.name, inputs, kinds_alias_tokens(self.kind), keeps_inputs=True)
+        child = Child(self.kind.token(), prefix + self.name, inputs, kinds_alias_tokens(self.kind), keeps_inputs=True)
+        return replace(child, retain_on_delete=self.is_retained)
 
 
 class Deployed(Struct, frozen=True):
@@ -76,7 +81,9 @@ def deployed_as(component: Stored, chosen_prefix: str | None, stored: Sequence[S
             if ":" not in child.name:
                 stages[child.name] = child
         elif _is_named_after_its_object(child) and (not is_ambiguous or child.ref.id in listed):
-            objects[Identity.of(child.ref)] = child
+            metadata = {"metadata": reveal(child.outputs["metadata"])}
+            is_retained = component.urn.token.endswith(":Chart") and is_kept(Manifest(metadata, ""))
+            objects[Identity.of(child.ref)] = replace(child, is_retained=is_retained)
     return Deployed(outputs, objects, stages)
 
 

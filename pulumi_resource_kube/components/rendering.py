@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.components.children import Mark
 from pulumi_resource_kube.components.context import Context
-from pulumi_resource_kube.helm.chart_files import ChartFiles
+from pulumi_resource_kube.helm.chart_files import ChartFiles, with_earlier_clock
 from pulumi_resource_kube.helm.charts import ChartSource, fetch_chart
 from pulumi_resource_kube.helm.draws import fingerprint
 from pulumi_resource_kube.helm.hooks import events_of
@@ -30,10 +30,21 @@ FIRST_REVISION = 1
 
 
 class Sample(Struct, frozen=True):
-    """Two renderings from the same inputs. Where they differ, the chart draws at random."""
+    """Two renderings from the same inputs. Where they differ, the chart draws at random or reads the clock."""
 
     first: list[Manifest]
     second: list[Manifest]
+
+    @classmethod
+    def beside(cls, first: list[Manifest], twins: dict[int, Object]) -> "Sample":
+        """One rendering, with the `twins` of an earlier sample in place of a second."""
+        ordered = enumerate(_in_order(first))
+        return cls(first, [Manifest(twins.get(place, each.body), each.origin) for place, each in ordered])
+
+    @property
+    def twins(self) -> dict[int, Object]:
+        """What the second rendering gave differently, by its place."""
+        return {place: other.body for place, (one, other) in enumerate(self.pairs) if one.body != other.body}
 
     @property
     def pairs(self) -> list[tuple[Manifest, Manifest]]:
@@ -83,15 +94,24 @@ class Renderer(Struct, frozen=True):
     def mentions(self, *words: str) -> bool:
         return self.files.mention(reveal(self.values), *words)
 
+    @property
+    def reads_unseen_files(self) -> bool:
+        return self.template.chart.is_dir() and self.mentions("Files")
+
     def restarted(self) -> "Renderer":
         """With a new deadline, since the waits for the objects may have used up the first."""
         return replace(self, helm=replace(self.helm, operation=replace(self.helm.operation, started=time.monotonic())))
 
-    async def render(self, revision: int, values: Object | None = None) -> list[Manifest]:
+    async def render(self, revision: int, values: Object | None = None, *, as_twin: bool = False) -> list[Manifest]:
+        """A twin sees another time, so that what a template takes from the clock differs as a random value does."""
         template, values = self.template, reveal(self.values) if values is None else values
-        if revision != FIRST_REVISION:
-            counted = self.files.at_revision(revision, self.helm.folder) if self.mentions("Revision") else None
-            template = replace(template, chart=counted or template.chart, is_upgrade=True)
+        counted = revision if revision != FIRST_REVISION and self.mentions("Revision") else None
+        if is_earlier := as_twin and self.files.read_the_clock(values):
+            values = with_earlier_clock(values)
+        if counted or is_earlier:
+            copy = self.files.edited(self.helm.folder, revision=counted, is_earlier=is_earlier)
+            template = replace(template, chart=copy)
+        template = replace(template, is_upgrade=revision != FIRST_REVISION)
         if not self.is_live:
             return await self._post_render(await template.offline(self.helm, values))
         async with self.helm.connected(self.context.cluster) as helm:
@@ -99,7 +119,7 @@ class Renderer(Struct, frozen=True):
 
     async def sample(self, revision: int) -> Sample:
         first = await self.render(revision)
-        return Sample(first, await self.render(revision))
+        return Sample(first, await self.render(revision, as_twin=True))
 
     async def sample_without_lookup(self, revision: int) -> Sample:
         """Where the chart allows, since what `lookup` finds changes once the chart is installed."""
@@ -110,7 +130,8 @@ class Renderer(Struct, frozen=True):
 
     async def unserved_crds(self) -> list[Manifest]:
         """Those of the `crds` folders that the cluster lacks, if a template may ask for them."""
-        if self.template.skip_crds or not (self.is_live and self.files.crd_files and self.mentions("APIVersions")):
+        may_ask = self.is_live and self.mentions("APIVersions", "lookup")
+        if self.template.skip_crds or not (may_ask and self.files.crd_files):
             return []
         written = [each for path, text in self.files.crd_files.items() for each in read_manifests(text, str(path))]
         if not any(map(self._is_unserved, written)):
@@ -125,6 +146,17 @@ class Renderer(Struct, frozen=True):
     def serving(self, crds: Iterable[Manifest]) -> "Renderer":
         added = [*self.template.capabilities, *(served for crd in crds for served in _served_flags(_kinds_in(crd)))]
         return replace(self, template=replace(self.template, capabilities=added))
+
+    def not_serving(self, flags: Collection[str]) -> "Renderer":
+        left = [each for each in self.template.capabilities if each not in flags]
+        return replace(self, template=replace(self.template, capabilities=left))
+
+    def capabilities_added_by(self, manifests: Iterable[Manifest]) -> list[str]:
+        """Those that a template may ask for, and that the cluster lacked when this run began."""
+        if not self.mentions("APIVersions"):
+            return []
+        added = {served for each in manifests for served in _served_flags(_kinds_in(each))}
+        return sorted(added.difference(self.template.capabilities))
 
     async def marker(self, revision: int) -> Mark:
         """A template can do anything to a secret. Rendering again with decoys shows all that depends on one."""
@@ -146,7 +178,7 @@ class Renderer(Struct, frozen=True):
         if identical(swapped := swap(self.values), reveal(self.values)):
             return {}
         try:
-            return {manifest.ref: manifest.body for manifest in await self.render(revision, swapped)}
+            return {manifest.ref: manifest.body for manifest in await self.render(revision, swapped, as_twin=True)}
         except Cancelled:
             raise
         except KubeError:
@@ -162,7 +194,7 @@ class Renderer(Struct, frozen=True):
 
     async def _post_render(self, manifests: list[Manifest]) -> list[Manifest]:
         """We run it ourselves, so that it is the same program under Helm 3 and 4, and sees hooks and CRDs too."""
-        manifests = _without_repeated_crds(manifests)
+        manifests = _without_repeats(manifests)
         if not self.post_renderer:
             return manifests
         text = to_yaml(manifest.body for manifest in manifests)
@@ -190,14 +222,16 @@ def _kinds_in(crd: Manifest) -> list[Kind]:
     return [Kind(group, version, name) for version in defined.versions]
 
 
-def _without_repeated_crds(manifests: Sequence[Manifest]) -> list[Manifest]:
-    """Subcharts may each bring the same CRD. Helm installs the first."""
-    first: dict[Identity, Manifest] = {}
-    return [
-        each
-        for each in manifests
-        if not is_in_crds_folder(each) or first.setdefault(Identity.of(each.ref), each) is each
-    ]
+def _without_repeats(manifests: Sequence[Manifest]) -> list[Manifest]:
+    """Subcharts may each bring the same object. Of the CRDs of one name, Helm installs the first whatever they hold."""
+    first: dict[tuple[Identity, bool], Manifest] = {}
+    distinct = []
+    for each in manifests:
+        earlier = first.get(key := (Identity.of(each.ref), is_in_crds_folder(each)))
+        if not earlier or events_of(each) or not (is_in_crds_folder(each) or earlier.body == each.body):
+            first.setdefault(key, each)
+            distinct.append(each)
+    return distinct
 
 
 def _post_renderer(context: Context) -> list[str]:

@@ -4,11 +4,13 @@ Helm makes a revision whenever it is asked to. A Chart makes one only when its o
 last one again, with what that drew at random and whatever it rendered before its own objects existed.
 """
 
+import base64
+import hashlib
 import json
+import zlib
 from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec import Struct, to_builtins
-from msgspec.structs import asdict, replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.components.context import chosen_prefix
@@ -16,6 +18,7 @@ from pulumi_resource_kube.components.deployed import Deployed, components_of, de
 from pulumi_resource_kube.components.rendering import FIRST_REVISION, Renderer, Sample
 from pulumi_resource_kube.helm.draws import NotStored, has_same_data, with_stored_draws
 from pulumi_resource_kube.helm.hooks import DELETE_EVENTS, events_of, first_existing, is_kept, stored_refs
+from pulumi_resource_kube.helm.templating import with_blank_entries
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.manifests.programs import ProgramFailed
@@ -42,17 +45,34 @@ class Digests(Struct, frozen=True):
         return (self.install, self.upgrade) == (other.install, other.upgrade) and not hidden
 
 
+class Output(Opaque, frozen=True):
+    """What a revision deployed, and a sample of what the chart rendered after that, with `lookup`."""
+
+    manifests: list[Manifest]
+    fingerprint: str
+    twins: dict[int, Object]
+
+    @classmethod
+    def unpack(cls, packed: str) -> "Output":
+        manifests, fingerprint, twins = json.loads(zlib.decompress(base64.b64decode(packed)))
+        return cls([Manifest(*each) for each in manifests], fingerprint, dict(twins))
+
+    def pack(self) -> str:
+        fields = [(each.body, each.origin) for each in self.manifests], self.fingerprint, list(self.twins.items())
+        return base64.b64encode(zlib.compress(json.dumps(fields).encode())).decode()
+
+
 class Memory(Struct, frozen=True, kw_only=True):
     """One secret among the component's outputs, written when a run has deployed all of it."""
 
     release: str
     revision: int
     digests: Digests
-    # The fingerprint of a rendering with `lookup`, made once the revision was deployed.
-    rendering: str
-    # Which of the deployed objects that rendering gave again, and the others in full.
-    reproduced: list[str]
-    kept: list[Object]
+    # A digest of all that Helm was given.
+    inputs: str
+    # What the chart's own templates have added to the cluster's capabilities, which makes no new revision.
+    own_capabilities: list[str]
+    packed_output: str
     witnesses: list[Object]
     # The UIDs of the objects that have Helm's ownership marks.
     marked: list[str]
@@ -90,12 +110,13 @@ class Revision(Opaque, frozen=True):
     number: int
     manifests: list[Manifest]
     digests: Digests
+    inputs: str
     # None for an install.
     earlier: Installation | None
     # The chart's own output has changed, which calls for upgrade hooks. What `lookup` finds does not count.
     is_upgrade: bool = False
-    # A rendering with `lookup` that deploying cannot change, if one is at hand.
-    settled: Sample | None = None
+    # With a sample that deploying cannot change, if one is at hand.
+    settled: Output | None = None
 
     @property
     def is_predecessors(self) -> bool:
@@ -143,10 +164,16 @@ def sources_of(renderer: Renderer) -> str:
 
 async def next_revision(renderer: Renderer, earlier: Installation | None, *, counts: bool) -> Revision:
     """Unless it `counts` revisions, a chart is always rendered as at its install."""
-    install = await renderer.sample_without_lookup(FIRST_REVISION)
-    upgrade = install
+    memory = earlier.memory if earlier else None
+    last = Output.unpack(memory.packed_output) if memory else None
+    without_own = renderer.not_serving(memory.own_capabilities if memory else ())
+    inputs = _inputs_of(without_own, counts)
+    if memory and last and memory.inputs == inputs and await _renders_as_before(renderer, memory.revision, last):
+        return Revision(memory.revision, last.manifests, memory.digests, inputs, earlier, settled=last)
+
+    install = upgrade = await without_own.sample_without_lookup(FIRST_REVISION)
     if counts and renderer.mentions("IsInstall", "IsUpgrade", "Revision"):
-        upgrade = await _or_nothing(renderer.sample_without_lookup, FIRST_REVISION + 1)
+        upgrade = await _or_nothing(without_own.sample_without_lookup, FIRST_REVISION + 1)
     digests = Digests(
         install.fingerprint, upgrade.fingerprint, sources_of(renderer), install.is_random or upgrade.is_random
     )
@@ -154,43 +181,44 @@ async def next_revision(renderer: Renderer, earlier: Installation | None, *, cou
     async def sample(revision: int) -> Sample:
         first = await renderer.render(revision)
         is_plain = not digests.is_random and Sample(first, first).fingerprint in (digests.install, digests.upgrade)
-        return Sample(first, first if is_plain else await renderer.render(revision))
+        return Sample(first, first if is_plain else await renderer.render(revision, as_twin=True))
 
     async def anew(number: int, *, is_upgrade: bool = False) -> Revision:
         rendered = await sample(number)
-        settled = None if renderer.mentions("lookup") else rendered
-        return Revision(number, rendered.first, digests, earlier, is_upgrade, settled)
+        if earlier and not memory:
+            manifests = await _taken_over(renderer, earlier.deployed, rendered.first, digests, install)
+        else:
+            manifests = list(map(with_blank_entries, rendered.first))
+        is_settled = not (renderer.mentions("lookup") or renderer.capabilities_added_by(manifests))
+        settled = Output(manifests, rendered.fingerprint, rendered.twins) if is_settled else None
+        return Revision(number, manifests, digests, inputs, earlier, is_upgrade, settled)
 
-    if earlier is None:
+    if not (memory and last):
         return await anew(FIRST_REVISION)
-    if (memory := earlier.memory) is None:
-        return await _taken_over(renderer, await anew(FIRST_REVISION), install)
     following = memory.revision + 1 if counts else FIRST_REVISION
     if not digests.same_chart(memory.digests):
         return await anew(following, is_upgrade=True)
-    now = await _or_nothing(sample, memory.revision)
-    if now.fingerprint != memory.rendering:
+    if (await _or_nothing(sample, memory.revision)).fingerprint != last.fingerprint:
         return await anew(following)
-    manifests = [each for each in now.first if _key(each) in memory.reproduced]
-    manifests += [Manifest(each["body"], each["origin"]) for each in memory.kept]
-    return Revision(memory.revision, manifests, digests, earlier, settled=now)
+    return Revision(memory.revision, last.manifests, digests, inputs, earlier, settled=last)
 
 
 async def remember(
     renderer: Renderer, revision: Revision, witnesses: list[Object], marked: list[str], *, has_hooks: bool
 ) -> Memory:
     """Once the revision is deployed, so that `lookup` finds what the next run will."""
-    now = revision.settled or await _or_nothing(renderer.sample, revision.number)
-    steady = {_key(one): one.body for one, other in now.pairs if one.body == other.body}
-    kept = [each for each in revision.manifests if steady.get(_key(each)) != each.body]
-    kept_keys = set(map(_key, kept))
+    if not (output := revision.settled):
+        now = await _or_nothing(renderer.sample, revision.number)
+        output = Output(revision.manifests, now.fingerprint, now.twins)
+    memory = revision.earlier and revision.earlier.memory
+    without_own = renderer.not_serving(memory.own_capabilities if memory else ())
     return Memory(
         release=renderer.release,
         revision=revision.number,
         digests=revision.digests,
-        rendering=now.fingerprint,
-        reproduced=sorted(set(map(_key, revision.manifests)) - kept_keys),
-        kept=[asdict(each) for each in revision.manifests if _key(each) in kept_keys],
+        inputs=revision.inputs,
+        own_capabilities=without_own.capabilities_added_by(revision.manifests),
+        packed_output=output.pack(),
         witnesses=witnesses,
         marked=marked,
         has_delete_hooks=has_hooks and any(events_of(each) & DELETE_EVENTS for each in revision.manifests),
@@ -198,30 +226,53 @@ async def remember(
     )
 
 
-async def _taken_over(renderer: Renderer, revision: Revision, offline: Sample) -> Revision:
+def _inputs_of(renderer: Renderer, counts: bool) -> str:
+    # Other charts add kinds all the time, which is nothing to a chart that never asks for one.
+    served = sorted(set(renderer.template.capabilities)) if renderer.mentions("APIVersions") else None
+    version = renderer.template.capabilities[:1]
+    given = [renderer.files.checksum, sources_of(renderer), reveal(renderer.values), served, version, counts]
+    return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()
+
+
+async def _renders_as_before(renderer: Renderer, revision: int, last: Output) -> bool:
+    """For unchanged inputs, in at most one run of Helm. False only calls for a closer look."""
+    if renderer.reads_unseen_files:
+        return False
+    if not (renderer.mentions("lookup") or renderer.post_renderer):
+        return True
+    try:
+        return Sample.beside(await renderer.render(revision), last.twins).fingerprint == last.fingerprint
+    except ProgramFailed:
+        return False
+
+
+async def _taken_over(
+    renderer: Renderer, deployed: Deployed, rendered: list[Manifest], digests: Digests, offline: Sample
+) -> list[Manifest]:
     """With no memory, the objects stay as at an install, and their stored outputs give what was drawn."""
-    assert revision.earlier is not None
-    deployed = revision.earlier.deployed
-    objects = [each for each in revision.manifests if not events_of(each)]
-    hooks = [each for each in revision.manifests if events_of(each)]
+    objects = [each for each in rendered if not events_of(each)]
+    stored = [_stored_outputs(each, deployed, renderer.template.namespace) for each in objects]
     # Stages that exist can tell for themselves whether the chart has changed, and if it has, they upgrade it.
-    if deployed.stages and not _is_installing(deployed) and revision.digests.upgrade != revision.digests.install:
-        hooks = [each for each in await renderer.render(FIRST_REVISION + 1) if events_of(each)]
-    if revision.digests.is_random:
-        objects = _with_earlier_draws(objects, offline, deployed, renderer.template.namespace)
-    return replace(revision, manifests=objects + hooks)
+    if deployed.stages and not _is_installing(deployed) and digests.upgrade != digests.install:
+        rendered = await renderer.render(FIRST_REVISION + 1)
+    if digests.is_random:
+        objects = _with_earlier_draws(objects, offline, stored)
+    # Earlier providers dropped blank entries, and to add one could restart pods.
+    objects = [with_blank_entries(each, outputs or None) for each, outputs in zip(objects, stored, strict=True)]
+    return objects + [with_blank_entries(each) for each in rendered if events_of(each)]
 
 
-def _with_earlier_draws(objects: list[Manifest], sample: Sample, deployed: Deployed, namespace: str) -> list[Manifest]:
+def _stored_outputs(manifest: Manifest, deployed: Deployed, namespace: str) -> Object:
+    identity = Identity.of(manifest.ref)
+    places = identity, identity._replace(namespace=namespace), identity._replace(namespace="")
+    return next((reveal(deployed.objects[each].outputs) for each in places if each in deployed.objects), {})
+
+
+def _with_earlier_draws(objects: list[Manifest], sample: Sample, outputs: list[Object]) -> list[Manifest]:
     """All of them or none, since a certificate belongs with its key, and a checksum with what it covers."""
     twins = {one.ref: (one.body, other.body) for one, other in sample.pairs}
     restored = []
-    for manifest in objects:
-        identity = Identity.of(manifest.ref)
-        places = identity, identity._replace(namespace=namespace), identity._replace(namespace="")
-        stored: Object = next(
-            (reveal(deployed.objects[each].outputs) for each in places if each in deployed.objects), {}
-        )
+    for manifest, stored in zip(objects, outputs, strict=True):
         one, other = twins.get(manifest.ref, (manifest.body, manifest.body))
         try:
             body = with_stored_draws(manifest.body, one, other, stored)
@@ -247,7 +298,3 @@ async def _or_nothing(sample: Callable[[int], Awaitable[Sample]], revision: int)
         return await sample(revision)
     except ProgramFailed:
         return Sample([], [])
-
-
-def _key(manifest: Manifest) -> str:
-    return " ".join([*Identity.of(manifest.ref), *sorted(events_of(manifest))])

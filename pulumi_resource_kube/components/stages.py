@@ -75,7 +75,8 @@ class Stages(Struct, frozen=True):
         groundwork = {key for key, needs in plan.graph.items() if key.rules.is_groundwork and not needs}
         later = stored_refs(hook.ref for hook in post if hook.body["metadata"].get("name"))
         graph = {key: needs if key in groundwork else needs | {_FIRST_STAGE} for key, needs in plan.graph.items()}
-        children = plan.children | {_FIRST_STAGE: self._stage("pre", pre, laterHooks=later)}
+        both = stored_refs(hook.ref for hook in placed if Identity.of(hook.ref) in plan.children)
+        children = plan.children | {_FIRST_STAGE: self._stage("pre", pre, laterHooks=later, alsoObjects=both)}
         try:
             registered = await register_children(
                 Plan(children, graph | {_FIRST_STAGE: groundwork}, plan.operators), context
@@ -86,7 +87,8 @@ class Stages(Struct, frozen=True):
         if context.failures:
             self._mention_held_hooks()
         first_event = registered[_FIRST_STAGE].outputs.get("firstEvent", UNKNOWN)
-        second = self._stage("post", post, [each.urn for each in registered.values()], firstEvent=first_event)
+        after = [each.urn for each in registered.values()]
+        second = self._stage("post", post, after, firstEvent=first_event, alsoObjects=both)
         self._mention_transforms(plan, registered)
         await context.register(second)
         return {identity: registered[identity] for identity in plan.children}

@@ -8,7 +8,6 @@ import base64
 import hashlib
 import io
 import json
-import re
 import tarfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -110,6 +109,9 @@ def _file(inputs: Inputs, name: str) -> Asset | None:
 
 
 async def _complete_dependencies(folder: Path, source: ChartSource, helm: Helm) -> None:
+    descriptions = (folder / name for name in ("Chart.yaml", "requirements.yaml"))
+    if not any(file.is_file() and b"dependencies" in file.read_bytes() for file in descriptions):
+        return
     table = await helm.run("dependency list", on=[str(folder)])
     states = {state for row in table.splitlines() for state in _LACKING if row.rstrip().endswith(state)}
     if states == {"wrong version"} and not source.dependency_update:
@@ -209,14 +211,6 @@ async def inspect_chart(chart: Path, helm: Helm) -> ChartFacts:
         if Path(name).name not in ("Chart.lock", "requirements.lock")
     )
     return ChartFacts(str(description.value["version"]), hashlib.sha256(repr(digests).encode()).hexdigest())
-
-
-async def chart_mentions(chart: Path, helm: Helm, pattern: bytes) -> bool:
-    """Whether a template or the description of the chart, or of a subchart, has a match."""
-    files = await _files(chart, helm)
-    return any(
-        re.search(pattern, text) for name, text in files if "/templates/" in name or name.endswith("/Chart.yaml")
-    )
 
 
 async def _files(chart: Path, helm: Helm) -> list[tuple[str, bytes]]:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.values import MISSING, Object, dig, member
 
 _RANDOM = "(random)"
+# Which lines of two generated certificates agree is itself a matter of chance, so each counts as one line.
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
 
 
 class NotStored(Exception):
@@ -36,7 +39,7 @@ def has_same_data(body: Object, one: Object, other: Object, stored: Object) -> b
             if first == second and (text or "") != before:
                 return False
             # In a file with one random line, the other lines still count.
-            if first != second and not set(first.splitlines()) & set(second.splitlines()) <= set(before.splitlines()):
+            if first != second and not set(_lines(first)) & set(_lines(second)) <= set(_lines(before)):
                 return False
     return True
 
@@ -75,5 +78,9 @@ def _agreed(one: Any, other: Any) -> Any:
         return [_agreed(*pair) for pair in zip(one, other, strict=False)]
     if isinstance(one, str) and isinstance(other, str) and "\n" in one:
         # In a configuration file with one random line, the other lines still count.
-        return _agreed(one.splitlines(), other.splitlines())
+        return _agreed(_lines(one), _lines(other))
     return _RANDOM
+
+
+def _lines(text: str) -> list[str]:
+    return _CERTIFICATE.sub(lambda certificate: "".join(certificate[0].split()), text).splitlines()

@@ -15,7 +15,8 @@ from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
 from pulumi_resource_kube.manifests.programs import ProgramFailed
 from pulumi_resource_kube.manifests.yaml_reader import Warn
 from pulumi_resource_kube.manifests.yaml_writer import to_yaml
-from pulumi_resource_kube.model.values import Object, Opaque
+from pulumi_resource_kube.model.values import MISSING, Object, Opaque, member
+from pulumi_resource_kube.schema.shape import FREE_FORM, Shape
 
 # Given a cluster, Helm refuses output with a kind that is not served yet or an object that exists. So a post-renderer
 # packs the output into one harmless ConfigMap, which is all that Helm then checks.
@@ -106,12 +107,27 @@ def _with_line_ends(cut: Any, intact: Any) -> Any:
     return cut
 
 
-def with_blank_entries(manifest: Manifest) -> Manifest:
-    """`key: {{ "" }}` reads as null, which an apply would drop. Under Helm the key exists, and holds empty text."""
-    fields = *manifest.rules.pod_data, *manifest.rules.encoded_into
-    filled = {
-        name: {key: "" if text is None else text for key, text in entries.items()}
-        for name in fields
-        if isinstance(entries := manifest.body.get(name), dict)
-    }
-    return Manifest(manifest.body | filled, manifest.origin)
+def with_blank_entries(manifest: Manifest, stored: Object | None = None) -> Manifest:
+    """`key: {{ "" }}` reads as null, which an apply would drop. Under Helm the entry exists, and holds empty text.
+
+    Given the `stored` object, only the entries that it has are filled.
+    """
+    if manifest.rules.defines:
+        return manifest
+    return Manifest(_filled(manifest.body, manifest.shape, stored), manifest.origin)
+
+
+def _filled(value: Any, shape: Shape, stored: Any) -> Any:
+    if shape is FREE_FORM or not isinstance(value, dict | list):
+        return value
+
+    def entry(step: str | int, item: Any) -> Any:
+        before = None if stored is None else member(stored, step)
+        if item is None and shape.element and shape.element.type == "string" and before is not MISSING:
+            return ""
+        # A workload that was deployed without the entry would have to be replaced to gain it in its selector.
+        return item if step == "selector" else _filled(item, shape.child(step), before)
+
+    if isinstance(value, list):
+        return [entry(index, item) for index, item in enumerate(value)]
+    return {key: entry(key, item) for key, item in value.items()}

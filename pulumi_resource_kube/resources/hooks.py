@@ -12,10 +12,12 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, KindNotServed, NotFound
+from pulumi_resource_kube.diffing.compare import repeats_a_key
 from pulumi_resource_kube.helm.hooks import (
     HOOK,
     delete_event_of,
     deletion_of,
+    events_of,
     first_existing,
     in_running_order,
     is_kept,
@@ -57,6 +59,7 @@ class Hooks(Resource):
     `witnesses` are some of the chart's objects, whose presence shows that it is installed. The first stage is deleted
     last, so it is told the second's `laterHooks` to clear up. The second is told the first's `firstEvent`. A stage of a
     chart that is installed already is told its `event`, and the `earlierObjects` of the stage that it replaces.
+    `alsoObjects` are the hooks that have the name of one of the chart's ordinary objects.
     """
 
     own_outputs = ("firstEvent", "objects", "unfinished")
@@ -150,7 +153,8 @@ class Hooks(Resource):
     def _runner(self, inputs: Object, left: Sequence[Object]) -> "HookRunner":
         urn = self.record.urn
         children = replace(urn, name=urn.name.removesuffix(f"{inputs['stage']}-hooks"))
-        return HookRunner(self.guard, self.awaiter, inputs["manager"], refs_from(left), children)
+        both = refs_from(inputs.get("alsoObjects", ()))
+        return HookRunner(self.guard, self.awaiter, inputs["manager"], refs_from(left), children, both)
 
 
 def _hooks(inputs: Object, event: str) -> list[Manifest]:
@@ -164,20 +168,33 @@ class HookRunner:
     `children` is what the URNs of the chart's other objects start with.
     """
 
-    def __init__(self, guard: DataGuard, awaiter: Awaiter, manager: str, left: Iterable[Ref], children: Urn) -> None:
+    def __init__(
+        self,
+        guard: DataGuard,
+        awaiter: Awaiter,
+        manager: str,
+        left: Iterable[Ref],
+        children: Urn,
+        also_objects: Sequence[Ref],
+    ) -> None:
         self.left = dict.fromkeys(left)
         self._api, self._guard = guard.api, guard
         self._awaiter = awaiter
         self._manager = manager
         self._children = children
+        self._also_objects = also_objects
 
     async def run(self, hooks: Sequence[Manifest], event: str) -> None:
         spent: list[Object] = []
         try:
             for hook in hooks:
+                is_object_too = hook.ref in self._also_objects
+                # Helm would delete the object and make it again later. Its resource, being unchanged, would not.
+                if is_object_too and (found := await self._api.find(hook.ref)) and not events_of(Manifest(found, "")):
+                    continue
                 self._api.operation.report.status(f"Running the {event} hook {hook.ref}")
                 live = await self._run_one(hook, event)
-                if deletion_of(hook).on_success:
+                if deletion_of(hook).on_success or (is_object_too and not hook.rules.holds_data(hook.body)):
                     spent.append(live)
         except KubeError:
             with contextlib.suppress(KubeError):
@@ -225,6 +242,10 @@ class HookRunner:
             await self._guard.check_update(existing, hook.body)
             if deletion_of(hook).before:
                 await self._delete(existing)
+        if repeats_a_key(hook.body, hook.shape):  # An apply would refuse it.
+            if existing and not deletion_of(hook).before:
+                return await self._api.merge_patch(hook.ref, hook.body, manager=self._manager)
+            return await self._api.create(hook.body, manager=self._manager)
         return await self._api.apply(hook.body, manager=self._manager, force=True)
 
     async def _delete_all(self, objects: Sequence[Object]) -> None:

@@ -1,11 +1,14 @@
 """A Release's preview: Helm renders the chart, the server validates each object, and what would change is listed."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from pulumi_resource_kube.cluster.errors import KindNotServed
-from pulumi_resource_kube.helm.charts import ChartSource, chart_mentions, fetch_chart
+from pulumi_resource_kube.helm.chart_files import ChartFiles
+from pulumi_resource_kube.helm.charts import ChartSource, fetch_chart
 from pulumi_resource_kube.helm.hooks import events_of
 from pulumi_resource_kube.helm.program import helm_program
 from pulumi_resource_kube.helm.releases import ReleaseClient, Revision, Rollout, post_rendering
@@ -25,9 +28,6 @@ _KIND_NOT_SERVED = re.compile(r'no matches for kind "([^"]+)" in version "([^"]+
 _NO_PERMISSION = re.compile(r'cannot \w+ resource \\?"')
 _CLASH = re.compile(r"cannot be imported into the current release|a name that is still in use")
 _BESIDE_REPLACED = "a release that it may replace still holds its names and ports"
-# What in a chart makes its output depend on the cluster's objects and kinds, and what else on its version.
-_READS_CLUSTER = rb"\blookup\b|\.APIVersions\b"
-_NEEDS_CLUSTER = _READS_CLUSTER + rb"|\.Capabilities\b|\bkubeVersion:"
 
 
 class ReleasePreview:
@@ -69,8 +69,8 @@ class ReleasePreview:
             template = Template(chart, inputs.text("name"), inputs.text("namespace"), True, _ignore)
             try:
                 await template.offline(post_rendering(helm, inputs), inputs.get("values", dict) or {})
-            except ProgramFailed:
-                if not (inputs.flag("reuseValues") or await chart_mentions(chart, helm, _NEEDS_CLUSTER)):
+            except ProgramFailed as error:
+                if not (inputs.flag("reuseValues") or await _may_blame_cluster(error, chart, inputs, is_offline=True)):
                     raise
         self.say_unchecked(cause)
 
@@ -94,7 +94,7 @@ class ReleasePreview:
             raise error
         if not unserved:
             cluster_will_change = crds or self._run.previews_others(self._context.record)
-            if not (cluster_will_change and await chart_mentions(rollout.chart, release.helm, _READS_CLUSTER)):
+            if not (cluster_will_change and await _may_blame_cluster(error, rollout.chart, rollout.inputs)):
                 raise error
             self._report.warn(
                 f"The chart looks at the cluster, and does not render against it as it is now. Unless this run makes "
@@ -144,6 +144,11 @@ def rendering(release: ReleaseClient, rollout: Rollout) -> Render:
     """With the cluster's capabilities and `lookup`, whatever state the release is in."""
     template = Template(rollout.chart, release.name, release.namespace, True, _ignore)
     return partial(template.live, release.helm)
+
+
+async def _may_blame_cluster(error: ProgramFailed, chart: Path, inputs: Inputs, *, is_offline: bool = False) -> bool:
+    files = await asyncio.to_thread(ChartFiles.read, chart)
+    return files.may_blame_cluster(str(error), inputs.get("values", dict) or {}, is_offline=is_offline)
 
 
 async def _crds_folder(release: ReleaseClient, rollout: Rollout) -> list[Manifest]:

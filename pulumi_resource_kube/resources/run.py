@@ -158,7 +158,7 @@ class Run:
     def is_redefining(self, kind: GroupKind) -> bool:
         return kind in self._by_defined_kind and self._by_defined_kind[kind][0].phase is Phase.PREVIEWING
 
-    def previews_others(self, record: Record) -> bool:
+    def previews_others(self, record: Record | None = None) -> bool:
         """Whether the update will have changed the cluster in ways that this preview cannot see."""
         return any(other.phase is Phase.PREVIEWING for other in self._records.values() if other is not record)
 

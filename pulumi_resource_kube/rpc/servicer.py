@@ -195,7 +195,9 @@ class Servicer:
             self._operation("", component.inputs) as operation,
             MonitorRegistrar(request, self._reference, self._role, self._state) as registrar,
         ):
-            constructed = await construct(component, registrar, configured.cluster, configured.settings, operation)
+            constructed = await construct(
+                component, registrar, configured.cluster, configured.settings, operation, configured.run.previews_others
+            )
         response = provider.ConstructResponse(urn=constructed.urn)
         encode(constructed.outputs, response.state)
         for name in constructed.outputs:

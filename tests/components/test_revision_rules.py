@@ -4,8 +4,9 @@ import tarfile
 
 import pytest
 
-from pulumi_resource_kube.helm.chart_files import ChartFiles
-from pulumi_resource_kube.helm.draws import NotStored, has_same_data, with_stored_draws
+from pulumi_resource_kube.helm.chart_files import ChartFiles, with_earlier_clock
+from pulumi_resource_kube.helm.draws import NotStored, fingerprint, has_same_data, with_stored_draws
+from pulumi_resource_kube.helm.templating import with_blank_entries
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.ordering import by_identity, operators, prerequisites
 
@@ -33,6 +34,17 @@ def test_only_what_is_not_random_tells_whether_data_has_changed(stored, expected
     assert (
         has_same_data(one, one, other, secret("data", **{"file": "key=z\nport=80", "user": "ann"} | stored)) == expected
     )
+
+
+def test_lines_that_two_certificates_share_by_chance_do_not_count():
+    def bundle(*lines, port=80):
+        return [
+            {"conf": "\n".join([f"port={port}", "-----BEGIN CERTIFICATE-----", *lines, "-----END CERTIFICATE-----"])}
+        ]
+
+    usual = fingerprint(bundle("a", "b"), bundle("c", "d"))
+    assert fingerprint(bundle("e", "same"), bundle("f", "same", "longer")) == usual
+    assert fingerprint(bundle("a", port=81), bundle("b", port=81)) != usual
 
 
 def archive(files):
@@ -71,6 +83,73 @@ def test_the_digest_covers_what_a_template_can_read(chart_with):
     assert digest({"tls": {"host": "a"}, "unused": 1}, readme=b"unused") == usual
     assert digest({"tls": {"host": "b"}}) != usual
     assert digest({"tls": {"host": "a"}}, template=b"{{ .Values.tls.host | upper }}") != usual
+
+
+def test_the_checksum_covers_names_and_every_file(chart_with):
+    variants = [{"templates/a.yaml": b"1"}, {"templates/b.yaml": b"1"}, {"templates/a.yaml": b"2"}]
+    variants += [variants[0] | {name: b"1"} for name in ("templates/a.md", ".helmignore", "values.schema.json")]
+    assert len({chart_with(files).checksum for files in [*variants, *variants]}) == len(variants)
+
+
+def test_a_linked_folder_of_templates_is_read(tmp_path):
+    for folder in "chart/templates", "common":
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "common/a.yaml").write_text("{{ lookup }}")
+    (tmp_path / "chart/templates/common").symlink_to(tmp_path / "common")
+    assert ChartFiles.read(tmp_path / "chart").mention({}, "lookup")
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{{ now | unixEpoch }}", True),
+        ('{{- date "2006" (now) -}}', True),
+        ("now {{ .Values.now }} {{ $now }} {{ known }}", False),
+        ('{{ fail "not now" }} {{ `a now b` }} {{/* for now */}}', False),
+    ],
+)
+def test_only_a_call_reads_the_clock(chart_with, template, expected):
+    assert chart_with({"templates/a.yaml": template.encode()}).read_the_clock({}) == expected
+    assert not expected or with_earlier_clock({"a": template}) != {"a": template}
+
+
+def test_a_copy_sets_the_clock_of_subcharts_back_too(chart_with, tmp_path):
+    files = chart_with({"templates/a.yaml": b"{{ now }}", "charts/part.tgz": archive({"values.yaml": b"{{ now }}"})})
+    copy = ChartFiles.read(files.edited(tmp_path, revision=None, is_earlier=True))
+    assert [b"dateModify" in content for content in copy.contents.values()] == [True, True]
+    assert ChartFiles.read(files.path) == files
+
+
+LOOKS, REQUIRES = b"{{ lookup }}", b'{{ required "set a host" .Values.host }}'
+REFUSED = "helm template failed: Error: execution error at (a/templates/b.yaml:1:3): "
+
+
+@pytest.mark.parametrize(
+    ("templates", "failure", "connected", "offline"),
+    [
+        ([b"{{ .Values.a }}"], REFUSED + "no", False, False),
+        ([LOOKS], REFUSED + "no", True, True),
+        ([b"{{ .Capabilities.KubeVersion }}"], REFUSED + "no", False, True),
+        ([b""], "chart requires kubeVersion: <1.20", False, True),
+        ([LOOKS, REQUIRES], REFUSED + "set a host", False, False),
+        ([LOOKS + REQUIRES], REFUSED + "set a host", True, True),
+        ([LOOKS], "values don't meet the specifications of the schema(s)", False, False),
+        ([LOOKS], "parse error at (a/templates/b.yaml:1): unexpected EOF", False, False),
+    ],
+)
+def test_which_failures_another_cluster_may_mend(chart_with, templates, failure, connected, offline):
+    files = chart_with({f"templates/{index}.yaml": text for index, text in enumerate(templates)})
+    assert [files.may_blame_cluster(failure, {}, is_offline=each) for each in (False, True)] == [connected, offline]
+
+
+def test_blank_entries_hold_empty_text_except_in_a_selector():
+    def deployment(blank, selected=None):
+        pod = {"metadata": {"labels": {"a": blank}}, "spec": {"containers": [{"args": [blank], "image": None}]}}
+        return named("apps/v1", "Deployment", spec={"selector": {"matchLabels": {"a": selected}}, "template": pod})
+
+    assert with_blank_entries(deployment(None)) == deployment("")
+    assert with_blank_entries(deployment(None), deployment("").body) == deployment("")
+    assert with_blank_entries(deployment(None), DEPLOYMENT.body) == deployment(None)
 
 
 def named(api_version, kind, **fields):
