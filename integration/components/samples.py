@@ -26,6 +26,22 @@ data:
   version: {{ .Chart.Version | quote }}
 """
 
+# The values that each chart of the corpus is installed with, and those that its upgrade adds. No container runs here,
+# so a webhook that must answer would refuse the other charts' objects.
+REAL_CHARTS = {
+    "podinfo": ({}, {"replicaCount": 2}),
+    "ingress-nginx": (
+        {"controller": {"admissionWebhooks": {"failurePolicy": "Ignore"}}},
+        {"controller": {"replicaCount": 2}},
+    ),
+    "harbor": ({"expose": {"type": "clusterIP", "tls": {"auto": {"commonName": "harbor"}}}}, {"logLevel": "debug"}),
+    "load-balancer-controller": (
+        {"clusterName": "test", "enableServiceMutatorWebhook": False, "ingressClassParams": {"create": False}},
+        {"replicaCount": 1},
+    ),
+    "gatekeeper": ({}, {"replicas": 1}),
+}
+
 
 def as_yaml(*manifests):
     return "\n---\n".join(each if isinstance(each, str) else json.dumps(each, indent=1) for each in manifests)

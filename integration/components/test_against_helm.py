@@ -7,12 +7,11 @@ that never calls `lookup` gets no ownership marks.
 import itertools
 import json
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import pytest
 import yaml
 
-from integration.components.samples import CHART, GREETING, hook, job, write_chart
+from integration.components.samples import CHART, GREETING, REAL_CHARTS, hook, job, write_chart
 from integration.harness.control_plane import ControlPlane
 from integration.harness.launching import isolated_environment
 from integration.harness.manifests import config_map, crd, merged, widget
@@ -40,8 +39,10 @@ NOT_THE_CHARTS = {
 @dataclass
 class Subject:
     chart: str
+    values: dict
     upgrade: dict
-    values: dict = field(default_factory=dict)
+    # Helm waits only for hooks, unless it is asked to.
+    waits: bool = False
 
 
 def helm(plane, *arguments, values=None):
@@ -115,8 +116,7 @@ def compare(subjects, make_stack):
 
             def program():
                 for name, subject in subjects.items():
-                    # Helm waits only for hooks, unless it is asked to.
-                    inputs = {"chart": subject.chart, "values": values[name], "skipAwait": True}
+                    inputs = {"chart": subject.chart, "values": values[name], "skipAwait": not subject.waits}
                     declare_component(f"kube:{CHART}", name, inputs)
 
             with theirs.audit.recording(agent="Helm") as expected, ours.audit.recording() as actual:
@@ -137,6 +137,9 @@ def compare(subjects, make_stack):
                 assert observer.objects(ours) == left, (verb, name)
 
         step("install")
+        with ours.audit.recording() as requests:
+            assert not stack.up(refresh=True).changes
+        assert not [each for each in requests if each.writes]
         step("upgrade")
         assert not stack.preview(refresh=True).changes
         step("uninstall")
@@ -146,7 +149,10 @@ def compare(subjects, make_stack):
 SEEN = """\
 apiVersion: v1
 kind: ConfigMap
-metadata: {name: seen}
+metadata:
+  name: seen
+  labels:
+    blank: {{ .Values.absent }}
 data:
   release: {{ toJson .Release | quote }}
   chart: {{ toJson .Chart | quote }}
@@ -195,32 +201,27 @@ def test_charts_that_use_each_feature(make_stack, tmp_path):
     whole = config_map("whole", got="{{ .Values.got }}", included="{{ include `a` . }}")
 
     definition = crd()
+    looks_up = f'{{{{ $_ := lookup "{definition["spec"]["group"]}/v1" "Widget" "default" "absent" }}}}'
     charts = {
-        "objects": write_chart(tmp_path / "objects", SEEN, kept, files={"notes/a.txt": "text"}),
+        "objects": write_chart(
+            tmp_path / "objects", SEEN, kept, *[config_map("twice")] * 2, files={"notes/a.txt": "text"}
+        ),
         "hooks": write_chart(tmp_path / "hooks", GREETING, *hooks, *phases),
-        "crds": write_chart(tmp_path / "crds", GREETING, widget(definition), files={"crds/a.yaml": definition}),
+        "crds": write_chart(
+            tmp_path / "crds", GREETING, widget(definition), looks_up, files={"crds/a.yaml": definition}
+        ),
     }
-    subjects = {name: Subject(chart, {"greeting": "hi"}) for name, chart in charts.items()}
+    subjects = {name: Subject(chart, {}, {"greeting": "hi"}) for name, chart in charts.items()}
     values = {"global": {"a": "1"}, "on": False, "tags": {"t": True}}
     upgrade = {"global": {"a": "2"}, "on": True, "tags": {"t": False}}
-    subjects["parts"] = Subject(write_chart(tmp_path / "parts", whole, dependencies=needs), upgrade, values)
+    subjects["parts"] = Subject(write_chart(tmp_path / "parts", whole, dependencies=needs), values, upgrade)
     compare(subjects, make_stack)
 
 
-@pytest.mark.parametrize(
-    "names", [("podinfo", "ingress-nginx", "harbor", "load-balancer-controller"), ("gatekeeper",)], ids="+".join
-)
-def test_real_charts(corpus, make_stack, names):
-    # No container runs here, so a webhook that must answer would refuse the other charts' objects.
-    balancer = {"clusterName": "test", "enableServiceMutatorWebhook": False, "ingressClassParams": {"create": False}}
-    settings = {
-        "podinfo": ({"replicaCount": 2},),
-        "ingress-nginx": (
-            {"controller": {"replicaCount": 2}},
-            {"controller": {"admissionWebhooks": {"failurePolicy": "Ignore"}}},
-        ),
-        "harbor": ({"logLevel": "debug"}, {"expose": {"type": "clusterIP", "tls": {"auto": {"commonName": "harbor"}}}}),
-        "load-balancer-controller": ({"replicaCount": 1}, balancer),
-        "gatekeeper": ({"replicas": 1},),
+def test_real_charts(corpus, make_stack):
+    assert {folder.name for folder in corpus.glob("*-chart")} == {f"{name}-chart" for name in REAL_CHARTS}
+    # Nothing here binds a claim, so harbor's would never be ready.
+    subjects = {
+        name: Subject(f"{corpus}/{name}-chart", *values, waits=name != "harbor") for name, values in REAL_CHARTS.items()
     }
-    compare({name: Subject(f"{corpus}/{name}-chart", *settings[name]) for name in names}, make_stack)
+    compare(subjects, make_stack)

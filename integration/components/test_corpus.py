@@ -1,11 +1,12 @@
-"""Real manifests and charts, each through its component, on a control plane of their own."""
+"""Real manifests and charts, each through its component or as a Release, on a control plane of their own."""
 
 import pytest
 
-from integration.components.samples import CHART, DIRECTORY, FILE, GROUP
+from integration.components.samples import CHART, DIRECTORY, FILE, GROUP, REAL_CHARTS, RELEASE
+from integration.harness import programs
 from integration.harness.client import ref
 from integration.harness.control_plane import ControlPlane
-from integration.harness.programs import declare_component
+from integration.harness.manifests import merged
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def stack(make_stack):
 
 
 def declare(member, name, after=None, **inputs):
-    return declare_component(f"kube:{member}", name, inputs, depends_on=after and [after])
+    return programs.declare_component(f"kube:{member}", name, inputs, depends_on=after and [after])
 
 
 def assert_quiet_and_destroy(stack, cluster):
@@ -63,6 +64,28 @@ def test_charts(corpus, cluster, stack):
     assert not cluster.list("batch/v1", "Job")
     assert not cluster.find(ref("rbac.authorization.k8s.io/v1", "ClusterRole", made[0].name))
     assert_quiet_and_destroy(stack, cluster)
+
+
+def test_every_chart_as_a_release(corpus, cluster, stack):
+    def program(*, upgraded):
+        for name, (values, edit) in REAL_CHARTS.items():
+            # Nothing here binds a claim.
+            values = merged(values | {"persistence": {"enabled": False}}, edit if upgraded else {})
+            inputs = {"chart": f"{corpus}/{name}-chart", "name": name, "values": values}
+            programs.declare(name, inputs, token=RELEASE)
+
+    assert stack.up(lambda: program(upgraded=False), skip_preview=False).ops == dict.fromkeys(REAL_CHARTS, "create")
+    for run in stack.refresh(), stack.preview():
+        assert (run.changes, run.warnings) == ({}, [])
+
+    preview, update = stack.preview(lambda: program(upgraded=True)), stack.up()
+    assert update.changes == {"update": len(REAL_CHARTS)}
+    for name in REAL_CHARTS:
+        assert preview.step(name).outputs["status"] == update.step(name).outputs["status"]
+        [listing] = [each.message for each in preview.diagnostics if f"/{name} will" in each.message]
+        assert "update " in listing
+    stack.destroy()
+    assert not cluster.list("apps/v1", "Deployment")
 
 
 def test_monitoring(corpus, cluster, stack):
