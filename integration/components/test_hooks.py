@@ -3,11 +3,13 @@
 import json
 
 import pulumi
+import pytest
 
 from integration.components.samples import CHART, GREETING, assert_no_leak, construct, hook, job, program, write_chart
 from integration.harness import manifests
 from integration.harness.client import ref
 from integration.harness.manifests import config_map
+from integration.harness.plugin import PluginError
 from integration.harness.pod_behaviours import CRASH
 from integration.harness.programs import declare_component, declare_provider
 
@@ -88,6 +90,20 @@ def test_hooks_that_come_to_and_leave_an_installed_chart(stack, cluster, tmp_pat
     assert writes_during(cluster, stack.up) == ["secrets/random"]
     write_chart(tmp_path)
     assert not writes_during(cluster, stack.up)
+
+
+@pytest.mark.parametrize("fault", [{"backoffLimit": -1}, {"backofLimit": 1}], ids=str)
+def test_a_preview_has_the_server_validate_the_hooks_that_will_run(provider, cluster, fault):
+    def preview(manifest, events):
+        inputs = {"stage": "pre", "manager": "test", "witnesses": [], "hooks": [hook(manifest, events)]}
+        provider.resource("app:pre-hooks", inputs, token="kube:helm.sh/v4:Hooks").preview()
+
+    faulty = manifests.merged(job("migrate"), {"spec": fault})
+    with pytest.raises(PluginError, match=f"would refuse the hook Job migrate.*{next(iter(fault))}"):
+        preview(faulty, "pre-install")
+    preview(faulty, "pre-upgrade")
+    cluster.create(config_map())
+    preview(config_map(), "pre-install")
 
 
 def test_hooks_can_be_turned_off(provider, tmp_path):

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, KindNotServed, NotFound
+from pulumi_resource_kube.cluster.errors import BadRequest, ClusterError, Conflict, Invalid, KindNotServed, NotFound
 from pulumi_resource_kube.diffing.compare import repeats_a_key
 from pulumi_resource_kube.helm.hooks import (
     HOOK,
@@ -29,7 +29,7 @@ from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.annotations import Options
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.refs import Ref, Urn
-from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, reveal
+from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
 from pulumi_resource_kube.model.verbs import (
     Action,
     Change,
@@ -46,6 +46,7 @@ from pulumi_resource_kube.ownership.managers import default_manager, listed_hold
 from pulumi_resource_kube.resources.data_guard import DataGuard
 from pulumi_resource_kube.resources.resource import Resource
 from pulumi_resource_kube.resources.run import Phase
+from pulumi_resource_kube.schema.builtin import is_builtin
 from pulumi_resource_kube.waiting.awaiter import Awaiter
 from pulumi_resource_kube.waiting.policy import wait_policy
 
@@ -140,6 +141,17 @@ class Hooks(Resource):
             self.report.info(f"The update will run these {inputs['stage']}-{event} hooks: {names}.")
         for hook in hooks:
             await self.guard.check_update(hook.body, hook.body)
+            # A custom kind may have another schema by then.
+            if self.settings.dry_run and is_builtin(hook.kind) and not has_unknown(hook.body):
+                await self._validate(hook, inputs["manager"])
+
+    async def _validate(self, hook: Manifest, manager: str) -> None:
+        """Only a fault in the hook itself counts: its name may be free, and its account there, by the time it runs."""
+        with contextlib.suppress(ClusterError):
+            try:
+                await self.api.create(hook.body, manager=manager, dry_run=True)
+            except (BadRequest, Invalid) as error:
+                raise KubeError(f"the server would refuse the hook {hook.ref}: {error}") from None
 
     async def _run_stage(self, inputs: Object, event: str, state: Object) -> Object:
         runner, name = self._runner(inputs, state["objects"]), f"{inputs['stage']}-{event}"
