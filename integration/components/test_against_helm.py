@@ -201,15 +201,14 @@ def test_charts_that_use_each_feature(make_stack, tmp_path):
     whole = config_map("whole", got="{{ .Values.got }}", included="{{ include `a` . }}")
 
     definition = crd()
+    crds = {"crds/a.yaml": definition, "crds/notes.yaml": "no object", ".helmignore": "crds/notes.yaml"}
     looks_up = f'{{{{ $_ := lookup "{definition["spec"]["group"]}/v1" "Widget" "default" "absent" }}}}'
     charts = {
         "objects": write_chart(
             tmp_path / "objects", SEEN, kept, *[config_map("twice")] * 2, files={"notes/a.txt": "text"}
         ),
         "hooks": write_chart(tmp_path / "hooks", GREETING, *hooks, *phases),
-        "crds": write_chart(
-            tmp_path / "crds", GREETING, widget(definition), looks_up, files={"crds/a.yaml": definition}
-        ),
+        "crds": write_chart(tmp_path / "crds", GREETING, widget(definition), looks_up, files=crds),
     }
     subjects = {name: Subject(chart, {}, {"greeting": "hi"}) for name, chart in charts.items()}
     values = {"global": {"a": "1"}, "on": False, "tags": {"t": True}}

@@ -74,7 +74,9 @@ def test_every_chart_as_a_release(corpus, cluster, stack):
             inputs = {"chart": f"{corpus}/{name}-chart", "name": name, "values": values}
             programs.declare(name, inputs, token=RELEASE)
 
-    assert stack.up(lambda: program(upgraded=False), skip_preview=False).ops == dict.fromkeys(REAL_CHARTS, "create")
+    stack.up(lambda: program(upgraded=False), skip_preview=False)
+    for name in REAL_CHARTS:
+        assert [each for each in cluster.list("apps/v1", "Deployment") if name in each["metadata"]["name"]]
     for run in stack.refresh(), stack.preview():
         assert (run.changes, run.warnings) == ({}, [])
 

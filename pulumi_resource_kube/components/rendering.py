@@ -1,6 +1,7 @@
 """A Chart's renderings: with the cluster and without, as an install and as an upgrade, with secrets and with decoys."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 
@@ -133,7 +134,11 @@ class Renderer(Struct, frozen=True):
         may_ask = self.is_live and self.mentions("APIVersions", "lookup")
         if self.template.skip_crds or not (may_ask and self.files.crd_files):
             return []
-        written = [each for path, text in self.files.crd_files.items() for each in read_manifests(text, str(path))]
+        written: list[Manifest] = []
+        for path, text in self.files.crd_files.items():
+            # Helm may never read the file: .helmignore can list it, or its subchart can be turned off.
+            with contextlib.suppress(KubeError):
+                written += read_manifests(text, str(path))
         if not any(map(self._is_unserved, written)):
             return []
         # Only Helm can tell which subcharts are turned on.
