@@ -68,7 +68,8 @@ class Observer:
     def __init__(self, plane, name, subject):
         def rendered(values, *flags):
             text = helm(plane, "template", name, subject.chart, "--include-crds", *flags, values=values)
-            return {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text) if each}
+            documents = filter(None, yaml.load_all(text, yaml.CSafeLoader))
+            return {(each["kind"], each["metadata"]["name"]): each for each in documents}
 
         self.twin = rendered(subject.values)
         self.manifests = rendered(merged(subject.values, subject.upgrade), "--is-upgrade") | rendered(subject.values)
@@ -80,11 +81,16 @@ class Observer:
                 found[key] = comparable(merged(live, NOT_THE_CHARTS), manifest, self.twin.get(key, manifest))
         return found
 
-    def hooks(self, requests):
-        names = {name for (_, name), manifest in self.manifests.items() if is_hook(manifest)}
-        made = [each for each in requests if each.writes and each.verb != "delete" and each.name in names]
+    def hooks(self, plane, requests):
+        hooks = filter(is_hook, self.manifests.values())
+        places = {
+            (plane.resource(each["apiVersion"], each["kind"])["name"], each["metadata"]["name"]) for each in hooks
+        }
+        made = [each for each in requests if each.writes and each.verb != "delete" and each.code in (200, 201)]
         # Among the hooks of one name and weight, any order that puts the rights before the Job will do.
-        steps = [(each.name, each.resource in ("jobs", "pods")) for each in made if each.code in (200, 201)]
+        steps = [
+            (each.name, each.resource in ("jobs", "pods")) for each in made if (each.resource, each.name) in places
+        ]
         return [(step, len(list(same))) for step, same in itertools.groupby(steps)]
 
 
@@ -128,7 +134,7 @@ def compare(subjects, make_stack):
                         helm(theirs, verb, name, subject.chart, values=values[name])
                 running.wait()
             for name, observer in observers.items():
-                assert observer.hooks(actual) == observer.hooks(expected), (verb, name)
+                assert observer.hooks(ours, actual) == observer.hooks(theirs, expected), (verb, name)
                 left = observer.objects(theirs)
                 if verb == "uninstall":
                     left = {key: each for key, each in left.items() if key[0] != "CustomResourceDefinition"}
