@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: help check test demo lint schema sdks proto bench conformance dist lock tools
+.PHONY: help check test demo lint schema sdks proto bench conformance windows dist lock tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -38,6 +38,9 @@ bench: $(READY) ## Measure speed and memory
 
 conformance: $(READY) ## Check a plugin against the engine's contract; try ARGS=--help
 	@$(BIN)/python -m integration.conformance $(ARGS)
+
+windows: $(READY) ## Check the plugin on Python for Windows; needs Wine
+	@$(BIN)/python -m integration.windows $(ARGS)
 
 dist: $(READY) ## Build the wheel, and the archives for `pulumi plugin install`
 	$(BIN)/python release/build_archive.py

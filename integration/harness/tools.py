@@ -129,7 +129,7 @@ def tool(name: str) -> Path:
     wanted = catalogue()[name]
     if found := _from_path(wanted):
         return found
-    program = _installed(wanted.source) / "bin" / wanted.program
+    program = installed(wanted.source) / "bin" / wanted.program
     return _beside_the_cli(program) if name.startswith("pulumi-language-") else program
 
 
@@ -169,7 +169,7 @@ def _beside_the_cli(host):
     return link
 
 
-def _installed(source):
+def installed(source):
     prefix = CACHE / source.key
     complete = prefix / ".complete"
     if complete.exists():

@@ -90,7 +90,7 @@ def read_kubeconfig(path: str) -> Kubeconfig | None:
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
     except OSError as error:
-        if error.errno in (errno.ENOENT, errno.ENAMETOOLONG):
+        if error.errno in (errno.ENOENT, errno.ENAMETOOLONG, errno.EINVAL):  # The last is Windows' for a bad name.
             return None
         raise BadKubeconfig(f"cannot read the kubeconfig {file}: {error.strerror}.") from None
     return parse_kubeconfig(content, file)
@@ -196,7 +196,7 @@ def find_target(settings: Settings) -> Target:
     if "\n" in given or given.startswith("{"):
         source, parts, lacks_file = "the kubeconfig", [parse_kubeconfig(settings.kubeconfig or "")], False
     else:
-        listed = given or "~/.kube/config"
+        listed = given or _default_path()
         source = f"the kubeconfig {listed}" if len(listed) <= _LONGEST_QUOTED_PATH else "the kubeconfig"
         found = [read_kubeconfig(path) for path in listed.split(os.pathsep) if path]
         parts, lacks_file = [part for part in found if part], None in found
@@ -223,6 +223,15 @@ def find_target(settings: Settings) -> Target:
     )
     error.cluster_is_gone = is_sound and not merged.contexts
     raise error
+
+
+def _default_path() -> str:
+    """On Windows, Python's home folder is USERPROFILE, which kubectl tries after two others."""
+    if os.name == "nt":
+        for home in os.environ.get("HOME"), os.environ.get("HOMEDRIVE", "") + os.environ.get("HOMEPATH", ""):
+            if home and os.path.exists(file := Path(home, ".kube", "config")):  # noqa: PTH110 (Path.exists may raise)
+                return str(file)
+    return "~/.kube/config"
 
 
 def _select(config: Kubeconfig, settings: Settings, source: str, *, is_sound: bool) -> Target:

@@ -33,7 +33,14 @@ WATCH_SILENCE_SECONDS = 90  # The server sends a bookmark every minute.
 MAX_IN_FLIGHT = 64
 
 # Any other number, such as that of a missing network or a resolver that does not answer, is a fault on this machine.
-_NOBODY_THERE = (None, errno.ECONNREFUSED, errno.ECONNRESET, errno.EHOSTUNREACH, errno.ETIMEDOUT, socket.EAI_NONAME)
+_NOBODY_THERE = {
+    errno.ECONNREFUSED: "connection refused",
+    errno.ECONNRESET: "connection reset by peer",
+    errno.EHOSTUNREACH: "no route to host",
+    errno.ETIMEDOUT: "connection timed out",
+}
+# Asynchronous sockets on Windows report these under numbers that Python does not translate.
+_FROM_WINDOWS = {1225: errno.ECONNREFUSED, 64: errno.ECONNRESET, 1232: errno.EHOSTUNREACH, 121: errno.ETIMEDOUT}
 
 _SOCKS_PORT = 1080
 _SOCKS_FAULTS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
@@ -118,7 +125,7 @@ class Transport:
 
     def _explained(self, fault: Exception) -> ClusterError:
         error = self._described(fault)
-        if self._proxy or getattr(fault, "errno", None) not in _NOBODY_THERE:
+        if self._proxy or _errno_of(fault) not in (*_NOBODY_THERE, socket.EAI_NONAME, None):
             error.cluster_is_gone = False
         return error
 
@@ -181,11 +188,15 @@ def describe_fault(fault: Exception) -> str:
             return f"its certificate is not trusted ({getattr(fault.certificate_error, 'verify_message', '')})"
         case aiohttp.ClientSSLError():
             return "the TLS handshake failed"
-        case OSError(errno=int(number)) if not isinstance(fault.__cause__ or fault, ssl.SSLError):
-            return os.strerror(number).lower()
+        case OSError() if (number := _errno_of(fault)) and not isinstance(fault.__cause__ or fault, ssl.SSLError):
+            return _NOBODY_THERE.get(number) or os.strerror(number).lower()
         case aiohttp.ClientResponseError():
             return "the reply is not valid HTTP"
     return "it closed before the reply was complete"
+
+
+def _errno_of(fault: Exception) -> int | None:
+    return _FROM_WINDOWS.get(getattr(fault.__cause__ or fault, "winerror", 0)) or getattr(fault, "errno", None)
 
 
 def _checked_proxy(proxy: str | None) -> URL | None:

@@ -4,6 +4,9 @@ import asyncio
 import contextlib
 import os
 import shutil
+import signal
+import subprocess
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,6 +19,12 @@ from pulumi_resource_kube.model.settings import Settings
 
 # Helm needs a moment to record that a release was interrupted.
 SECONDS_TO_STOP = 20
+
+if sys.platform == "win32":
+    # There, SIGTERM kills at once. Ctrl-Break asks, and goes to a whole process group.
+    _CREATION_FLAGS, _STOP_SIGNAL = subprocess.CREATE_NEW_PROCESS_GROUP, signal.CTRL_BREAK_EVENT
+else:
+    _CREATION_FLAGS, _STOP_SIGNAL = 0, signal.SIGTERM
 
 
 class ProgramMissing(KubeError):
@@ -60,8 +69,9 @@ async def run_program(
     operation.report.debug(" ".join(["running", title, *map(displayed, shown)]))
     pipe, started = asyncio.subprocess.PIPE, time.monotonic()
     try:
+        variables = {**os.environ, **(environment or {})}
         process = await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, stderr=pipe, env={**os.environ, **(environment or {})}
+            *command, stdin=pipe, stdout=pipe, stderr=pipe, env=variables, creationflags=_CREATION_FLAGS
         )
     except (OSError, ValueError) as error:
         raise KubeError(f"{title} could not be started: {error}") from None
@@ -88,8 +98,8 @@ async def run_program(
 
 async def _stop(process: asyncio.subprocess.Process) -> None:
     with contextlib.suppress(ProcessLookupError):
-        process.terminate()
         try:
+            process.send_signal(_STOP_SIGNAL)
             await asyncio.wait_for(process.wait(), SECONDS_TO_STOP)
-        except TimeoutError:
+        except (OSError, SystemError):  # Time is up, or Windows has no console to carry the signal.
             process.kill()

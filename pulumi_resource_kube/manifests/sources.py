@@ -1,9 +1,10 @@
 """Reading what an input points at: a file, a glob, a URL or an asset."""
 
 import glob
+import os
 import re
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from pulumi_resource_kube.cluster.download import fetch
 from pulumi_resource_kube.manifests.yaml_reader import LARGEST_INPUT_BYTES, Warn
@@ -11,6 +12,7 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import Asset
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
+_DRIVE = re.compile(r"[A-Za-z]:(\\|$)")
 
 
 def is_url(location: str) -> bool:
@@ -19,15 +21,19 @@ def is_url(location: str) -> bool:
 
 def local_path(location: str) -> Path:
     if location.startswith("file://"):
-        return Path(unquote(urlsplit(location).path))
-    return Path.home() / location[2:] if location.startswith("~/") else Path(location)
+        from urllib.request import url2pathname
+
+        # Pulumi's own URLs put a Windows drive where the host belongs, as in file://C:/charts.
+        url = urlsplit(location)
+        return Path(url2pathname(url.netloc + url.path if _DRIVE.match(url.netloc) else url.path))
+    return Path.home() / location[2:] if location.startswith(("~/", f"~{os.sep}")) else Path(location)
 
 
 def expand(location: str, *, as_in_go: bool = False, warn: Warn = lambda _: None) -> list[str]:
     """The files that a glob matches, sorted. No match is never silent, since a typo would delete every object."""
     if is_url(location) or not glob.has_magic(location) or local_path(location).exists():
         return [location]
-    pattern = str(local_path(location))
+    pattern = local_path(location).as_posix()  # On Windows a backslash parts folders, and escapes nothing.
     if as_in_go:
         pattern = re.sub(r"\\(.)|\[\^", lambda match: glob.escape(match[1]) if match[1] else "[!", pattern)
     matches = glob.glob(pattern, recursive=not as_in_go, include_hidden=as_in_go)  # noqa: PTH207 (it may be absolute)
@@ -55,9 +61,9 @@ def read_file(path: Path) -> bytes:
             content = file.read(LARGEST_INPUT_BYTES + 1)
     except FileNotFoundError:
         raise KubeError(f"there is no file {path}. Relative paths start at {Path.cwd()}.") from None
-    except IsADirectoryError:
-        raise KubeError(f"{path} is a folder. Name its files in a ConfigGroup, as in {path / '*.yaml'}.") from None
     except (OSError, ValueError) as error:
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir may raise). Windows calls this a lack of permission.
+            raise KubeError(f"{path} is a folder. Name its files in a ConfigGroup, as in {path / '*.yaml'}.") from None
         raise KubeError(f"cannot read {path}: {error}.") from None
     if len(content) > LARGEST_INPUT_BYTES:
         raise KubeError(f"{path} is larger than {LARGEST_INPUT_BYTES // 2**20} MiB, which is the limit. Split it.")

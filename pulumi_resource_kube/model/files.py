@@ -33,7 +33,8 @@ def private_folder() -> Iterator[Path]:
     """A temporary folder for credentials and the like. If this process is killed, a later one removes it."""
     from filelock import FileLock
 
-    with tempfile.TemporaryDirectory(prefix=_PREFIX) as name, FileLock(Path(name, _LOCK)):
+    # Windows removes no file that is open, as in a virus scanner. That is no reason to fail the work that is done.
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name, FileLock(Path(name, _LOCK)):
         Path(name, _IN_USE).touch()
         yield Path(name)
 

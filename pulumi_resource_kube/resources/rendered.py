@@ -37,6 +37,7 @@ from pulumi_resource_kube.schema.builtin import builtin_scope
 from pulumi_resource_kube.schema.shape import FREE_FORM
 
 LONGEST_STEM = 240
+_UNESCAPED = "" if os.name == "nt" else ":"  # There, what follows a colon names a hidden stream of another file.
 _SECRETS_IN_CLEAR = "renderYamlToDirectory writes secret values in clear. Keep that folder out of version control."
 
 
@@ -50,7 +51,7 @@ class ManifestDirectory:
         """`kubectl apply --recursive` meets the CRDs first."""
         kind = ref.kind
         parts = kind.api_version.replace("/", "_"), kind.name.lower(), ref.namespace or "default", ref.name
-        stem = quote("-".join(parts), safe=":")
+        stem = quote("-".join(parts), safe=_UNESCAPED)
         if len(stem) > LONGEST_STEM:
             stem = f"{stem[: LONGEST_STEM - 17]}-{hashlib.sha256(stem.encode()).hexdigest()[:16]}"
         return self._root / ("0-crd" if rules_for(kind).defines else "1-manifest") / f"{stem}.yaml"
