@@ -177,7 +177,8 @@ def test_source_folder_through_the_real_python_host(stack, cluster, source, tmp_
 
 def test_the_first_stack_of_the_guide(make_stack, cluster, namespace, tmp_path):
     guide = (ROOT / "docs" / "getting-started.md").read_text()
-    assert set(re.findall(r"kube(?: |-v)(\d+\.\d+\.\d+)", guide)) == {__version__}
+    for page in guide, (ROOT / "docs" / "installing.md").read_text():
+        assert set(re.findall(r"kube(?: |-v)(\d+\.\d+\.\d+)", page)) == {__version__}
     (tmp_path / "Pulumi.yaml").write_text(re.search(r"```yaml\n(.*?)```", guide, re.DOTALL)[1])
     settings = {"kubeconfig": None, "namespace": None, "context": "test"}
     stack = make_stack(settings, env={"KUBECONFIG": cluster.kubeconfig_for()})

@@ -51,7 +51,9 @@ analysis = Analysis(
         *collect_data_files(PACKAGE),
         *((str(program), f"{PACKAGE}/bundled-programs") for program in PROGRAMS),
         (str(MODELS / "*.py"), "kubernetes/client/models"),  # package/descriptions.py reads them as text
+        *(collect_data_files("distlib") if sys.platform == "win32" else []),
     ],
+    module_collection_mode={"distlib": "py"},  # It finds the stand-in's launcher only beside its own source.
     excludes=[
         # Most of the kubernetes package is generated classes that the provider never imports.
         "kubernetes.client.api",
