@@ -242,9 +242,12 @@ class InstalledRelease(Release):
 
     async def _meets_earlier_release(self, release: ReleaseClient, latest: Revision | None, inputs: Inputs) -> bool:
         """For the preview of a Create: whether a release exists that the engine may be about to delete."""
-        has_others = await recovery.report_leftovers(release, self._replaced_id)
+        others = await recovery.report_leftovers(release, self._replaced_id)
+        for earlier in [*others, *([release] if latest else [])]:
+            if earlier.id != self._replaced_id and (last := await earlier.revision()):
+                await self._objects(earlier).warn_of_replacement(last.objects, self._delete_hooks(last, inputs))
         if latest is None or _gives_way(latest, inputs):
-            return has_others or self._replaced_id is not None
+            return bool(others) or self._replaced_id is not None
         if self._replaced_id == release.id and self.record.deletes_first:
             return True
         notice = await recovery.name_taken_notice(release, latest.status)

@@ -61,6 +61,12 @@ class ReleaseObjects(Struct, frozen=True):
         """Before anything has been changed."""
         await _refuse_losses(f"replaces the Helm release {self._id}", *await self._uninstalled(objects, hooks))
 
+    async def warn_of_replacement(self, objects: Sequence[Manifest], hooks: Iterable[Hook]) -> None:
+        """For a release that the engine may or may not be about to replace."""
+        if losses := await _losses(*await self._uninstalled(objects, hooks)):
+            stake = f"If this run replaces the Helm release {self._id}, it stops unless allowDataLoss is set:"
+            self.api.operation.report.warn("\n".join([stake, *losses]))
+
     async def check_rollout(self, old: Sequence[Manifest], new: Sequence[Manifest], hooks: Iterable[Hook]) -> None:
         """`hooks` are those that will run."""
         kept = self._by_key(new)
@@ -199,8 +205,12 @@ class ReleaseObjects(Struct, frozen=True):
         return await _patched_fields(api, live, merge_patch(live, three_way(declared, declared, live, manifest.shape)))
 
 
+async def _losses(doomed: Iterable[Object], guard: DataGuard) -> list[str]:
+    return [f"  {Ref.of(live)}: {loss}" for live in doomed if (loss := await guard.loss(live))]
+
+
 async def _refuse_losses(change: str, doomed: Iterable[Object], guard: DataGuard) -> None:
-    if losses := [f"  {Ref.of(live)}: {loss}" for live in doomed if (loss := await guard.loss(live))]:
+    if losses := await _losses(doomed, guard):
         way_out = (
             "Nothing was changed. Undo the edit. Or first upgrade to a chart that gives those objects the annotation "
             "helm.sh/resource-policy: keep. Or, to go ahead, set kube:allowDataLoss."

@@ -49,8 +49,8 @@ async def name_taken_notice(release: ReleaseClient, status: str) -> str:
     )
 
 
-async def report_leftovers(release: ReleaseClient, replaced_id: str | None) -> bool:
-    """Whether this resource has made releases under other names, which no clash of names would show.
+async def report_leftovers(release: ReleaseClient, replaced_id: str | None) -> list[ReleaseClient]:
+    """The releases that this resource has made under other names, which no clash of names would show.
 
     To a provider, `--replace` and a taint look exactly like the first Create after an interrupted one.
     """
@@ -66,7 +66,7 @@ async def report_leftovers(release: ReleaseClient, replaced_id: str | None) -> b
             f"the Helm release {other.id} was made by this resource too. {unless} the leftover of an interrupted run: "
             f"{other.command('uninstall')} removes it, with its objects."
         )
-    return bool(others)
+    return [replace(release, name=name) for name in others]
 
 
 async def owes_install_hooks(release: ReleaseClient, latest: Revision) -> bool:
