@@ -178,13 +178,14 @@ async def test_cancel_does_not_wait_for_a_plugin(connect, cluster, plugin):
 
 async def test_a_plugins_prompt_is_shown_while_it_waits(connect, cluster, plugin):
     plugin.give(token=cluster.token)
-    plugin.write(f"printf 'Open this page.\\nEnter the code é-123' >&2; {UNTIL_TOLD}; cat \"$0.out\"")
+    plugin.write(f"printf 'Open https://a.invalid, José.\\nEnter ABCD-1234' >&2; {UNTIL_TOLD}; cat \"$0.out\"")
     api = connect(cluster.kubeconfig_for(plugin.user()))
     calls = asyncio.gather(api.server_version(), api.server_version())
     await asyncio.to_thread(eventually, lambda: api.operation.report.notes)
     (plugin.folder / "plugin.go").touch()
     await calls
-    assert api.operation.report.notes == ["Open this page. Enter the code é-123"]
+    assert api.operation.report.notes == ["Open https://a.invalid, José. Enter ABCD-1234"]
+    assert list(dict.fromkeys(api.operation.report.statuses)) == ["Enter ABCD-1234 at https://a.invalid", ""]
     assert cluster.token not in str(api.operation.report.debug_lines)
 
 

@@ -10,6 +10,7 @@ import functools
 import json
 import math
 import os
+import re
 import shutil
 import ssl
 import threading
@@ -33,6 +34,8 @@ LOGIN_SECONDS = 180  # Time for a person to type a device code.
 PROMPT_SECONDS = 0.25  # What a plugin prints within this time is shown as one message.
 LOG_IN_FIRST = "If it needs you to log in, run kubectl once first."
 
+_DEVICE_CODE = re.compile(r"(?<![\w/-])[A-Z0-9]{4}-?[A-Z0-9]{4,6}(?![\w/-])")
+_URL = re.compile(r"https?://\S*[\w/=]")
 _EXPIRED_TOKEN = "e30.eyJleHAiOjF9.e30"  # A JWT of {"exp":1}. The package refreshes only a token that has expired.
 _ROOTS_VARIABLE = "SSL_CERT_FILE"
 
@@ -170,13 +173,20 @@ class _PluginOutput(asyncio.SubprocessProtocol):
         self.exited.set_result(None)
 
     def said(self, start: int = 0) -> str:
-        """On one line, since Pulumi's live display shows no more of a message."""
         return " ".join(self.stderr[start:].decode(errors="replace").split())
 
     def show_news(self, report: Reporter) -> None:
         news, self._shown = self.said(self._shown), len(self.stderr)
         if news:
             report.info(news)
+
+
+def login_status(prompt: str) -> str:
+    """Pulumi's live display cuts a message off at the terminal's edge, and a prompt has what matters at its end."""
+    if not (url := _URL.search(prompt)):
+        return ""
+    codes = _DEVICE_CODE.findall(prompt)
+    return f"Enter {codes[-1]} at {url[0]}" if codes else f"Log in at {url[0]}"
 
 
 async def _run_plugin(target: Target, report: Reporter) -> Login:
@@ -190,10 +200,14 @@ async def _run_plugin(target: Target, report: Reporter) -> Login:
     with contextlib.closing(process):  # This kills it, if it still runs.
         while (await asyncio.wait([output.stdout_ended, output.exited], timeout=PROMPT_SECONDS))[1]:
             output.show_news(report)
+            if gist := login_status(output.said()):
+                report.status(gist)
             if time.monotonic() - started > LOGIN_SECONDS:
                 raise CredentialsFailed(f"{name} did not finish in {LOGIN_SECONDS} s. {LOG_IN_FIRST} {output.said()}")
         await asyncio.wait([output.stderr_ended], timeout=PROMPT_SECONDS)
     status = process.get_returncode()
+    if login_status(output.said()):
+        report.status("")
     report.debug(f"{name} -> exit status {status} ({milliseconds_since(started)})")
     if status:
         raise CredentialsFailed(f"{name} failed: it returned {status}. {output.said()}")

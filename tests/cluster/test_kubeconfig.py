@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from pulumi_resource_kube.cluster.cluster import Cluster
-from pulumi_resource_kube.cluster.credentials import key_pair_of, tls_context
+from pulumi_resource_kube.cluster.credentials import key_pair_of, login_status, tls_context
 from pulumi_resource_kube.cluster.errors import BadKubeconfig, NoCluster
 from pulumi_resource_kube.cluster.kubeconfig import find_target
 from pulumi_resource_kube.model.settings import parse_settings
@@ -126,6 +126,22 @@ def test_a_wrong_kubeconfig_is_explained_without_quoting_it(kubeconfig, others, 
 def test_wrong_certificates_are_explained(cluster, user, message):
     with pytest.raises(BadKubeconfig, match=message):
         tls_context(cluster, key_pair_of(user))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "status"),
+    [
+        (
+            "Open the page https://a.invalid/device and enter the code B7XK2LMQ9 there.",
+            "Enter B7XK2LMQ9 at https://a.invalid/device",
+        ),
+        ("Open this URL: https://a.invalid/ Then enter the code: QWER-TYUI", "Enter QWER-TYUI at https://a.invalid/"),
+        ("Please visit http://localhost:8000.", "Log in at http://localhost:8000"),
+        ("WARNING: this version is old", ""),
+    ],
+)
+def test_the_status_line_has_the_gist_of_a_login_prompt(prompt, status):
+    assert login_status(prompt) == status
 
 
 @pytest.mark.parametrize("variable", [None, os.devnull, "/no/such/file"])
