@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pulumi
 
@@ -60,6 +61,9 @@ def test_an_unchanged_chart_is_no_change_and_a_changed_one_is_an_upgrade(stack, 
     shy = f'{{{{ if not (.Capabilities.APIVersions.Has "{crd["spec"]["group"]}/v1") }}}}\n{as_yaml(crd)}\n{{{{ end }}}}'
     templates |= {"blank": [BLANK], "clock": [CLOCK], "shy": [GREETING, shy]}
     charts = {name: write_chart(tmp_path / name, *each) for name, each in templates.items()}
+    stamp = config_map("packed", at="{{ now | unixEpoch }}", seen="{{ .Values.user }} {{ .Release.Revision }}")
+    write_chart(tmp_path / "packed", stamp)
+    charts["packed"] = shutil.make_archive(tmp_path / "packed", "gztar", tmp_path, "packed")
 
     def having(**values):
         return lambda: declare_charts(
@@ -83,6 +87,7 @@ def test_an_unchanged_chart_is_no_change_and_a_changed_one_is_an_upgrade(stack, 
     assert cluster.get(OWNED)["metadata"]["uid"] == owned
     assert cluster.get(config_map("phase"))["data"] == {"seen": "false true 2"}
     assert cluster.get(config_map("upgraded"))["data"] == {"user": "bob"}
+    assert cluster.get(stamp)["data"]["seen"] == "bob 2"
 
     def moved():
         parent = pulumi.ComponentResource("my:index:Second", "all", None, pulumi.ResourceOptions(aliases=[earlier]))
@@ -150,6 +155,31 @@ def test_an_unchanged_chart_costs_one_run_of_helm_at_most(helm, make_stack, tmp_
     assert not stack.preview().changes
     [line] = [each for each in helm.command_lines.removeprefix(earlier).splitlines() if not each.startswith("version")]
     assert line.endswith(charts["owns"])
+
+
+def test_a_change_is_seen_wherever_it_comes_from(stack, cluster, tmp_path):
+    """With the same values and templates: a file outside Helm's own folders, `lookup`, and a post-renderer."""
+    cluster.create(config_map(a="old"))
+    (editor := tmp_path / "edit").write_text("#!/bin/sh\nsed s/hello/old/\n")
+    editor.chmod(0o755)
+    found = "{{ (lookup `v1` `ConfigMap` .Release.Namespace `settings`).data.a }}"
+    reads = config_map("reads", a="{{ .Files.Get `conf/a` }}")
+    charts = {
+        "reads": write_chart(tmp_path / "reads", reads, files={"conf/a": "old"}),
+        "looks": write_chart(tmp_path / "looks", config_map("looks", a=found, drawn="{{ randAlpha 9 }}")),
+    }
+    edited = {"chart": write_chart(tmp_path / "edited", config_map("edited", a="hello"))}
+
+    def program():
+        declare_charts(charts, {})
+        declare_component(f"kube:{CHART}", "edited", edited | {"postRenderer": {"command": str(editor)}})
+
+    stack.up(program)
+    (tmp_path / "reads/conf/a").write_text("new")
+    cluster.patch(config_map(), {"data": {"a": "new"}})
+    editor.write_text(editor.read_text().replace("old", "new"))
+    stack.up()
+    assert [cluster.get(config_map(name))["data"]["a"] for name in ("reads", "looks", "edited")] == ["new"] * 3
 
 
 def test_a_preview_that_knows_less_deletes_nothing(stack, cluster, tmp_path):

@@ -97,7 +97,7 @@ class Renderer(Struct, frozen=True):
 
     @property
     def reads_unseen_files(self) -> bool:
-        return self.template.chart.is_dir() and self.mentions("Files")
+        return self.template.chart.is_dir() and self.mentions(".Files", '"Files"')
 
     def restarted(self) -> "Renderer":
         """With a new deadline, since the waits for the objects may have used up the first."""
