@@ -186,7 +186,7 @@ async def next_revision(renderer: Renderer, earlier: Installation | None, *, cou
     async def anew(number: int, *, is_upgrade: bool = False) -> Revision:
         rendered = await sample(number)
         if earlier and not memory:
-            manifests = await _taken_over(renderer, earlier.deployed, rendered.first, digests, install)
+            manifests = await _taken_over(renderer, earlier, rendered.first, digests, install)
         else:
             manifests = list(map(with_blank_entries, rendered.first))
         is_settled = not (renderer.mentions("lookup") or renderer.capabilities_added_by(manifests))
@@ -247,18 +247,19 @@ async def _renders_as_before(renderer: Renderer, revision: int, last: Output) ->
 
 
 async def _taken_over(
-    renderer: Renderer, deployed: Deployed, rendered: list[Manifest], digests: Digests, offline: Sample
+    renderer: Renderer, earlier: Installation, rendered: list[Manifest], digests: Digests, offline: Sample
 ) -> list[Manifest]:
     """With no memory, the objects stay as at an install, and their stored outputs give what was drawn."""
-    objects = [each for each in rendered if not events_of(each)]
+    deployed, objects = earlier.deployed, [each for each in rendered if not events_of(each)]
     stored = [_stored_outputs(each, deployed, renderer.template.namespace) for each in objects]
     # Stages that exist can tell for themselves whether the chart has changed, and if it has, they upgrade it.
     if deployed.stages and not _is_installing(deployed) and digests.upgrade != digests.install:
         rendered = await renderer.render(FIRST_REVISION + 1)
     if digests.is_random:
         objects = _with_earlier_draws(objects, offline, stored)
-    # Earlier providers dropped blank entries, and to add one could restart pods.
-    objects = [with_blank_entries(each, outputs or None) for each, outputs in zip(objects, stored, strict=True)]
+    # A blank entry that the stored inputs lack would be a change, and could restart pods.
+    if not earlier.is_predecessors:
+        objects = [with_blank_entries(each, outputs or None) for each, outputs in zip(objects, stored, strict=True)]
     return objects + [with_blank_entries(each) for each in rendered if events_of(each)]
 
 
