@@ -177,7 +177,7 @@ def test_the_workflows_trial_passes(archive, tmp_path):
     variables = step["env"] | {
         "VERSION": __version__,
         "TARGET": archive.name.removesuffix(".tar.gz").partition(f"{__version__}-")[2],
-        "HOME": tmp_path,
+        "PULUMI_HOME": tmp_path / "home",
         "PATH": os.pathsep.join(map(str, folders)),
     }
     run("bash", "-e", "-c", step["run"], cwd=tmp_path, env=isolated_environment(OFFLINE | variables))

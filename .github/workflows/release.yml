@@ -58,7 +58,7 @@ jobs:
         run: |
           pulumi plugin install resource kube "$VERSION" --file "dist/pulumi-resource-kube-v$VERSION-$TARGET.tar.gz"
           cd release/trial
-          pulumi login --local
+          pulumi login file://.
           pulumi stack init trial
           pulumi config set kube:renderYamlToDirectory rendered
           pulumi up --yes --skip-preview
