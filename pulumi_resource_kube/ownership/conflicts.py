@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.annotations import PATCH_FORCE
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.paths import Path, covers, format_path
+from pulumi_resource_kube.model.paths import Path, covers, format_path, value_at
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.entries import UPDATE, Entry, entries_of, fields_of
@@ -52,13 +53,14 @@ def conflicts_between(before: Sequence[Entry], after: Sequence[Entry], manager: 
 
 
 def advice_on_drift(drifted: Sequence[Path], live: Object, declared: Object, manager: str) -> str | None:
-    """For declared fields that a controller has taken, as AKS takes a webhook's selector. It would only do so again."""
+    """For an atomic field that a platform has added to, as AKS does to a webhook's selector. It would do so again."""
     rivals = [entry for entry in entries_of(live) if entry.manager != manager and not is_by_hand(entry.manager)]
     taken = [
         FieldConflict(field, entry)
         for entry in rivals
         for field in sorted(leaves(entry.fields))
-        if locate(field, declared) and (at := locate(field, live)) and any(covers(at, path) for path in drifted)
+        if locate(field, declared) and (at := locate(field, live)) and isinstance(value_at(live, at), dict | list)
+        if any(covers(at, path) for path in drifted) and rules_of(live).may_be_filled(live, at)
     ]
     if not taken:
         return None
