@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from decimal import Decimal
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from pulumi_resource_kube.model.paths import Path
+from pulumi_resource_kube.model.quantities import parse_quantity
 from pulumi_resource_kube.model.values import MISSING, UNKNOWN, has_unknown, member
 from pulumi_resource_kube.model.verbs import Action
 from pulumi_resource_kube.schema.shape import Shape
@@ -161,18 +161,12 @@ def same_scalar(left: Any, right: Any, shape: Shape) -> bool:
         return False
     try:
         if shape.type == "quantity":
-            return _quantity(left) == _quantity(right)
+            return parse_quantity(left) == parse_quantity(right)
         if shape.format == "date-time":
             return datetime.fromisoformat(str(left)) == datetime.fromisoformat(str(right))
     except (ValueError, ArithmeticError):
         return False
     return shape.format == "byte" and _unwrapped(left) == _unwrapped(right)
-
-
-def _quantity(value: str | int | float) -> Decimal:
-    from kubernetes.utils.quantity import parse_quantity  # slow to import, and needed only when spellings differ
-
-    return Decimal(parse_quantity(str(value)))
 
 
 def _unwrapped(base64_text: object) -> str:

@@ -13,6 +13,7 @@ from pulumi_resource_kube.kinds.rules import (
 )
 from pulumi_resource_kube.kinds.storage import CLAIM
 from pulumi_resource_kube.model.paths import Path, children, value_at
+from pulumi_resource_kube.model.quantities import parse_quantity
 from pulumi_resource_kube.model.refs import Kind, with_metadata
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.readiness.rule import Look, Ready, Verdict, Waiting
@@ -67,11 +68,7 @@ def quota_readiness(quota: Object, look: Look) -> Verdict:
 
 def _same_amount(left: str, right: str) -> bool:
     """The controller leaves the status alone when only the spelling of a limit changes."""
-    if left == right:
-        return True
-    from kubernetes.utils.quantity import parse_quantity
-
-    return bool(parse_quantity(left) == parse_quantity(right))
+    return left == right or parse_quantity(left) == parse_quantity(right)
 
 
 def _node_defaults(spec: Object) -> Object:
