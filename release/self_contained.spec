@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import PyInstaller
 from PyInstaller.building.api import COLLECT, EXE, PYZ
 from PyInstaller.building.build_main import Analysis
 from PyInstaller.config import CONF
@@ -66,11 +67,15 @@ analysis = Analysis(
     ],
 )
 analysis.exclude_system_libraries()  # this machine's libstdc++ would tie the archive to this machine's glibc
-# The provider starts no process by multiprocessing, whose hook would import it at every launch.
-scripts = [script for script in analysis.scripts if script[0] != "pyi_rth_multiprocessing"]
+# These hooks would slow every launch, for what the provider never does: read source, start workers or list modules.
+UNUSED_HOOKS = "pyi_rth_inspect", "pyi_rth_multiprocessing", "pyi_rth_pkgutil"
+scripts = [script for script in analysis.scripts if script[0] not in UNUSED_HOOKS]
 
 collected = *scripts, *analysis.pure, *analysis.binaries, *analysis.datas
-copy_licenses({Path(source) for _, source, _ in collected}, Path(CONF["distpath"], "licenses"))
+bundled = {Path(source) for _, source, _ in collected} | {
+    Path(PyInstaller.__file__)
+}  # the executable is its bootloader
+copy_licenses(bundled, Path(CONF["distpath"], "licenses"))
 
 # A folder and not one file, which would unpack itself at every launch.
 executable = EXE(PYZ(analysis.pure), scripts, exclude_binaries=True, name="pulumi-resource-kube")
