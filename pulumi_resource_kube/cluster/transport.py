@@ -26,7 +26,6 @@ from pulumi_resource_kube.model.operation import Reporter, milliseconds_since
 # It would load the system's certificates twice, which is half of its import. Each of our requests brings its own trust.
 with without_system_roots():
     import aiohttp
-    import aiohttp_socks
 
 USER_AGENT = f"pulumi-resource-kube/{__version__}"
 CONNECT_SECONDS = 10
@@ -47,8 +46,11 @@ _NOBODY_THERE = {
 _FROM_WINDOWS = {1225: errno.ECONNREFUSED, 64: errno.ECONNRESET, 1232: errno.EHOSTUNREACH, 121: errno.ETIMEDOUT}
 
 _SOCKS_PORT = 1080
-_SOCKS_FAULTS = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
-FAULTS = (aiohttp.ClientError, OSError, asyncio.IncompleteReadError, *_SOCKS_FAULTS)  # TimeoutError is an OSError.
+FAULTS = (aiohttp.ClientError, OSError, asyncio.IncompleteReadError)  # TimeoutError is an OSError.
+
+
+class SocksFault(aiohttp.ClientError):
+    pass
 
 
 class Transport:
@@ -155,7 +157,7 @@ class Transport:
             case aiohttp.ClientOSError(__cause__=ssl.SSLError(reason=str(reason))) if "CERTIFICATE" in reason:
                 # Under TLS 1.3 this refusal comes after the handshake, and must not pass for a lost connection.
                 return ClusterError(f"{place} refused the client certificate, or the lack of one: {reason}.")
-            case _ if isinstance(fault, _SOCKS_FAULTS):
+            case SocksFault():
                 return Unreachable(f"cannot reach {place}: {describe_fault(fault)}.")
         return ConnectionLost(f"lost the connection to {place}: {describe_fault(fault)}.")
 
@@ -166,11 +168,23 @@ def session_for(url: str) -> aiohttp.ClientSession:
 
 def _session_through(proxy: URL | None) -> aiohttp.ClientSession:
     if proxy and proxy.scheme == "socks5":
-        pool: aiohttp.TCPConnector = aiohttp_socks.ProxyConnector.from_url(str(proxy), rdns=True, limit=0)
-        proxy = None
+        pool, proxy = _socks_pool(proxy), None
     else:
         pool = aiohttp.TCPConnector(limit=0)
     return aiohttp.ClientSession(connector=pool, proxy=proxy, cookie_jar=aiohttp.DummyCookieJar())
+
+
+def _socks_pool(proxy: URL) -> aiohttp.TCPConnector:
+    import aiohttp_socks as socks  # Few runs need it, and it would add a fifth to this module's import.
+
+    class Pool(socks.ProxyConnector):
+        async def connect(self, *arguments: Any, **options: Any) -> aiohttp.connector.Connection:
+            try:
+                return await super().connect(*arguments, **options)
+            except (socks.ProxyError, socks.ProxyConnectionError, socks.ProxyTimeoutError) as fault:
+                raise SocksFault(str(fault)) from None
+
+    return Pool.from_url(str(proxy), rdns=True, limit=0)
 
 
 def _log(report: Reporter, request: Request, outcome: int | str, started: float) -> None:
@@ -180,7 +194,7 @@ def _log(report: Reporter, request: Request, outcome: int | str, started: float)
 def describe_fault(fault: Exception) -> str:
     """aiohttp's own text may quote a URL, with a password or token in it."""
     match fault:
-        case _ if isinstance(fault, _SOCKS_FAULTS):
+        case SocksFault():
             return str(fault)
         case TimeoutError():
             return "no answer in time"

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.cluster.discovery import Shared
 from pulumi_resource_kube.manifests.programs import ProgramMissing, find_tool, run_program
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.files import private_folder
@@ -29,7 +31,7 @@ _SETTING_VARIABLES = {
     "repositoryCache": "HELM_REPOSITORY_CACHE",
 }
 _LAUNCH = "import os, subprocess, sys; os.environ['PATH'] = sys.argv[1]; sys.exit(subprocess.call(sys.argv[2:]))"
-_major_versions: dict[str, int] = {}
+_major_versions = defaultdict[str, Shared[int]](Shared)
 
 
 class Helm(Struct, frozen=True):
@@ -97,10 +99,9 @@ async def helm_program(settings: Settings, operation: Operation) -> AsyncIterato
     # HELM_KUBECONTEXT and its like would send Helm to another cluster than the provider's.
     environment = {name: "" for name in os.environ if name.startswith("HELM_KUBE")} | {"KUBECONFIG": os.devnull}
     environment |= {_SETTING_VARIABLES[key]: value for key, value in settings.helm.items()}
-    if executable not in _major_versions:
-        _major_versions[executable] = await _major_version(executable, environment, operation)
+    major = await _major_versions[executable].get(lambda: _major_version(executable, environment, operation))
     with private_folder() as folder:
-        yield Helm(executable, _major_versions[executable], folder, environment, operation)
+        yield Helm(executable, major, folder, environment, operation)
 
 
 def flag(name: str, value: object) -> str:

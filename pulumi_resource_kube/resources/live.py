@@ -139,6 +139,7 @@ class LiveResource(Resource):
 
     async def wait(self, written: Written, inputs: Object, *, is_update: bool) -> Object:
         """The outputs once the object is ready. Whatever goes wrong now, the object must reach state."""
+        written.live["metadata"].pop("managedFields", None)  # It is half of the object, and a wait can be long.
         state = State(written.live, written.ownership, unrecorded_inputs=inputs if is_update else None)
         try:
             ready = await self.awaiter.until_ready(

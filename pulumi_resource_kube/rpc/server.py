@@ -21,13 +21,10 @@ _GRACE_SECONDS = 3.0
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGBREAK")]
 # Enough for the recursive rules on a value as deep as the wire codec admits.
 _RECURSION_LIMIT = 4000
-# Objects are trees, which are freed without the collector. At its default of 700, it walks each of them many times.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 
 def serve(engine_address: str | None, *, announce: Callable[[int], None], stand_in_receipt: Path | None) -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     asyncio.run(_serve(engine_address, announce, stand_in_receipt))
 
 

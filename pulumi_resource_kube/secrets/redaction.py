@@ -6,7 +6,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import quote_plus
 
@@ -27,6 +27,8 @@ class Redactor:
         self._marked = marked
 
     def redact(self, text: str) -> str:
+        if not self._spellings:
+            return text
         # A pattern of every spelling of a large secret would take seconds to compile.
         present = sorted((spelling for spelling in self._spellings if spelling in text), key=len, reverse=True)
         alternatives = [
@@ -51,13 +53,17 @@ class Redactor:
 
     @cached_property
     def _spellings(self) -> frozenset[str]:
-        texts = {str(scalar) for scalar in secret_scalars(list(self._marked))}
-        texts.update(decoded for text in tuple(texts) for decoded in _decoded(text))
-        return frozenset(spelling for text in texts for spelling in _spellings_of(text) if spelling.strip())
+        return frozenset().union(*(_all_spellings(str(scalar)) for scalar in secret_scalars(list(self._marked))))
 
     @cached_property
     def _embeddable(self) -> list[str]:
         return [spelling for spelling in self._spellings if len(spelling) >= SHORTEST_EMBEDDED]
+
+
+@lru_cache(maxsize=64)
+def _all_spellings(secret: str) -> frozenset[str]:
+    """One resource's Check, Create and log all ask for the same."""
+    return frozenset(each for text in (secret, *_decoded(secret)) for each in _spellings_of(text) if each.strip())
 
 
 def _decoded(text: str) -> Iterator[str]:
