@@ -77,10 +77,12 @@ class _Projector:
 
     def value(self, declared: Any, place: _Place) -> Any:
         live = place.live
+        if identical(declared, live):
+            return declared
         if place.path == _ANNOTATIONS and isinstance(declared, dict):
             return self._annotations(declared, place)
         is_divisible = isinstance(live, dict | list) and not place.is_atomic
-        if not is_divisible and (identical(declared, live) or place.is_as_we_left_it):
+        if not is_divisible and place.is_as_we_left_it:
             return declared
         if live and not is_divisible and is_blank(self._declared, place.path, declared, place.shape):
             self._note_foreign(place)

@@ -155,12 +155,14 @@ def member(container: Any, step: str | int | None) -> Any:
 
 def identical(left: Any, right: Any) -> bool:
     """Like `==`, except that 1 is not True."""
-    if left != right:
-        return False
+    return left == right and _has_same_booleans(left, right)
+
+
+def _has_same_booleans(left: Any, right: Any) -> bool:
     if isinstance(left, dict):
-        return all(identical(item, right[key]) for key, item in left.items())
+        return all(_has_same_booleans(item, right[key]) for key, item in left.items() if type(item) is not str)
     if isinstance(left, list):
-        return all(map(identical, left, right))
+        return all(map(_has_same_booleans, left, right))
     return isinstance(left, bool) == isinstance(right, bool)
 
 

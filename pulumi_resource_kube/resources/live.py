@@ -246,9 +246,15 @@ class LiveResource(Resource):
 
     async def _project(self, declared: Object, live: Object, state: State) -> Projection:
         ownership, kind = state.ownership, Kind.of(live)
+        shape = self.api.cluster.known_shape(kind)
+        # Who owns a field matters only where something differs, and working that out is half of a refresh.
+        now, before = (dig(each, "metadata", "resourceVersion") for each in (live, state.object))
+        if now and now == before:
+            projection = project(declared, live, state.object, None, shape)
+            if projection == Projection(declared) and identical(projection.inputs, declared):
+                return projection
         managers = {ownership.manager, *(() if ownership.migrated else PREDECESSOR_CLIENT_SIDE)}
         owned = owned_tree(fields_of(entries_of(live, only=managers)), live)
-        shape = self.api.cluster.known_shape(kind)
         projection = project(declared, live, state.object, owned, shape)
         # A custom kind's schema is worth fetching only to explain a difference.
         if projection.inputs != declared and (loaded := await self.api.shape(kind)) is not shape:
