@@ -4,11 +4,11 @@ import contextlib
 import json
 import os
 import random
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from yarl import URL
 
-from pulumi_resource_kube.cluster.messages import Resource
+from pulumi_resource_kube.cluster.messages import Resource, query
 from pulumi_resource_kube.kinds.configuration import CONFIG_MAP
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import format_path, is_expressible, parse_pattern
@@ -62,6 +62,12 @@ def test_an_id_leads_to_exactly_its_object_or_is_refused():
             ref.name,
         ]
     assert 0 < accepted < ROUNDS
+
+
+def test_any_text_stays_one_value_of_a_query():
+    for seed in seeds():
+        manager = text(seed, 3) + seed.choice(["/a-b_c.d", "&force=true", "+"])
+        assert query(fieldManager=manager) == f"?fieldManager={quote(manager, safe='')}"
 
 
 def field_step(seed):

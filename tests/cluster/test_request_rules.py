@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from pulumi_resource_kube.cluster.credentials import without_system_roots
 from pulumi_resource_kube.cluster.errors import ClusterError, ConnectionLost, Unreachable, error_from_status
 from pulumi_resource_kube.cluster.messages import Request, encode
 from pulumi_resource_kube.cluster.retry import ATTEMPTS_TO_REACH, LONGEST_PAUSE_SECONDS, Attempts, Throttle, backoff
@@ -100,3 +101,11 @@ def test_the_proxy_variables(monkeypatch, url, no_proxy, proxied):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.invalid:3128")
     monkeypatch.setenv("NO_PROXY", no_proxy)
     assert proxy_from_environment(url) == ("http://proxy.invalid:3128" if proxied else None)
+
+
+@pytest.mark.parametrize("chosen", [None, "", "/etc/company.pem"])
+def test_the_users_choice_of_roots_outlives_the_import_of_the_http_client(monkeypatch, chosen):
+    monkeypatch.setattr(os, "environ", {} if chosen is None else {"SSL_CERT_FILE": chosen})
+    with without_system_roots():
+        assert os.environ["SSL_CERT_FILE"] == os.devnull
+    assert os.environ.get("SSL_CERT_FILE") == chosen

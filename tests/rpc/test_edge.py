@@ -17,7 +17,7 @@ from pulumi_resource_kube.model.values import UNKNOWN, Secret
 from pulumi_resource_kube.rpc.protocol import struct
 from pulumi_resource_kube.rpc.routing import REFUSED
 from pulumi_resource_kube.rpc.servicer import Servicer
-from pulumi_resource_kube.rpc.wire import DEEPEST_NESTING, decode, encode
+from pulumi_resource_kube.rpc.wire import DEEPEST_NESTING, Decoded, decode, encode
 
 URN = "urn:pulumi:dev::shop::kube:example.com/v1:Widget::one"
 
@@ -58,6 +58,18 @@ def plugin():
 def test_values_survive_the_wire(value):
     returned = through_the_wire(value)
     assert (returned, type(returned)) == (value, type(value))
+
+
+def test_only_an_equal_message_reuses_what_was_decoded():
+    def message(value):
+        encode(value, encoded := struct.Struct())
+        return encoded
+
+    decoded, lookalikes = Decoded(), [1, True, "1", Secret(1), [1], 0, False, "", None, [], {}, UNKNOWN]
+    first = [decoded.decode(message({"a": each, "b": 2})) for each in lookalikes]
+    assert [repr(each["a"]) for each in first] == list(map(repr, lookalikes))
+    again = [decoded.decode(message({"b": 2, "a": each})) for each in lookalikes]
+    assert list(map(id, again)) == list(map(id, first))
 
 
 def test_nesting_has_a_stated_limit():
