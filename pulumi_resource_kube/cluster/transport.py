@@ -32,8 +32,8 @@ CONNECT_SECONDS = 10
 WATCH_SILENCE_SECONDS = 90  # The server sends a bookmark every minute.
 MAX_IN_FLIGHT = 64
 # asyncio keeps a buffer of this size for each connection, and allocates another for each read. Its default is 256 kB,
-# and a TLS record has at most 16.
-asyncio.sslproto.SSLProtocol.max_size = 2**15
+# and a TLS record holds at most 16.
+asyncio.sslproto.SSLProtocol.max_size = 2**14
 
 # Any other number, such as that of a missing network or a resolver that does not answer, is a fault on this machine.
 _NOBODY_THERE = {

@@ -146,7 +146,7 @@ class KindRules:
     # A custom resource is waited for only on request.
     is_custom: bool = False
     # From the live object and the declared one: why it stands still, when the program did not ask for that.
-    held_back: Callable[[Object, Object], str | None] = lambda live, declared: None
+    held_back: Callable[[Object, Object], str | None] | None = None
     # What Helm waits for when the object is a hook, as a `waitFor` expression.
     hook_wait: str | None = None
     runs_to_completion: bool = False

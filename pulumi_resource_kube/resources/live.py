@@ -207,9 +207,8 @@ class LiveResource(Resource):
 
     def _policy(self, options: Options, inputs: Object | None = None) -> WaitPolicy:
         rule = self.settings.wait_rules.get(self.kind.group_kind)
-        return wait_policy(
-            options, await_all=self.settings.await_all, rule=rule, declared=inputs and self.whole_object(inputs)
-        )
+        declared = self.whole_object(inputs) if inputs and self.rules.held_back else None
+        return wait_policy(options, await_all=self.settings.await_all, rule=rule, declared=declared)
 
     async def _placement(self, request: CheckRequest) -> str | None:
         if not await self._is_namespaced(request):

@@ -19,6 +19,8 @@ REFUSED = {
 # Messages travel in HTTP/2 headers, and a server's complaint can quote a whole object.
 _LONGEST_MESSAGE = 6000
 
+_Handler = Callable[[bytes, Any], Awaitable[Any]]
+
 
 def handler_for(servicer: object) -> grpc.GenericRpcHandler:
     handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
@@ -28,35 +30,37 @@ def handler_for(servicer: object) -> grpc.GenericRpcHandler:
         if method.name in REFUSED:
             handlers[method.name] = grpc.unary_unary_rpc_method_handler(_refusal(REFUSED[method.name]))
         elif method.server_streaming:
-            stream = _streaming(getattr(servicer, method.name))
-            handlers[method.name] = grpc.unary_stream_rpc_method_handler(stream, parse, serialize)
+            stream = _streaming(_unary(getattr(servicer, method.name), parse))
+            handlers[method.name] = grpc.unary_stream_rpc_method_handler(stream, None, serialize)
         else:
-            unary = _unary(getattr(servicer, method.name))
-            handlers[method.name] = grpc.unary_unary_rpc_method_handler(unary, parse, serialize)
+            unary = _unary(getattr(servicer, method.name), parse)
+            handlers[method.name] = grpc.unary_unary_rpc_method_handler(unary, None, serialize)
     return grpc.method_handlers_generic_handler(PROVIDER_SERVICE.full_name, handlers)
 
 
-def _unary(method: Callable[[Any], Awaitable[Any]]) -> Callable[[Any, Any], Awaitable[Any]]:
-    async def handle(request: Any, context: Any) -> Any:
+def _unary(method: Callable[[Any], Awaitable[Any]], parse: Callable[[bytes], Any]) -> _Handler:
+    """Parsed, a request is ten times its size. gRPC would hold it until the reply, however long a wait takes."""
+
+    async def handle(request: bytes, context: Any) -> Any:
         try:
-            return await method(request)
+            return await method(parse(request))
         except Exception as error:
             await (error if isinstance(error, Failure) else Failure(error)).send(context)
 
     return handle
 
 
-def _streaming(method: Callable[[Any], Awaitable[list[Any]]]) -> Callable[[Any, Any], AsyncIterator[Any]]:
+def _streaming(page: _Handler) -> Callable[[Any, Any], AsyncIterator[Any]]:
     """A stream here is one page of results, so it is complete before its first message goes."""
 
     async def handle(request: Any, context: Any) -> AsyncIterator[Any]:
-        for response in await _unary(method)(request, context):
+        for response in await page(request, context):
             yield response
 
     return handle
 
 
-def _refusal(reason: str) -> Callable[[Any, Any], Awaitable[None]]:
+def _refusal(reason: str) -> _Handler:
     async def handle(request: Any, context: Any) -> None:
         await context.abort(grpc.StatusCode.UNIMPLEMENTED, reason)
 

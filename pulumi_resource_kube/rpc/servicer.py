@@ -145,6 +145,7 @@ class Servicer:
         inputs = self._after_check(request.urn).decode(request.properties)
         create = CreateRequest(Urn.parse(request.urn), inputs, request.preview)
         async with self._operation(request.urn, create.inputs, timeout=request.timeout) as operation:
+            del request  # so that a wait does not hold it
             created = await self._provider.create(create, operation)
         response = provider.CreateResponse(id=created.id)
         encode(created.outputs, response.properties)
@@ -159,6 +160,7 @@ class Servicer:
         change = _change(request, self._after_check(request.urn), preview=request.preview)
         secrets = (change.inputs, change.old_inputs, change.old_outputs)
         async with self._operation(request.urn, *secrets, timeout=request.timeout) as operation:
+            del request
             outputs = await self._provider.update(change, operation)
         response = provider.UpdateResponse()
         encode(outputs, response.properties)

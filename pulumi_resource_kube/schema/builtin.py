@@ -9,10 +9,19 @@ from pulumi_resource_kube.model.refs import PACKAGE, Kind
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.schema.shape import Shape, ShapeReader
 
-_TABLE = msgspec.json.decode(Path(__file__).with_name("builtin.json").read_bytes())
-_KINDS = {Kind.from_token(f"{PACKAGE}:{name}"): facts for name, facts in _TABLE["kinds"].items()}
+
+class _Table(msgspec.Struct):
+    kinds: dict[str, Object]
+    definitions: dict[str, msgspec.Raw]  # A run needs few of them.
+
+    def definition(self, name: str) -> Object | None:
+        return msgspec.json.decode(self.definitions[name]) if name in self.definitions else None
+
+
+_TABLE = msgspec.json.decode(Path(__file__).with_name("builtin.json").read_bytes(), type=_Table)
+_KINDS = {Kind.from_token(f"{PACKAGE}:{name}"): facts for name, facts in _TABLE.kinds.items()}
 _NAMESPACED: dict[tuple[str, str], bool] = {kind.group_kind: facts["namespaced"] for kind, facts in _KINDS.items()}
-_READER = ShapeReader(_TABLE["definitions"])
+_READER = ShapeReader(_TABLE.definition)
 
 
 def builtin_kinds() -> list[Kind]:
@@ -41,7 +50,7 @@ def is_builtin(kind: Kind) -> bool:
 
 def is_builtin_type(name: str) -> bool:
     """For a name such as `core/v1:PodSpec`."""
-    return name in _TABLE["definitions"]
+    return name in _TABLE.definitions
 
 
 def _unknown_kind() -> Shape:
@@ -59,10 +68,10 @@ def shape_from_openapi(document: Object, kind: Kind) -> Shape | None:
     wanted = {"group": kind.group, "version": kind.version, "kind": kind.name}
     for schema in definitions.values():
         if wanted in schema.get("x-kubernetes-group-version-kind", ()):
-            return ShapeReader(definitions, UNKNOWN_KIND.fields).resource(schema)
+            return ShapeReader(definitions.get, UNKNOWN_KIND.fields).resource(schema)
     return None
 
 
 def shape_from_crd_schema(schema: Object) -> Shape:
     """The kind that one version's `openAPIV3Schema` describes."""
-    return ShapeReader({}, UNKNOWN_KIND.fields).resource(schema)
+    return ShapeReader(lambda _: None, UNKNOWN_KIND.fields).resource(schema)

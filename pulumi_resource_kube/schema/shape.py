@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from msgspec import field
@@ -63,10 +63,12 @@ FREE_FORM = Shape("any")
 
 
 class ShapeReader:
-    """Reads schemas that may refer to `definitions`. `resource_fields` are those that every whole object has."""
+    """Reads schemas that may refer to a `definition` by name. Every whole object has the `resource_fields`."""
 
-    def __init__(self, definitions: Mapping[str, Object], resource_fields: Mapping[str, Shape] | None = None) -> None:
-        self._definitions = definitions
+    def __init__(
+        self, definition: Callable[[str], Object | None], resource_fields: Mapping[str, Shape] | None = None
+    ) -> None:
+        self._definition = definition
         self._resource_fields = resource_fields or {}
         self._fields_by_name: dict[str, dict[str, Shape]] = {}
 
@@ -76,7 +78,7 @@ class ShapeReader:
     def _read(self, schema: Object, *, required: bool = False, omits_empty: bool = False) -> Shape:
         name = referenced_name(schema)
         if name:
-            schema = {**self._definitions.get(name, {}), **schema}
+            schema = {**(self._definition(name) or {}), **schema}
         type = "quantity" if name == _QUANTITY else _type(schema)
         element = schema.get("items" if type == "list" else "additionalProperties")
         list_type, list_keys = _list_merging(schema)

@@ -63,7 +63,7 @@ class WaitPolicy(Opaque, frozen=True, kw_only=True):
         verdict = rule(obj, look)
         if verdict is NO_STATUS and not (rules.readiness or self.expectations or self.failures):
             return Unsure("it has no status, and its kind may never get one")
-        if self.declared is not None and (reason := rules.held_back(obj, self.declared)):
+        if rules.held_back and self.declared is not None and (reason := rules.held_back(obj, self.declared)):
             return Waiting(reason)
         return verdict
 
