@@ -17,28 +17,32 @@ from integration.harness.manifests import crd, widget
 from integration.harness.wire import encode
 
 BASELINE = '`python -c "import grpc.aio"`'
+LIBRARIES = "grpc.aio, google.protobuf.descriptor_pb2, yaml, msgspec"
 
 
 def rows(plan):
     crds, plan = plan.count(300), plan.times(3)
     with bare_api_server() as plane:
         built_in = deployment("web")
-        port, check, baseline = plan.medians(to_port_line, lambda: to_first_check(plane, built_in), importing_grpc)
+        port, check, floor, baseline = plan.medians(
+            to_port_line, lambda: to_first_check(plane, built_in), lambda: importing(LIBRARIES), importing
+        )
         yield Row("Launch to the port line", port, "ms", BASELINE, baseline, 1.3)
         yield Row("Launch to the first Check answered", check, "ms", BASELINE, baseline, 1.7)
+        yield Row("Floor: importing gRPC, protobuf, PyYAML and msgspec", floor, "ms", BASELINE, baseline)
 
         for _ in range(crds - 1):
             plane.create(crd())
         custom = widget(plane.install_crd(crd()))
         check, custom_check, baseline = plan.medians(
-            lambda: to_first_check(plane, built_in), lambda: to_first_check(plane, custom), importing_grpc
+            lambda: to_first_check(plane, built_in), lambda: to_first_check(plane, custom), importing
         )
         yield Row(f"The same, with {crds} CRDs installed", check, "ms", BASELINE, baseline, 1.7)
         yield Row("The same, when the first Check is of a custom resource", custom_check, "ms", BASELINE, baseline, 3)
 
 
-def importing_grpc():
-    return 1000 * seconds(subprocess.run, [sys.executable, "-c", "import grpc.aio"], check=True)
+def importing(modules="grpc.aio"):
+    return 1000 * seconds(subprocess.run, [sys.executable, "-c", f"import {modules}"], check=True)
 
 
 def to_port_line(plugin=PLUGIN):

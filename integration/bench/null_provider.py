@@ -1,6 +1,10 @@
-"""A grpc.aio provider that does nothing: it hands inputs back, and finds no change. Run it as a script."""
+"""A grpc.aio provider that does nothing: it hands inputs back, and finds no change. Run it as a script.
+
+With `--convert`, Check turns its request into Python values and the inputs back, as the plugin must.
+"""
 
 import asyncio
+import sys
 
 import grpc
 from google.protobuf import message_factory
@@ -19,6 +23,17 @@ ANSWERS = {
     "Delete": lambda _: {},
     "Cancel": lambda _: {},
 }
+
+
+def converting():
+    from pulumi_resource_kube.rpc.wire import decode, encode
+
+    def check(request):
+        inputs, _, _ = map(decode, (request.news, request.olds, request.old_outputs))
+        encode(inputs, (response := provider.CheckResponse()).inputs)
+        return {"inputs": response.inputs}
+
+    return check
 
 
 def handler(name):
@@ -41,4 +56,6 @@ async def serve():
 
 
 if __name__ == "__main__":
+    if "--convert" in sys.argv:
+        ANSWERS["Check"] = converting()
     asyncio.run(serve())

@@ -3,6 +3,7 @@
 import itertools
 import statistics
 import sys
+from functools import partial
 
 from pulumi.runtime.proto import provider_pb2 as pb
 
@@ -14,12 +15,15 @@ from integration.harness.control_plane import ControlPlane
 from integration.harness.plugin import Plugin
 from integration.harness.wire import encode
 
+BASELINE = "a grpc.aio server that does nothing"
+
 
 def rows(plan):
     with (
         ControlPlane(controllers=False) as plane,
         launched(plane) as provider,
         Plugin([sys.executable, null_provider.__file__]) as nothing,
+        Plugin([sys.executable, null_provider.__file__, "--convert"]) as converting,
     ):
         # As in a real stack, no resource follows itself.
         stack = [unchanged(provider.create(f"web-{n}", deployment(f"web-{n}"))) for n in range(20)]
@@ -34,12 +38,10 @@ def rows(plan):
             return 1000 * statistics.median(seconds(plan_one, *requests) for requests in turns)
 
         with plane.audit.recording(discovery=True) as requests:
-            ours, baseline = plan.medians(
-                lambda: milliseconds(provider.plugin.stub), lambda: milliseconds(nothing.stub)
-            )
-    yield Row(
-        "Check and Diff of an unchanged Deployment", ours, "ms", "a grpc.aio server that does nothing", baseline, 1.3
-    )
+            servers = provider.plugin, converting, nothing
+            ours, floor, baseline = plan.times(3).medians(*(partial(milliseconds, each.stub) for each in servers))
+    yield Row("Check and Diff of an unchanged Deployment", ours, "ms", BASELINE, baseline, 1.3)
+    yield Row("Floor: that server, converting Check's messages and no more", floor, "ms", BASELINE, baseline)
     yield Row("API requests for all of those", len(requests), "", limit=0)
 
 

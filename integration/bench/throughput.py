@@ -29,7 +29,7 @@ def rows(plan):
         )
     work = f"Check and Create of {count:,} mixed objects, {PARALLEL} at a time"
     yield Row(f"{work}: the plugin's CPU", cpu, "s", f"commit {RELEASE}", released_cpu, 0.5)
-    floor = "The CPU of gRPC and HTTP alone: a provider that does nothing, plus the bare client"
+    floor = "Floor: the CPU of a provider that does nothing, plus the bare client's"
     yield Row(floor, grpc_cpu + http_cpu, "s", f"commit {RELEASE}", released_cpu)
     yield Row("The same work's wall time", wall, "s", "a bare aiohttp client", bare, 1.3)
     yield Row("The same work's CPU in the stand-in", stand_in_cpu, "s", "the plain plugin", cpu)
