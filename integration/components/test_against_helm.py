@@ -15,8 +15,10 @@ from integration.components.samples import CHART, GREETING, REAL_CHARTS, hook, j
 from integration.harness.control_plane import ControlPlane
 from integration.harness.launching import isolated_environment
 from integration.harness.manifests import config_map, crd, merged, widget
+from integration.harness.polling import eventually
 from integration.harness.programs import declare_component
 from integration.harness.tools import tool
+from pulumi_resource_kube.model.values import dig
 
 MARKS = {
     "labels": {"app.kubernetes.io/managed-by": None},
@@ -62,6 +64,13 @@ def is_hook(manifest):
     return "helm.sh/hook" in (manifest["metadata"].get("annotations") or {})
 
 
+def settled(plane, manifest):
+    """The live object, once any deletion has ended. The garbage collector may take 30 s to learn of a new kind."""
+    target = merged(manifest, {"metadata": {"namespace": "default"}})
+    eventually(lambda: not dig(plane.find(target), "metadata", "deletionTimestamp"))
+    return plane.find(target)
+
+
 class Observer:
     """Knows the objects and hooks that one chart may have, and which of their fields are random."""
 
@@ -77,7 +86,7 @@ class Observer:
     def objects(self, plane):
         found = {}
         for key, manifest in self.manifests.items():
-            if not is_hook(manifest) and (live := plane.find(merged(manifest, {"metadata": {"namespace": "default"}}))):
+            if not is_hook(manifest) and (live := settled(plane, manifest)):
                 found[key] = comparable(merged(live, NOT_THE_CHARTS), manifest, self.twin.get(key, manifest))
         return found
 
