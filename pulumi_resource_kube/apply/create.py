@@ -14,10 +14,12 @@ from pulumi_resource_kube.apply.write import Method, Write, Written, until_not_s
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, Conflict, Forbidden, NotFound
 from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.model.annotations import ADOPT_UID
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.refs import Ref, with_metadata
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.entries import UPDATE, entries_of
+from pulumi_resource_kube.ownership.lineage import is_mid_procedure, uids_of
 from pulumi_resource_kube.ownership.managers import describe_manager, rivals, same_resource
 
 # An apply at a version that no object has creates an absent one, and fails with 409 on one that exists.
@@ -32,7 +34,7 @@ _CLOCK_SKEW_SECONDS = 30
 
 
 class AlreadyExists(KubeError):
-    def __init__(self, live: Object, holder: str) -> None:
+    def __init__(self, live: Object, holder: str, adopt_uid: str | None = None) -> None:
         self.live = live
         ref = Ref.of(live)
         holders = rivals(live, holder)
@@ -48,6 +50,13 @@ class AlreadyExists(KubeError):
                 f"{ref} already exists, and this same resource made it.",
                 "If it is the leftover of an interrupted run, take it back with "
                 "`PULUMI_K8S_UPSERT_EXISTING_OBJECTS=true pulumi up`.",
+            ]
+        elif adopt_uid:
+            uid = live["metadata"]["uid"]
+            lines = [
+                f"{ref} already exists{owned}, but it is not the object that {ADOPT_UID} names: its UID is {uid}. "
+                "It was made again since, or this is another cluster. Nothing was changed.",
+                f'To adopt this one, set that annotation to "{uid}".',
             ]
         if self.may_be_replaced:
             guarded = ", and allowDataLoss if its stored data may go" if rules_of(live).holds_data(live) else ""
@@ -68,11 +77,22 @@ class Create(Write, frozen=True, kw_only=True):
     method: Method
     # Adopt an object that has the name, and do not refuse.
     upsert: bool = False
+    # Or adopt only the one with this UID.
+    adopt_uid: str | None = None
     # Gives the id of the Release, if any, that an existing object is taken from.
     release_holding: Callable[[Object], Awaitable[str | None]] | None = None
 
     async def send(self, api: Api) -> Written:
         return await _create(api, self)
+
+    @property
+    def may_adopt(self) -> bool:
+        return self.upsert or self.adopt_uid is not None
+
+    def adopts(self, live: Object) -> bool:
+        """An adoption that a procedure left half way may have given the object another UID."""
+        uids = uids_of(live) if is_mid_procedure(live) else [live["metadata"]["uid"]]
+        return self.upsert or self.adopt_uid in uids or _was_kept_for(self, live)
 
     def as_update(self) -> Update:
         return Update(
@@ -109,10 +129,10 @@ async def _create(api: Api, write: Create) -> Written:
                 raise
         if "deletionTimestamp" in live["metadata"]:
             raise StillTerminating(live, write.ownership.holder)
-        if write.upsert or _was_kept_for(write, live):
+        if write.adopts(live):
             release = await write.release_holding(live) if write.release_holding else None
             return await write.as_update().adopt(api, live, release)
-        raise AlreadyExists(live, write.ownership.holder)
+        raise AlreadyExists(live, write.ownership.holder, write.adopt_uid)
 
     try:
         return await until_not_stale(api, attempt)

@@ -1,6 +1,7 @@
 """The `pulumi.com/*` annotations that steer one resource."""
 
 import functools
+from collections.abc import Container
 from typing import Any
 
 from msgspec import Struct, convert, field
@@ -23,6 +24,7 @@ REPLACE_CRD = "pulumi.com/replaceCRD"
 ALLOW_DATA_LOSS = "pulumi.com/allowDataLoss"
 ROLL_WORKLOADS = "pulumi.com/rollWorkloads"
 ROLLBACK_ON_FAILURE = "pulumi.com/rollbackOnFailure"
+ADOPT_UID = "pulumi.com/adoptUID"
 
 # The provider writes these.
 AUTONAMED = "pulumi.com/autonamed"
@@ -45,6 +47,7 @@ ALL = (
     ALLOW_DATA_LOSS,
     ROLL_WORKLOADS,
     ROLLBACK_ON_FAILURE,
+    ADOPT_UID,
     AUTONAMED,
     HELD_BY,
     FORMER_UIDS,
@@ -60,6 +63,7 @@ _EXPECTED = {
     TIMEOUT_SECONDS: 'a whole number of seconds above zero, in quotes, such as "300"',
     DELETION_PROPAGATION: "foreground, background or orphan",
     PATCH_FIELD_MANAGER: f"printable text of at most {LONGEST_MANAGER_BYTES} bytes",
+    ADOPT_UID: "the metadata.uid of the object to adopt",
 }
 
 
@@ -78,6 +82,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="camel"):
     allow_data_loss: bool | None = None
     roll_workloads: bool = False
     rollback_on_failure: bool | None = None
+    adopt_uid: str | None = field(default=None, name="adoptUID")
     autonamed: bool = False
 
 
@@ -120,9 +125,15 @@ def validate_annotations(obj: Object) -> None:
             raise InputError(annotation_path(name), f"must be {expected}.")
 
 
-def without_options(obj: Object) -> Object:
+def without_adopt_uid(obj: Object) -> Object:
+    """It steers Create alone and is no part of the object, so adding or removing it is no change."""
+    is_given = isinstance(dig(obj, "metadata", "annotations", ADOPT_UID), str)
+    return without_options(obj, [ADOPT_UID]) if is_given else obj
+
+
+def without_options(obj: Object, names: Container[str] = ALL) -> Object:
     metadata = dict(obj["metadata"])
-    annotations = {name: value for name, value in metadata.pop("annotations", {}).items() if name not in ALL}
+    annotations = {name: value for name, value in metadata.pop("annotations", {}).items() if name not in names}
     return obj | {"metadata": metadata | ({"annotations": annotations} if annotations else {})}
 
 
@@ -135,7 +146,7 @@ def _ours(annotations: Any) -> Object:
 def _parse(name: str, value: Any) -> Any:
     if not isinstance(value, str) or not (text := value.strip()):
         return None
-    if name in (WAIT_FOR, FAIL_WHEN):
+    if name in (WAIT_FOR, FAIL_WHEN, ADOPT_UID):
         return text
     if name == TIMEOUT_SECONDS:
         return int(text) or None if text.isascii() and text.isdigit() and len(text) < 10 else None

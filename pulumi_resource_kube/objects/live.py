@@ -16,7 +16,7 @@ from pulumi_resource_kube.diffing.merge import ignored_patterns
 from pulumi_resource_kube.diffing.projection import Projection, project
 from pulumi_resource_kube.foresight.program import Planned
 from pulumi_resource_kube.kinds.catalog import rules_for
-from pulumi_resource_kube.model.annotations import Options, declared_options, options_of
+from pulumi_resource_kube.model.annotations import Options, declared_options, options_of, without_adopt_uid
 from pulumi_resource_kube.model.errors import InputError, KubeError, PartialFailure
 from pulumi_resource_kube.model.operation import Reporter
 from pulumi_resource_kube.model.paths import Path, format_path, value_at
@@ -107,7 +107,7 @@ class LiveResource(Resource):
         return predecessor_outputs(outputs, inputs, earlier, self.kind)
 
     def plain(self, marked: Object) -> Object:
-        return plain_object(marked, self.kind)
+        return without_adopt_uid(plain_object(marked, self.kind))
 
     async def checked(self, request: CheckRequest, *, managed_by: str | None = None) -> Object:
         inputs = checked_inputs(request, self.kind, namespace=await self._placement(request), managed_by=managed_by)

@@ -107,10 +107,20 @@ class KubeObject(LiveResource):
         # When pulumi-kubernetes first applies to an object, it takes over client-side fields only from its own name.
         manager = PREDECESSOR_MANAGER if self.settings.shared_state and not self.settings.server_side_apply else holder
         create = self._creation(self.plain(request.inputs), Ownership(holder=holder, manager=manager), request.preview)
+        if not self._replaced():
+            create = replace(create, adopt_uid=declared_options(request.inputs).adopt_uid)
+        try:
+            return await self._create(create, request)
+        except KubeError as error:
+            # If this is a rename, the engine may go on to delete the old resource, which still has the object.
+            self.record.name_is_taken |= create.may_adopt and not isinstance(error, PartialFailure)
+            raise
+
+    async def _create(self, create: Create, request: CreateRequest) -> Created:
         if self.rules.procedure and (taken := await takeover.by_procedure(self, self.rules.procedure, create, request)):
             return taken
         earlier = await self._made_earlier(create)
-        if create.upsert:
+        if create.may_adopt:
             await self.guard.check_write(create)
         if self.rules.holds_data(create.desired):
             self.run.new_stores.append(create.desired)

@@ -47,7 +47,7 @@ async def _adoption(resource: LiveResource, procedure: Procedure, create: Create
     found = await _namesake(resource, procedure, create)
     if found is None:
         return None
-    if not create.upsert:
+    if not create.adopts(found):
         resource.record.name_is_taken = True
         raise _half_way(create.ref)
     update = replace(create.as_update(), previous=create.desired, stored=found)
@@ -65,16 +65,16 @@ async def _namesake(resource: LiveResource, procedure: Procedure, create: Create
         return None  # The delete takes any copy with it.
     if not create.dry_run:
         return await _look(resource, procedure, create)
-    if create.upsert and not has_unknown(create.desired):
+    if create.may_adopt and not has_unknown(create.desired):
         with contextlib.suppress(ClusterError):
             return await _look(resource, procedure, create)
     return None
 
 
 async def _look(resource: LiveResource, procedure: Procedure, create: Create) -> Object | None:
-    live = await resource.api.find(create.ref) if create.upsert else None
+    live = await resource.api.find(create.ref) if create.may_adopt else None
     if live and not is_terminating(live):
-        return live
+        return live if create.adopts(live) else None
     copy = (await read_shelf_if_allowed(resource.api, procedure, create.desired, None)).copy
     return copy.latest if copy else None
 
