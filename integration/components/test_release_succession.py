@@ -34,7 +34,8 @@ def running(cluster):
 
 @one_helm
 def test_a_chart_that_was_upgraded_becomes_a_release(make_stack, helm, cluster, tmp_path):
-    chart = drawing_chart(tmp_path / "chart", *HOOKS, hook(config_map("farewell"), "pre-delete"))
+    farewell = merged(SEEN | HOLDS_IT, {"metadata": {"name": "farewell"}})
+    chart = drawing_chart(tmp_path / "chart", *HOOKS, hook(farewell, "pre-delete"))
     stack = make_stack(UPSERT, env=helm.env)
     for greeting in "a", "b", "c":
         stack.up(as_chart(chart, values={"greeting": greeting}))
@@ -44,7 +45,7 @@ def test_a_chart_that_was_upgraded_becomes_a_release(make_stack, helm, cluster, 
     assert (running(cluster), releases(helm)) == (before, ["app"])
     assert password(cluster, SEEN) == password(cluster)
     stack.destroy()
-    assert cluster.find(config_map("farewell"))
+    assert password(cluster, farewell) == before[0]
 
 
 @pytest.mark.parametrize("hooks", [[], HOOKS], ids=["no hooks", "hooks"])
@@ -64,12 +65,13 @@ def test_a_takeover_that_fails_keeps_them_too(make_provider, helm, cluster, tmp_
 @one_helm
 def test_a_release_that_becomes_a_chart_keeps_them(make_provider, helm, cluster, tmp_path):
     provider = make_provider(UPSERT, env=helm.env)
-    chart = drawing_chart(tmp_path / "chart", hook(config_map("seed"), "post-upgrade"))
+    chart = drawing_chart(tmp_path / "chart", hook(SEEN | HOLDS_IT, "post-upgrade"))
     inputs = {"chart": chart, "name": "app", "skipAwait": True}
     provider.create("app", inputs, token=RELEASE)
     before = running(cluster)
     construct(provider, CHART, "app", inputs)
     assert running(cluster) == before
+    assert password(cluster, SEEN) == password(cluster)
 
 
 def test_an_edit_in_the_same_update_is_an_upgrade(make_provider, helm, cluster, tmp_path):

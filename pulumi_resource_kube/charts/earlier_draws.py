@@ -9,6 +9,7 @@ from pulumi_resource_kube.charts.rendering import ChartRenderer
 from pulumi_resource_kube.cluster.errors import Forbidden
 from pulumi_resource_kube.components.deployed import Deployed
 from pulumi_resource_kube.helm.draws import Sample, could_be_drawn, with_earlier_draws, with_live_draws
+from pulumi_resource_kube.helm.hook_draws import with_draws_of
 from pulumi_resource_kube.helm.hooks import EVENTS_RUN, events_of, hooks_among, objects_among
 from pulumi_resource_kube.helm.rendering import FIRST_REVISION
 from pulumi_resource_kube.helm.templating import with_blank_entries
@@ -30,24 +31,29 @@ async def taken_over(
     # Stages that exist can tell for themselves whether the chart has changed, and if it has, they upgrade it.
     if deployed.stages and not is_installing(deployed) and digests.upgrade != digests.install:
         rendered = await renderer.render(FIRST_REVISION + 1)
+    hooks = hooks_among(rendered)
     if digests.is_random:
         objects = with_earlier_draws(objects, offline, stored) or objects
+        hooks = with_draws_of(objects, hooks, offline) or hooks
     # A blank entry that the stored inputs lack would be a change, and could restart pods.
     if not earlier.is_predecessors:
         objects = list(map(with_blank_entries, objects, stored))
-    return [*objects, *map(with_blank_entries, hooks_among(rendered))]
+    return [*objects, *map(with_blank_entries, hooks)]
 
 
 async def adopted(renderer: ChartRenderer, sample: Sample, offline: Sample) -> list[Manifest] | None:
     """The install with the random values of the objects that it is about to adopt, as from a Release."""
-    if not (renderer.context.settings.upsert and offline.is_random) or _hooks_draw(sample):
+    if not (renderer.context.settings.upsert and offline.is_random):
         return None
     objects = objects_among(sample.first)
     kept = None
     with contextlib.suppress(Forbidden):
         namespace = renderer.template.namespace
         kept = await renderer.context.ask_cluster(lambda api: with_live_draws(api, objects, offline, namespace))
-    return [*kept, *map(with_blank_entries, hooks_among(sample.first))] if kept else None
+    hooks: list[Manifest] | None = hooks_among(sample.first)
+    if kept and _hooks_draw(sample):
+        hooks = with_draws_of(kept, hooks_among(sample.first), offline)
+    return [*kept, *map(with_blank_entries, hooks)] if kept and hooks is not None else None
 
 
 async def begun(

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from pulumi_resource_kube.helm.draws import with_live_draws
+from pulumi_resource_kube.helm.hook_draws import with_draws_of
 from pulumi_resource_kube.helm.hooks import HOOK, events_of, hooks_among, objects_among
 from pulumi_resource_kube.helm.rendering import FIRST_REVISION, Renderer
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -74,4 +75,5 @@ async def _as_running(renderer: Renderer, objects: ReleaseObjects, revision: int
     kept = await with_live_draws(objects.api, objects_among(rendered), sample, objects.namespace)
     if kept is None or await objects.drift(kept):
         return None
-    return kept + for_install(hooks_among(rendered), runs_upgrade_hooks=False)
+    hooks = hooks_among(rendered)
+    return kept + for_install(with_draws_of(kept, hooks, sample) or hooks, runs_upgrade_hooks=False)

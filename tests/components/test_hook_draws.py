@@ -1,0 +1,45 @@
+"""A hook gets the random values that the objects keep."""
+
+import base64
+import hashlib
+
+import pytest
+
+from pulumi_resource_kube.helm.draws import Sample
+from pulumi_resource_kube.helm.hook_draws import with_draws_of
+from pulumi_resource_kube.manifests.objects import Manifest
+
+
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+def secret(text):
+    return Manifest(
+        {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "data": {"key": encoded(text)}}
+    )
+
+
+def hook(text, event="pre-delete"):
+    metadata = {"name": "farewell", "annotations": {"helm.sh/hook": event}}
+    return Manifest({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"key": text, "n": "1"}})
+
+
+def settled(quote, event="pre-delete"):
+    sample = Sample(*([secret(drawn), hook(quote(drawn), event)] for drawn in ("first-draw", "other-draw")))
+    return with_draws_of([secret("in-use")], [hook(quote("third-draw"), event)], sample)
+
+
+@pytest.mark.parametrize(
+    "quote",
+    [str, encoded, "postgres://app:{}@db".format, lambda drawn: encoded(f"user:{drawn}"), lambda drawn: "constant"],
+    ids=["itself", "base64", "in a URL", "in other base64", "not at all"],
+)
+def test_a_hook_that_quotes_a_value_gets_the_one_in_use(quote):
+    assert settled(quote) == [hook(quote("in-use"))]
+
+
+@pytest.mark.parametrize("work", [str.upper, lambda drawn: hashlib.sha256(drawn.encode()).hexdigest()])
+def test_one_that_works_on_it_cannot_be_settled_unless_it_never_runs(work):
+    assert settled(work) is None
+    assert settled(work, "test")
