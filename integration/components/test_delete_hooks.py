@@ -3,11 +3,12 @@
 import psutil
 import pytest
 
-from integration.components.samples import CHART, GREETING, hook, job, program, write_chart
+from integration.components.samples import CHART, GREETING, assert_no_leak, hook, job, program, write_chart
 from integration.components.test_hooks import writes_during
 from integration.harness.manifests import config_map
 from integration.harness.pod_behaviours import CRASH, HOLD
 from integration.harness.polling import eventually
+from integration.harness.wire import Secret
 
 FAREWELL = hook(config_map("farewell"), "pre-delete")
 EPITAPH = hook(config_map("epitaph"), "post-delete")
@@ -26,15 +27,33 @@ def test_they_run_after_a_failed_install_and_beside_an_unrelated_failure(stack, 
     assert "configmaps/farewell" in writes_during(cluster, lambda: stack.up(taken, continue_on_error=True, check=False))
 
 
-def test_they_are_named_if_the_install_never_became_ready(stack, cluster, tmp_path):
-    chart = write_chart(tmp_path, job("work"), FAREWELL)
+def test_they_run_before_any_object_goes_if_the_install_never_became_ready(stack, cluster, namespace, tmp_path):
+    farewell = hook(config_map("farewell", key="{{ .Values.key }}"), "pre-delete")
+    chart = write_chart(tmp_path, job("work"), config_map("part"), GREETING, farewell, EPITAPH)
     cluster.node.steer(CRASH)
-    assert "are ready: ConfigMap farewell" in stack.up(program(CHART, chart=chart), check=False).output
-    assert "without its pre-delete hooks: ConfigMap" in stack.destroy().output
+    assert not stack.up(program(CHART, chart=chart, values={"key": Secret("canary-of-a-hook")}), check=False).ok
+    part = stack.resources()[f"app:{namespace}/part"]["urn"]
+    assert writes_during(cluster, lambda: stack.destroy(target=part, target_dependents=True)) == ["-configmaps/part"]
 
-    stack.up(program(CHART, chart=chart, skipAwait=True))
-    assert "without its pre-delete hooks" not in stack.destroy().output
-    assert not cluster.find(job("work"))
+    first, *others = writes_during(cluster, stack.destroy)
+    assert first == "configmaps/farewell"
+    assert [each for each in others if each[0] != "-"] == ["configmaps/epitaph"]
+    assert "-configmaps/app" in others
+
+
+def test_one_that_fails_does_not_keep_an_install_that_never_became_ready(stack, cluster, tmp_path):
+    farewell = hook(job("farewell"), "pre-delete")
+    farewell["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "KEY", "value": "{{ .Values.key }}"}]
+    chart = write_chart(tmp_path, job("work"), farewell)
+    cluster.node.steer(CRASH.but(log="bad key canary-of-a-hook"), image="example.invalid/run:1")
+    assert not stack.up(program(CHART, chart=chart, values={"key": Secret("canary-of-a-hook")}), check=False).ok
+
+    output = stack.up(lambda: None).output
+    assert "the pre-delete hook Job" in output
+    assert "removed all the same" in output
+    assert "without its pre-delete hooks" not in output
+    assert_no_leak("canary-of-a-hook", output)
+    assert not any(map(cluster.find, [job("work"), job("farewell")]))
 
 
 def test_a_targeted_destroy_runs_them_only_for_the_whole_chart(stack, cluster, namespace, tmp_path):

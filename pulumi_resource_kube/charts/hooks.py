@@ -75,6 +75,10 @@ from pulumi_resource_kube.waiting.policy import wait_policy
 _SIGNS_OF_AN_INSTALL = 3
 
 
+class HookFailed(KubeError):
+    pass
+
+
 class Hooks(Resource):
     """One stage. Its inputs are `StageInputs`."""
 
@@ -125,6 +129,13 @@ class Hooks(Resource):
         return request.old_outputs
 
     async def delete(self, request: StoredRequest) -> None:
+        try:
+            await self.uninstall(request)
+        except HookFailed as error:
+            way_out = f"To go on without these hooks, run `pulumi state delete {shlex.quote(request.urn.text)}`."
+            raise KubeError(f"{error}\n{way_out}") from None
+
+    async def uninstall(self, request: StoredRequest) -> None:
         if self.record.is_declared or (
             not is_destroy() and await self.run.stack.has_moved(request.urn.text, self.operation)
         ):
@@ -143,7 +154,7 @@ class Hooks(Resource):
         if goes_first and inputs.pre_delete_hooks:
             self.report.warn(
                 f"This run has deleted the chart without its pre-delete hooks: {', '.join(inputs.pre_delete_hooks)}. "
-                "Unless an earlier run began the removal, they never ran, because the install never became ready."
+                "Unless an earlier run began the removal, they never ran."
             )
         left = [*reveal(request.outputs)["objects"], *inputs.later_hooks]
         runner = self._runner(inputs, left)
@@ -151,12 +162,7 @@ class Hooks(Resource):
             if hooks:
                 self.report.warn("The pre-delete hooks are not run, because the chart's objects are gone already.")
         else:
-            try:
-                await runner.run(hooks, event)
-            except KubeError as error:
-                raise KubeError(
-                    f"{error}\nTo go on without these hooks, run `pulumi state delete {shlex.quote(request.urn.text)}`."
-                ) from None
+            await runner.run(hooks, event)
         if event == "post-delete":
             await runner.find_unrecorded(inputs.manifests, refs_from(inputs.later_prefixes))
         await runner.clear(chart_is_gone=bool(inputs.lasting_objects) and not remaining)
@@ -340,7 +346,7 @@ class HookRunner(Struct, kw_only=True):
                     await self._delete(live)
             # A wait's advice is about annotations that a hook does not heed.
             outcome = error.headline if isinstance(error, NotReady) else f"{hook.ref} failed: {error}"
-            raise KubeError(f"the {event} hook {outcome}") from None
+            raise HookFailed(f"the {event} hook {outcome}") from None
         return live
 
     async def _start(self, hook: Manifest) -> Object:

@@ -42,7 +42,7 @@ class StageInputs(Struct, frozen=True, kw_only=True, rename="camel"):
     # It is deleted last, so it clears up the second's hooks, by name or by `generateName`.
     later_hooks: Sequence[Object] = ()
     later_prefixes: Sequence[Object] = ()
-    # Their names, for a warning if there is no second stage to run them.
+    # Their names, which can be read in state even where the hooks are secret.
     pre_delete_hooks: Sequence[str] = ()
     # For the second stage: what the first was created for.
     first_event: Any = None

@@ -156,7 +156,8 @@ class Stages(Struct, frozen=True):
     def _inputs(self, stage: str, bodies: Sequence[Object]) -> StageInputs:
         """What both stages are told."""
         digests = self.revision.digests
-        events = events_of_stage(stage)
+        # The first has the pre-delete hooks too, for an install that never comes to the second.
+        events = events_of_stage(stage) | {"pre-delete"}
 
         def marked(digest: str) -> Secret | str:
             return Secret(digest) if self.is_secret else digest
@@ -259,14 +260,12 @@ class Stages(Struct, frozen=True):
 
     def _held_hooks_note(self) -> str | None:
         """For an object that does not become ready, and so keeps the second stage from being written."""
-        events = {"post-install", "post-upgrade"} if self._stored("post") else events_of_stage("post")
-        held = [str(hook.ref) for hook in self.hooks if events_of(hook) & events]
+        held = [str(hook.ref) for hook in self.hooks if events_of(hook) & {"post-install", "post-upgrade"}]
         if not held or self.context.inputs.flag("skipAwait"):
             return None
         return (
             f"These hooks of {self.context.request.name} are held back until all its objects are ready: "
-            f"{', '.join(held)}. If the objects need one of them to become ready, or a pre-delete hook must run when "
-            "you remove the Chart, first update with skipAwait on the Chart."
+            f"{', '.join(held)}. If the objects need one of them to become ready, set skipAwait on the Chart."
         )
 
 

@@ -115,6 +115,10 @@ class Urn(Struct, frozen=True):
         return self.text.split("::")[2].split("$")
 
     @property
+    def is_in_chart(self) -> bool:
+        return any(parent.endswith(":helm.sh/v4:Chart") for parent in self.types[-2:-1])
+
+    @property
     def is_default_provider(self) -> bool:
         return self.name == "default" or self.name.startswith("default_")
 

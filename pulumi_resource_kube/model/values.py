@@ -14,6 +14,10 @@ from msgspec import Struct
 Object = dict[str, Any]
 
 
+# The key by which Pulumi tells a secret, an asset and the like from a map, on the wire and in state.
+SIGNATURE_KEY = "4dabf18193072939515e22adb298388d"
+
+
 class Unknown(enum.Enum):
     UNKNOWN = "unknown"
 

@@ -84,8 +84,7 @@ async def construct(
 
 def _asks_for_transformed(request: ConstructRequest, registrar: Registrar) -> bool:
     """It is the engine's echo of `Registrar.transformed`: an object's type, directly under a Chart."""
-    types = registrar.urns[0].types
-    return request.token not in COMPONENTS and len(types) > 1 and types[-2].endswith(":helm.sh/v4:Chart")
+    return request.token not in COMPONENTS and registrar.urns[0].is_in_chart
 
 
 def _outputs_to_store(resources: list[Registered] | None, context: ComponentContext) -> Object:

@@ -145,18 +145,21 @@ class Provider:
         return replace(found, outputs=self.run.cluster_guard.stamped(stored, request.outputs))
 
     async def delete(self, request: StoredRequest, operation: Operation) -> None:
-        resource = await self._resource(
-            request.urn,
-            request.inputs or request.outputs,
-            _timed(operation, request.inputs),
-            self.run.record_for_delete(request),
-        )
+        record = self.run.record_for_delete(request)
+        properties = request.inputs or request.outputs
+        operation = _timed(operation, request.inputs)
+        resource = await self._resource(request.urn, properties, operation, record)
         try:
             await self._verify_cluster(resource, request.outputs)
+            if request.urn.is_in_chart and isinstance(resource, KubeObject):
+                from pulumi_resource_kube.charts.unfinished_install import run_pre_delete_hooks
+
+                await run_pre_delete_hooks(resource.context, request.urn)
+                resource = await self._resource(request.urn, properties, operation.restarted(), record)
             await resource.delete(request)
         except NO_WAY_TO_CLUSTER as error:
             self._drop_or_fail(error, operation)
-        resource.record.replaced = None
+        record.replaced = None
 
     @contextlib.contextmanager
     def _writing(

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.values import UNKNOWN, Asset, Object, Secret
+from pulumi_resource_kube.model.values import SIGNATURE_KEY, UNKNOWN, Asset, Object, Secret
 from pulumi_resource_kube.model.verbs import Registered
 from pulumi_resource_kube.rpc.protocol import struct
 
 DEEPEST_NESTING = 200
 
-_SIGNATURE = "4dabf18193072939515e22adb298388d"
 _SECRET = "1b47061264138c4ac30d75fd1eb44270"
 _OUTPUT = "d0e6a833031e9bbcd3f4e8bde6ca49a4"
 _REFERENCE = "5cf8f73096256a8f31e491e813e4eb8e"
@@ -73,7 +72,7 @@ def _decode(value: struct.Value, depth: int) -> Any:
         raise KubeError(f"a value is nested more than {DEEPEST_NESTING} levels deep, which is the limit. Flatten it.")
     if kind == "struct_value":
         decoded = decode(value.struct_value, depth + 1)
-        return _special(decoded) if _SIGNATURE in decoded else decoded
+        return _special(decoded) if SIGNATURE_KEY in decoded else decoded
     if kind == "list_value":
         return [_decode(item, depth + 1) for item in value.list_value.values]
     if kind == "number_value":
@@ -88,7 +87,7 @@ def _number(number: float) -> int | float:
 
 
 def _special(fields: Object) -> Any:
-    signature = fields[_SIGNATURE]
+    signature = fields[SIGNATURE_KEY]
     if signature == _SECRET:
         return _secret(fields.get("value"))
     if signature == _OUTPUT:
@@ -143,8 +142,8 @@ def encode_value(value: Any, into: struct.Value) -> None:
 
 def _signed(value: Secret | Asset | Registered) -> Object:
     if isinstance(value, Secret):
-        return {_SIGNATURE: _SECRET, "value": value.value}
+        return {SIGNATURE_KEY: _SECRET, "value": value.value}
     if isinstance(value, Registered):
-        return {_SIGNATURE: _REFERENCE, "urn": value.urn} | ({} if value.id is None else {"id": value.id})
+        return {SIGNATURE_KEY: _REFERENCE, "urn": value.urn} | ({} if value.id is None else {"id": value.id})
     parts = {"hash": value.hash, "text": value.text, "path": value.path, "uri": value.uri}
-    return {_SIGNATURE: _ASSET} | {name: part for name, part in parts.items() if part is not None}
+    return {SIGNATURE_KEY: _ASSET} | {name: part for name, part in parts.items() if part is not None}

@@ -23,7 +23,7 @@ from pulumi_resource_kube.run.data_guard import DataGuard
 from pulumi_resource_kube.run.naming import PublicNames
 from pulumi_resource_kube.run.owned_claims import OwnedClaims
 from pulumi_resource_kube.run.reviews import Reviews
-from pulumi_resource_kube.run.stack import Stack
+from pulumi_resource_kube.run.stack import Exported, Stack
 from pulumi_resource_kube.run.state import uid_of
 
 
@@ -88,6 +88,9 @@ class Run:
         self.rolled: set[str | None] = set()
         # By a resource's name, what to add if its wait fails. The engine would not stay for a component to say it.
         self.failure_notes: dict[str, str] = {}
+        # By a Chart's child, the first stage of hooks if there is no second; and by that, the turn to play the second.
+        self.lone_stages = Shared[dict[str, Exported]]()
+        self.second_stages = defaultdict[str, Shared[bool]](Shared)
         # The receipt of each file that this run has rendered.
         self.receipts: dict[Path, str] = {}
         self._records: dict[Urn, Record] = {}

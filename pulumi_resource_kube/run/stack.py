@@ -1,6 +1,7 @@
 """The stack's state, for the few questions that the engine's calls leave open. It comes from `pulumi stack export`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from msgspec import Struct, field
@@ -10,7 +11,7 @@ from pulumi_resource_kube.cluster.retry import backoff
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import HOOKS, PACKAGE, PREDECESSOR_PACKAGE, RELEASE, Kind, Ref, Urn
-from pulumi_resource_kube.model.values import Object, dig, maps_in, reveal
+from pulumi_resource_kube.model.values import SIGNATURE_KEY, Object, Secret, dig, maps_in, reveal
 from pulumi_resource_kube.ownership.handover import claiming_release
 from pulumi_resource_kube.run.command import engine_command
 
@@ -146,6 +147,12 @@ class Stack:
         resources = await self.resources(operation, fresh=True)
         return any(each.urn == urn and each.provider != self._provider for each in resources)
 
+    async def inputs_with_secrets(self, resource: Exported, operation: Operation) -> Object:
+        """With their markers. This alone has the engine decrypt the state."""
+        resources = await _export(operation, "--show-secrets")
+        inputs: Object = _marked(next((each for each in resources if each.urn == resource.urn), resource).inputs)
+        return inputs
+
     def _is_ours(self, provider: Exported) -> bool:
         if self._is_successor:
             # A secret kubeconfig cannot be compared, so the provider that this one replaces is known by its URN.
@@ -169,13 +176,23 @@ def _chosen_cluster(config: Object) -> Object:
     return {key: config[key] for key in _CLUSTER_KEYS if config.get(key)}
 
 
-async def _export(operation: Operation) -> list[Exported]:
+def _marked(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_marked, value))
+    if not isinstance(value, dict):
+        return value
+    if SIGNATURE_KEY in value and "plaintext" in value:
+        return Secret(_marked(msgspec.json.decode(value["plaintext"])))
+    return {key: _marked(item) for key, item in value.items()}
+
+
+async def _export(operation: Operation, *flags: str) -> list[Exported]:
     """Empty if no engine started the plugin."""
     from pulumi_resource_kube.manifests.programs import run_program
 
     if (engine := engine_command()) is None:
         return []
-    command = [engine.executable, "stack", "export", "--non-interactive", *engine.stack_flags]
+    command = [engine.executable, "stack", "export", "--non-interactive", *engine.stack_flags, *flags]
     environment = {"PULUMI_SKIP_UPDATE_CHECK": "true"}
     failures = 0
     while True:
