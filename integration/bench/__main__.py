@@ -15,6 +15,7 @@ BENCHMARKS = (
     "archive",
     "components",
     "far_cluster",
+    "far_charts",
     "request_counts",
     "memory",
     "waits",
