@@ -25,6 +25,8 @@ Or put that folder first on PATH. `pulumi preview` should then show no change. T
 
 def main(argv: Sequence[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
+    if sys.stdout is None:
+        _parser().exit(2, "error: standard output is closed. To discard it, send it to the null device.\n")
     if argv and argv[0] in _COMMANDS:
         sys.exit(_COMMANDS[argv[0]](argv[1:]))
     arguments = _parser().parse_args(argv)

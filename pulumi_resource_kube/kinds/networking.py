@@ -53,7 +53,7 @@ def ingress_readiness(ingress: Object, look: Look) -> Verdict:
     if not _has_address(ingress):
         return Waiting("no ingress controller has given it an address")
     wanted = _backend_services(ingress)
-    services = look(Query(SERVICE, ingress["metadata"]["namespace"])) if wanted else None
+    services = look(Query(SERVICE, ingress["metadata"]["namespace"], names=frozenset(wanted))) if wanted else None
     if services is not None and (missing := wanted - {service["metadata"]["name"] for service in services}):
         return Ready(f"it routes to Services that do not exist yet: {', '.join(sorted(missing))}")
     return Ready()

@@ -80,7 +80,7 @@ def claim_readiness(claim: Object, look: Look) -> Verdict:
     if not class_name or dig(claim, "spec", "volumeName") or dig(claim, "metadata", "annotations", _SELECTED_NODE):
         return Waiting("no volume is bound to it")
 
-    classes = look(Query(STORAGE_CLASS, None, fields=f"metadata.name={class_name}"))
+    classes = look(Query(STORAGE_CLASS, None, fields=f"metadata.name={class_name}", names=frozenset([class_name])))
     if classes is None:
         return Unsure("it is not bound yet, and its StorageClass, which may bind only on first use, cannot be listed")
     if not classes:

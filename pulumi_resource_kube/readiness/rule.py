@@ -58,14 +58,16 @@ class Query(Struct, frozen=True):
     labels: Selector = ()
     fields: str | None = None
     prefix: str = ""
+    names: frozenset[str] | None = None
     optional: bool = False
     """The answer only explains a wait or cuts it short, so a quick wait does not pay for it."""
 
     def selects(self, obj: Object) -> bool:
-        """By labels and the start of the name. Only the server applies `fields`."""
+        """By labels and name. Only the server applies `fields`."""
         name = obj["metadata"]["name"]
         labels = obj["metadata"].get("labels") or {}
-        return name.startswith(self.prefix) and all(requirement.holds(labels) for requirement in self.labels)
+        is_named = name.startswith(self.prefix) and (self.names is None or name in self.names)
+        return is_named and all(requirement.holds(labels) for requirement in self.labels)
 
 
 # Answers None when it does not know: the account may not list the kind, or an optional answer has not arrived.

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from pulumi_resource_kube.manifests.objects import Manifest, manifests_in
 from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.errors import InputError, KubeError
-from pulumi_resource_kube.model.refs import GroupKind
+from pulumi_resource_kube.model.paths import children
+from pulumi_resource_kube.model.refs import GroupKind, labels_of
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.yaml_reader import LARGEST_INPUT_BYTES, read_documents
 from pulumi_resource_kube.readiness.rule import Failed, Look, Query, Ready, Unsure, Verdict, Waiting
@@ -37,15 +38,45 @@ def report_readiness(file: str) -> bool:
 def judge_saved(manifests: Sequence[Manifest]) -> list[Verdict]:
     """As `waitFor: ready` would, or by an object's own `waitFor` and `failWhen`. The others are all that it can see."""
     objects = [each.with_metadata(name=each.ref.name, namespace=each.ref.namespace or "").body for each in manifests]
-    by_place: dict[tuple[GroupKind, str], list[Object]] = defaultdict(list)
+    by_place = defaultdict[tuple[GroupKind, str], _Index](_Index)
     for manifest, obj in zip(manifests, objects, strict=True):
-        by_place[manifest.kind.group_kind, obj["metadata"]["namespace"]].append(obj)
+        by_place[manifest.kind.group_kind, obj["metadata"]["namespace"]].add(obj)
 
     def look(query: Query) -> Sequence[Object] | None:
         saved = by_place.get((query.kind.group_kind, query.namespace or ""))
-        return saved and [obj for obj in saved if query.selects(obj)]
+        return saved.select(query) if saved else None
 
     return [_judge(manifest, obj, look) for manifest, obj in zip(manifests, objects, strict=True)]
+
+
+class _Index:
+    """The objects of one kind and namespace. A query looks only at those that meet its narrowest term."""
+
+    def __init__(self) -> None:
+        self._objects: list[Object] = []
+        self._by_name = defaultdict[str, list[int]](list)
+        # By key and value, and under None by key alone.
+        self._by_label = defaultdict[tuple[str, str | None], list[int]](list)
+
+    def add(self, obj: Object) -> None:
+        position = len(self._objects)
+        self._objects.append(obj)
+        self._by_name[obj["metadata"]["name"]].append(position)
+        for key, value in children(labels_of(obj)):
+            self._by_label[str(key), None].append(position)
+            self._by_label[str(key), str(value)].append(position)
+
+    def select(self, query: Query) -> list[Object]:
+        terms: list[list[Sequence[int]]] = [[range(len(self._objects))]]
+        if query.names is not None:
+            terms.append([self._by_name[name] for name in query.names])
+        for label in query.labels:
+            if not label.negated:
+                values: Sequence[str | None] = [str(value) for value in label.values] or [None]
+                terms.append([self._by_label[label.key, value] for value in values])
+        narrowest = min(terms, key=lambda term: sum(map(len, term)))
+        candidates = (self._objects[position] for position in sorted(set().union(*narrowest)))
+        return [obj for obj in candidates if query.selects(obj)]
 
 
 def _judge(manifest: Manifest, obj: Object, look: Look) -> Verdict:
@@ -63,6 +94,8 @@ def _judge(manifest: Manifest, obj: Object, look: Look) -> Verdict:
 
 def _read(file: str) -> list[Manifest]:
     source = "standard input" if file == "-" else file
+    if file == "-" and sys.stdin is None:
+        raise KubeError("standard input is closed. Name a file, or pipe the objects in.")
     try:
         with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
             content = stream.read(LARGEST_INPUT_BYTES + 1)

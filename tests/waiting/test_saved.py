@@ -5,11 +5,13 @@ import json
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 import yaml
 
 from pulumi_resource_kube.cli import main
+from pulumi_resource_kube.readiness.rule import Query
 from tests.readiness.samples import an, pod, workload, written
 
 READY = an("Widget", status=written("Ready"), name="a")
@@ -112,6 +114,49 @@ def test_a_closed_pipe_is_no_error_and_leaves_the_exit_status(obj, status):
     ended = subprocess.run(command, input=json.dumps(obj).encode(), stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (ended.returncode, ended.stderr) == (status, b"")
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        ("ready - <&-", 2, "error: standard input is closed"),
+        ("ready - >&-", 2, "error: standard output is closed"),
+        ("stand-in folder >&-", 2, "error: standard output is closed"),
+        ("ready - <&- 2>&-", 2, ""),
+        ("ready saved.json <&- >/dev/null", 0, ""),
+    ],
+)
+def test_a_closed_stream_is_explained(tmp_path, words, status, said):
+    (tmp_path / "saved.json").write_text(json.dumps(READY))
+    command = ["sh", "-c", f'"$0" -c "from pulumi_resource_kube.cli import main; main()" {words}', sys.executable]
+    ended = subprocess.run(command, input="", capture_output=True, text=True, cwd=tmp_path, check=False)
+    assert (ended.returncode, ended.stderr.partition(".")[0]) == (status, said)
+
+
+def application(number):
+    """A Service with its pod and its Ingress. One label is the same in every application."""
+    name = f"app-{number}"
+    labels = {"part-of": "shop", "app": name}
+    metadata = {"name": name, "namespace": "shop", "labels": labels}
+    ingress = {
+        "spec": {"defaultBackend": {"service": {"name": name}}},
+        "status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}},
+    }
+    return [
+        {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"selector": labels}},
+        pod() | {"metadata": metadata},
+        {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": metadata, **ingress},
+    ]
+
+
+def test_the_work_grows_as_the_objects_do(run):
+    def comparisons(count):
+        with mock.patch.object(Query, "selects", autospec=True, side_effect=Query.selects) as selects:
+            _, lines, _ = run(json.dumps(listed([obj for number in range(count) for obj in application(number)])))
+        assert not [line for line in lines if line.startswith("unsure") or "do not exist" in line]
+        return selects.call_count
+
+    assert comparisons(100) == 10 * comparisons(10) > 0
 
 
 def test_ctrl_c_ends_it_quietly(run, monkeypatch):
