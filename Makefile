@@ -71,8 +71,7 @@ conformance: $(READY) ## Check a plugin against the engine's contract; try ARGS=
 windows: $(READY) ## Check the plugin on Python for Windows; needs Wine
 	@$(BIN)/python -m integration.windows $(ARGS)
 
-dist: $(READY) ## Build the wheel, and the archives for `pulumi plugin install`
-	$(BIN)/python release/build_archive.py
+dist: $(READY) ## Build the wheel, and the archive for `pulumi plugin install`
 	$(BIN)/python release/build_self_contained.py
 
 lock: $(READY) ## Lock the self-contained archive's dependencies; ARGS=--upgrade takes the newest

@@ -6,7 +6,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -44,21 +43,11 @@ def source(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def dist(source, tmp_path_factory):
-    """What `make dist` builds."""
+def wheel(source, tmp_path_factory):
+    """As `make dist` builds it."""
     output = tmp_path_factory.mktemp("dist")
-    run(sys.executable, source / "release" / "build_archive.py", output)
-    return output
-
-
-@pytest.fixture(scope="module")
-def wheel(dist):
-    return dist / f"pulumi_resource_kube-{__version__}-py3-none-any.whl"
-
-
-@pytest.fixture(scope="module")
-def archive(dist):
-    return dist / f"{EXECUTABLE}-v{__version__}.tar.gz"
+    run(sys.executable, "-I", "-m", "build", "--quiet", "--outdir", output, source)
+    return output / f"pulumi_resource_kube-{__version__}-py3-none-any.whl"
 
 
 @pytest.fixture(scope="module")
@@ -130,33 +119,6 @@ def test_wheel_by_uv_tool_then_registered_with_pulumi(stack, cluster, wheel, ind
 def test_git_url_by_pip(stack, cluster, source, index, tmp_path):
     put_on_path(stack, pip_install(tmp_path / "venv", f"git+{source.as_uri()}", index))
     deploy(stack, cluster)
-
-
-def test_archive_installs_itself_once_despite_a_failure_and_a_race(stack, cluster, archive, index, background):
-    stack.pulumi("plugin", "install", "resource", "kube", __version__, file=archive)
-    launcher = stack.folder / "home" / "plugins" / f"resource-kube-v{__version__}" / EXECUTABLE
-
-    offline = run(launcher, "--version", env=index | {"PIP_FIND_LINKS": str(stack.project)}, check=False)
-    assert (offline.returncode, offline.stdout) == (1, "")
-    assert "a package index" in offline.stderr
-    assert "Traceback" not in offline.stderr
-
-    rival = background(run, launcher, "--version", env=index)
-    (stack.project / "grpc.py").write_text("raise SystemExit('imported from the folder of the program')")
-    stack.env["PYTHONPATH"] = stack.project
-    assert not deploy(stack, cluster).warnings
-    assert rival.result().stdout == f"{__version__}\n"
-    assert run(launcher, "--version").stderr == ""
-
-
-def test_launcher_says_when_there_is_no_python(archive, tmp_path):
-    with tarfile.open(archive) as tar:
-        (launcher := tmp_path / EXECUTABLE).write_bytes(tar.extractfile(EXECUTABLE).read())
-    for needed in "dirname", "readlink":
-        (tmp_path / needed).symlink_to(shutil.which(needed))
-    launch = run("/bin/sh", launcher, env={"PATH": str(tmp_path)}, check=False)
-    assert (launch.returncode, launch.stdout) == (1, "")
-    assert "needs Python 3.11" in launch.stderr
 
 
 def test_source_folder_as_the_python_host_runs_it(stack, cluster, source, index, tmp_path):

@@ -46,8 +46,7 @@ def archive(tmp_path_factory, worker_id):
     dist = (base if worker_id == "master" else base.parent) / "self-contained"
     with FileLock(dist.with_suffix(".lock")):
         if not (dist / "unpacked").exists():
-            for script in "build_archive.py", "build_self_contained.py":
-                run(sys.executable, RELEASE / script, dist)
+            run(sys.executable, RELEASE / "build_self_contained.py", dist)
             (dist / "unpacked").mkdir()
             run("tar", "-xf", *dist.glob(ARCHIVES), "-C", dist / "unpacked")
     return next(dist.glob(ARCHIVES))

@@ -1,4 +1,4 @@
-"""Build this platform's self-contained archive from the wheel in dist/, or in a given folder.
+"""Build the sdist, the wheel and this platform's self-contained archive, into dist/ or a given folder.
 
 The interpreter comes from conda-forge and not from this machine, so the archive asks no more of a system than
 conda-forge does, whatever it was built on.
@@ -32,6 +32,7 @@ def build(output: Path) -> Path:
     machine = platform.machine().lower()
     target = f"{platform.system().lower()}-{ARCHITECTURES.get(machine, machine)}"
     archive = output / f"pulumi-resource-kube-v{__version__}-{target}.tar.gz"
+    subprocess.run([sys.executable, "-I", "-m", "build", "--quiet", "--outdir", output, RELEASE.parent], check=True)
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch).resolve()
         prefix, contents = work / "prefix", work / "contents"

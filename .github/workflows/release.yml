@@ -41,7 +41,6 @@ jobs:
       - name: Build
         run: |
           python -m pip install --editable '.[dev]'
-          python release/build_archive.py
           python release/build_self_contained.py
           echo "VERSION=$(pulumi-resource-kube --version | tr -d '\r')" >> "$GITHUB_ENV"
           python -m pip uninstall --yes pulumi-resource-kube # Pulumi would prefer this copy on PATH
