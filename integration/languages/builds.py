@@ -18,17 +18,20 @@ from pulumi_resource_kube.rpc.parameterize import package_schema
 
 EXAMPLES = ROOT / "examples"
 DRIVERS = Path(__file__).with_name("drivers")
+MAIN_FILES = {"python": "__main__.py", "typescript": "index.ts", "go": "main.go"}
 NODE_PACKAGES = ["@pulumi/pulumi@3.279.0", "@types/node@20.19.0", "typescript@5.9.3"]
 
 
 @contextlib.contextmanager
-def built_example(language):
-    """The command that deploys the example. It takes the project's folder and the stack's name."""
+def built_example(language, program=None):
+    """The command that deploys the example, or else `program`. It takes the project's folder and the stack's name."""
     # Always the same folder, because Go's build cache goes by path.
     (folder := CACHE / "examples" / language).mkdir(parents=True, exist_ok=True)
     with folder.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         shutil.copytree(EXAMPLES / language, folder, dirs_exist_ok=True)
+        if program:
+            shutil.copy(program, folder / MAIN_FILES[language])
         yield {"python": _python, "typescript": _typescript, "go": _go}[language](folder)
 
 

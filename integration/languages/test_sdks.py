@@ -24,5 +24,7 @@ from pulumi_resource_kube.rpc.parameterize import package_schema
     ],
 )
 def test_an_sdk_is_generated_with_short_module_names_and_aliases(tmp_path, language, file, texts):
-    source = (generate_sdk(language, json.loads(package_schema()), tmp_path) / file).read_text()
+    sdk = generate_sdk(language, json.loads(package_schema()), tmp_path)
+    assert all(any(sdk.rglob(f"{name}*.*")) for name in ("ExistingObject", "ListObjects"))
+    source = (sdk / file).read_text()
     assert [text for text in texts if text not in source] == []

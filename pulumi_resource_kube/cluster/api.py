@@ -103,13 +103,20 @@ class Api:
         namespace: str | None = None,
         *,
         size: int,
+        labels: str | None = None,
         fields: str | None = None,
         metadata_only: bool = False,
     ) -> AsyncIterator[Object]:
         token = None
         while True:
             page = await self.list(
-                kind, namespace, fields=fields, limit=size, continue_token=token, metadata_only=metadata_only
+                kind,
+                namespace,
+                labels=labels,
+                fields=fields,
+                limit=size,
+                continue_token=token,
+                metadata_only=metadata_only,
             )
             yield page
             if not (token := page["metadata"].get("continue")):

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from pulumi_resource_kube.cluster.api import Api
@@ -25,6 +25,7 @@ MOST_POLLS_BETWEEN_ATTEMPTS = 30
 PAGE_SIZE = 250
 
 Listener = Callable[[Object], None]
+T = TypeVar("T")
 Subscriber = TypeVar("Subscriber")
 AnyStream = TypeVar("AnyStream", bound="Stream[Any]")
 
@@ -32,6 +33,18 @@ AnyStream = TypeVar("AnyStream", bound="Stream[Any]")
 def version_of(resource_version: str | None) -> int:
     """Versions of one kind are ordered as numbers. Zero for an aggregated API that has other ideas."""
     return int(resource_version) if resource_version and resource_version.isdecimal() else 0
+
+
+async def outlasting_restart(api: Api, ref: Ref, read: Callable[[Api, Ref], Awaitable[T]]) -> T:
+    """For a read in the middle of a wait, which has been allowed before."""
+    give_up_at = time.monotonic() + min(RESTART_REFUSAL_SECONDS, api.operation.remaining)
+    while True:
+        try:
+            return await read(api, ref)
+        except Forbidden:
+            if time.monotonic() >= give_up_at:
+                raise
+        await api.operation.pause_to_retry(REFUSAL_PAUSE_SECONDS, f"the read of {ref}")
 
 
 class Followed:
@@ -69,7 +82,7 @@ class Followed:
         """Ask the server, if events may have been missed or this is the last chance."""
         if (self._behind or not self._api.operation.remaining) and not self.gone:
             self._behind = False
-            found = await self._find()
+            found = await outlasting_restart(self._api, self.ref, Api.find)
             if found and found["metadata"].get("uid") == self._uid:
                 self._keep(found)
             else:
@@ -89,16 +102,6 @@ class Followed:
                         self.see(event["object"], deleted=event["type"] == "DELETED")
                     if self._saw_the_end:
                         return
-
-    async def _find(self) -> Object | None:
-        give_up_at = time.monotonic() + min(RESTART_REFUSAL_SECONDS, self._api.operation.remaining)
-        while True:
-            try:
-                return await self._api.find(self.ref)
-            except Forbidden:
-                if time.monotonic() >= give_up_at:
-                    raise
-            await self._api.operation.pause_to_retry(REFUSAL_PAUSE_SECONDS, f"the read of {self.ref}")
 
     def _keep(self, obj: Object) -> None:
         if version_of(obj["metadata"].get("resourceVersion")) >= self.version:

@@ -75,6 +75,15 @@ class Forecast:
             if has_secrets:
                 self._program.with_secrets.add(ref_of(obj))
 
+    def await_object(self, api: Api, obj: Object) -> None:
+        """The update will wait for an object that someone else makes. Any part of `obj` may be unknown."""
+        if has_unknown([obj["apiVersion"], obj["kind"]]) or not isinstance(obj["metadata"], dict):
+            self.lose_sight(api)
+            return
+        self._program.await_object(obj)
+        namespace = ref_of(obj).namespace
+        self._tell_neighbours(api, None if has_unknown(namespace) else namespace)
+
     def lose_sight(self, api: Api) -> None:
         """The update will write objects that this preview cannot list."""
         self._program.is_partly_hidden = True

@@ -132,6 +132,7 @@ class Program:
         self._declared: set[Ref] = set()
         self._makers: dict[Ref, Maker] = {}
         self._promised: set[str] = set()
+        self._awaited: set[Ref] = set()
 
     def declare(self, obj: Object, *, is_due: bool = False) -> None:
         """The program has the object, whether or not the update writes it."""
@@ -149,6 +150,13 @@ class Program:
             lacks = frozenset((need.ref, need.key) for need in needs_of(obj))
             reaches_far = rules.is_custom or has_own_account(obj)
             self._makers[ref] = Maker(ref.namespace, is_due, reaches_far, frozenset(names), lacks)
+
+    def await_object(self, obj: Object) -> None:
+        """Someone else makes it during the update, and with it whatever such an object brings about."""
+        ref = ref_of(obj)
+        self._awaited.add(ref)
+        if may_make_objects(ref.kind):
+            self.declare(obj, is_due=True)
 
     def plan(self, planned: Planned) -> Planned | None:
         """Returns what is kept of it, which is no more than bears on pods."""
@@ -190,7 +198,7 @@ class Program:
         places: list[Any] = [need.ref.namespace, UNKNOWN]
         names: list[Any] = [need.ref.name, UNKNOWN]
         unnamed = (Ref(need.ref.kind, place, name) for place in places for name in names)
-        if any(ref != need.ref and ref in self.planned for ref in unnamed):
+        if any(ref in self._awaited or (ref != need.ref and ref in self.planned) for ref in unnamed):
             return True
         return any(maker.may_make(need, is_old_need=is_old_need) for maker in self._makers.values())
 

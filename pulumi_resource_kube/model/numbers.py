@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pulumi_resource_kube.model.paths import Path, children, value_at
+from pulumi_resource_kube.model.values import Secret, map_leaves
 
 _FIRST_AMBIGUOUS = 2**53  # It is also what the next number rounds to.
 
@@ -16,6 +17,17 @@ def large_numbers(value: Any, path: Path = ()) -> Iterator[tuple[Path, int | flo
     for step, item in children(value):
         if not isinstance(item, str):
             yield from large_numbers(item, (*path, step))
+
+
+def with_large_numbers_as_text(value: Any) -> Any:
+    """For what is only read: the digits of each whole number that a program might otherwise get rounded."""
+
+    def exact(leaf: Any) -> Any:
+        if isinstance(leaf, Secret):
+            return Secret(map_leaves(leaf.value, exact))
+        return str(leaf) if isinstance(leaf, int) and abs(leaf) >= _FIRST_AMBIGUOUS else leaf
+
+    return map_leaves(value, exact)
 
 
 def survives_pulumi(number: int | float) -> bool:

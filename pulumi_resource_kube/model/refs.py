@@ -63,6 +63,7 @@ class Kind(Struct, frozen=True):
 # The provider's own resource types, which are no Kubernetes kinds.
 RELEASE = Kind("helm.sh", "v3", "Release")
 HOOKS = Kind("helm.sh", "v4", "Hooks")
+EXISTING_OBJECT = Kind("", "index", "ExistingObject")
 
 
 class Ref(Struct, frozen=True):

@@ -65,6 +65,12 @@ def require_target_name(inputs: Object) -> None:
         raise InputError("metadata.name", "a Patch needs the name of the object that it changes.")
 
 
+def refuse_unusable_name(key: str, value: object) -> None:
+    """One that no URL can hold."""
+    if isinstance(value, str) and (value in (".", "..") or "/" in value or "%" in value):
+        raise InputError(f"metadata.{key}", 'must not be "." or "..", or contain "/" or "%". Choose another.')
+
+
 def _fold(obj: Object, text_field: str, encoded_field: str) -> None:
     """The server folds a Secret's `stringData` into its `data` too, but then never removes a key that leaves it."""
     text = obj.pop(text_field, None)
@@ -117,8 +123,7 @@ def _identify(obj: Object, old: Object, request: CheckRequest) -> None:
                 "cannot be a secret, because it becomes the resource's id, which Pulumi stores in clear. "
                 "If the value is not sensitive, pass it through unsecret().",
             )
-        if value in (".", "..") or "/" in value or "%" in value:
-            raise InputError(f"metadata.{key}", 'must not be "." or "..", or contain "/" or "%". Choose another.')
+        refuse_unusable_name(key, value)
 
 
 def _place(metadata: Object, namespace: str | None) -> None:

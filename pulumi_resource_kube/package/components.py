@@ -1,8 +1,8 @@
-"""The schema of the resources that are not Kubernetes kinds. After an edit, run `make schema`."""
+"""The schema of the functions, and of the resources that are no kinds. After an edit, run `make schema`."""
 
 from pulumi_resource_kube.model.refs import PACKAGE, PATCH_SUFFIX, PREDECESSOR_PACKAGE
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.package.members import ANY, STRING
+from pulumi_resource_kube.package.members import ANY, LIST_FILTERS, STRING
 
 _ASSET = {"$ref": "pulumi.json#/Asset"}
 
@@ -147,8 +147,27 @@ _POST_RENDERER = {
     "command": _text("The program. It reads manifests on stdin and writes them to stdout."),
     "args": _list(STRING, "Its arguments."),
 }
+_KIND = {
+    "apiVersion": _text("The group and version, as in `v1` or `cert-manager.io/v1`."),
+    "kind": _text("The kind, as in `Secret`."),
+}
+_EXISTING_INPUTS = _KIND | {
+    "metadata": _typed("meta/v1:ObjectMeta", "Its name and namespace, and annotations such as `pulumi.com/waitFor`.")
+}
+_LIST_ARGUMENTS = _KIND | {
+    "namespace": _text("Only objects in this namespace. By default, those in all."),
+    "labelSelector": _text(LIST_FILTERS["labelSelector"]),
+    "fieldSelector": _text(LIST_FILTERS["fieldSelector"]),
+}
 
 _IN_BOTH_PACKAGES = {
+    "index:ExistingObject": {
+        "description": "An object that someone else makes. It is waited for and read, and never written or deleted.",
+        "inputProperties": _EXISTING_INPUTS,
+        "requiredInputs": list(_EXISTING_INPUTS),
+        "properties": _EXISTING_INPUTS | {"object": _described(ANY, "The object. A Secret's data is secret.")},
+        "required": [*_EXISTING_INPUTS, "object"],
+    },
     "yaml/v2:ConfigFile": _component(
         "The objects in one manifest, each a resource of its own.", {"file": _text("A path or a URL.")}, ("file",)
     ),
@@ -188,6 +207,15 @@ RESOURCES = {
     f"{PACKAGE}:apiextensions.k8s.io:CustomResource{PATCH_SUFFIX}": _custom_resource(
         "Sets some fields of an existing object of any kind.", PATCH_SUFFIX
     ),
+}
+FUNCTIONS = {
+    f"{PACKAGE}:index:listObjects": {
+        "description": "The objects of a kind that the cluster has now.",
+        "inputs": _object("Which objects to list.", _LIST_ARGUMENTS, tuple(_KIND)),
+        "outputs": _object(
+            "What was found.", {"items": _list(ANY, "The objects, without any value that may be secret.")}, ("items",)
+        ),
+    }
 }
 TYPES = {
     f"{PACKAGE}:helm.sh/v3:ReleaseStatus": _object("What Helm says of a release.", _RELEASE_STATUS, ("status",))

@@ -28,6 +28,7 @@ def kube_package() -> Object:
             "aliases": [{"type": f"pulumi:providers:{PREDECESSOR_PACKAGE}"}],
         },
         "resources": dict(sorted(resources.items())),
+        "functions": components.FUNCTIONS,
         "types": dict(sorted(types.items())),
     }
 

@@ -23,7 +23,7 @@ _SCHEMA_PROPS_OR: dict[str | None, Object] = {
     f"{_SCHEMA_PROPS}OrBool": {"type": "boolean"},
     f"{_SCHEMA_PROPS}OrStringArray": {"type": "array", "items": STRING},
 }
-_LIST_FILTERS = {
+LIST_FILTERS = {
     "name": "Only the object with this name.",
     "labelSelector": "Only objects whose labels match, as in `app=web,tier!=cache`.",
     "fieldSelector": "Only objects whose fields match, as in `status.phase=Running`.",
@@ -194,7 +194,7 @@ def _patch_description(kind: Kind) -> str:
 
 
 def _list_inputs(namespaced: bool) -> Object:
-    filters = _LIST_FILTERS | ({"namespace": "Only this namespace, instead of all."} if namespaced else {})
+    filters = LIST_FILTERS | ({"namespace": "Only this namespace, instead of all."} if namespaced else {})
     return {"type": "object", "properties": {key: STRING | {"description": text} for key, text in filters.items()}}
 
 

@@ -1,12 +1,13 @@
-"""The functions behind pulumi-kubernetes' older components, which name and register their children in the SDK.
+"""Routing a function call, and the functions behind pulumi-kubernetes' older components.
 
-A child's name has a namespace in it only if its object has one, so each function fills in just the namespaces that
-pulumi-kubernetes does.
+Those name and register their children in the SDK. A child's name has a namespace in it only if its object has one, so
+each function fills in just the namespaces that pulumi-kubernetes does.
 """
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
 
+from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.components.children import learn_kinds
 from pulumi_resource_kube.components.context import Call
 from pulumi_resource_kube.groups import kustomize
@@ -23,13 +24,17 @@ from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.model.verbs import InvokeRequest
 from pulumi_resource_kube.model.yaml_reader import read_documents
+from pulumi_resource_kube.objects.reading import list_objects
 from pulumi_resource_kube.provider.resources import Provider
 
+_LIST_OBJECTS = "kube:index:listObjects"
 # The Python SDK sends the first spelling, and the Node.js one the second.
 _TLS_OPTIONS = {"ca_file": "caFile", "cert_file": "certFile", "key_file": "keyFile"}
 
 
 async def invoke(request: InvokeRequest, provider: Provider, operation: Operation) -> Object:
+    if request.token == _LIST_OBJECTS:
+        return await list_objects(request, Api(provider.cluster, operation), provider.settings, provider.run)
     function = _FUNCTIONS.get(request.token)
     if not function:
         raise KubeError(f"there is no function {request.token.partition(':')[2]}. Use one of {', '.join(_NAMES)}.")
@@ -127,4 +132,4 @@ _FUNCTIONS: dict[str, Callable[[Call], Awaitable[list[Manifest]]]] = {
     "kube:kustomize:directory": kustomize.build,
     "kube:helm:template": _template,
 }
-_NAMES = [token.partition(":")[2] for token in _FUNCTIONS]
+_NAMES = [token.partition(":")[2] for token in (_LIST_OBJECTS, *_FUNCTIONS)]

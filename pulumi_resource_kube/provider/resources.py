@@ -14,7 +14,7 @@ from pulumi_resource_kube.model.annotations import declared_options
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.files import remove_abandoned_folders
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.model.refs import HOOKS, RELEASE, Kind, Urn
+from pulumi_resource_kube.model.refs import EXISTING_OBJECT, HOOKS, RELEASE, Kind, Urn
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_secret, has_unknown
 from pulumi_resource_kube.model.verbs import (
@@ -26,6 +26,7 @@ from pulumi_resource_kube.model.verbs import (
     Found,
     StoredRequest,
 )
+from pulumi_resource_kube.objects.existing import ExistingObject
 from pulumi_resource_kube.objects.owned import KubeObject
 from pulumi_resource_kube.objects.patches import ObjectPatch, patched_kind
 from pulumi_resource_kube.resources.resource import Context, Resource
@@ -196,6 +197,8 @@ class Provider:
         context = Context(api, self.settings, self._awaiter, self.run, record, self.forecast, self._holds)
         kind = Kind.from_token(urn.token)
         renders = self.settings.render_directory is not None
+        if kind == EXISTING_OBJECT:
+            return ExistingObject(context)
         # Helm and the YAML writer are imported late, since most stacks need neither.
         if kind == HOOKS:
             from pulumi_resource_kube.charts.hooks import Hooks

@@ -147,6 +147,11 @@ def public_outputs(live: Object, ownership: Ownership, inputs: Object, unrecorde
     return rules_of(live).for_sdk(_without_bookkeeping(live))
 
 
+def foreign_outputs(live: Object) -> Object:
+    """The same for an object in which we have written nothing, in the server's spelling."""
+    return _without_bookkeeping(with_hidden(live, foreign_fields(live, ours=()), {}))
+
+
 def _concealed(record: Object, inputs: Object) -> Object:
     """The value is someone else's, and may be sensitive. The path may have a secret list key in it."""
     return record | {"value": Secret(record["value"]), "path": Redactor(inputs).mark(record["path"])}

@@ -1,4 +1,4 @@
-"""The await logic: one loop that waits for an object of any kind to be ready, and one for it to be gone."""
+"""The await logic: one loop each that waits for an object of any kind to exist, to be ready, and to be gone."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.watch import Followed, Watches
+from pulumi_resource_kube.cluster.watch import LONGEST_POLL_SECONDS, Followed, Watches, outlasting_restart
 from pulumi_resource_kube.kinds.catalog import rules_for, rules_of
 from pulumi_resource_kube.kinds.cluster import EVENT
 from pulumi_resource_kube.model.annotations import FAIL_WHEN, REPLACE_UNREADY, SKIP_AWAIT, TIMEOUT_SECONDS
@@ -17,6 +17,7 @@ from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.readiness.rule import Failed, Query, Ready, Unready, Unsure, Verdict, Waiting
 from pulumi_resource_kube.readiness.status import condition_with, is_terminating
+from pulumi_resource_kube.waiting.absence import closer_look, look_for
 from pulumi_resource_kube.waiting.diagnosis import (
     Findings,
     PodRecorder,
@@ -65,6 +66,37 @@ class Awaiter:
         self._watches = Watches()
         self._failed_pods = _FailedPods()
 
+    async def until_exists(self, api: Api, ref: Ref) -> Object:
+        """The object, once someone has made it. Its kind and its namespace may be still to come too."""
+        operation = api.operation
+        found = await look_for(api, ref)
+        if not isinstance(found, str):
+            return found
+        alarm = _Alarm(operation)
+        only_it = f"metadata.name={ref.name}"
+        explained = reason = found
+        next_look = 0.0
+        with self._watches.mirror(api, ref.kind, ref.namespace, only_it, lambda _: alarm.ring()) as mirror:
+            while isinstance(found, str):
+                if found != explained or time.monotonic() >= next_look or not operation.remaining:
+                    explained = found
+                    reason = await closer_look(in_overtime(api), ref, found)
+                    next_look = time.monotonic() + PROGRESS_SECONDS
+                if not operation.remaining:
+                    raise KubeError(
+                        f"{ref} was not there after {operation.timeout:g} s: {reason}\n"
+                        "  Check its name and whatever makes it. If this program does, list that in dependsOn. "
+                        f"To allow longer, set customTimeouts or {TIMEOUT_SECONDS}."
+                    )
+                operation.report.status(f"waiting for {ref}: {reason}")
+                try:
+                    # The mirror stays empty for an account that may only get, and for a kind that is not served.
+                    await alarm.wait(at_most=LONGEST_POLL_SECONDS if mirror.objects is None else PROGRESS_SECONDS)
+                    found = await outlasting_restart(api, ref, look_for)
+                except Cancelled as cancel:
+                    raise KubeError(f"{ref} was not there when the wait was cancelled: {reason}") from cancel
+        return found
+
     async def until_ready(self, api: Api, live: Object, policy: WaitPolicy, inputs: Object | None = None) -> Object:
         """The object, once it is ready. Whatever else ends the wait raises `NotReady`.
 
@@ -90,7 +122,7 @@ class Awaiter:
             return wait.latest
         self._failed_pods.add(verdict.pods)
         found = await diagnose(in_overtime(api), wait.latest, verdict, wait.inputs, wait.lost_pods)
-        if wait.failed_before:
+        if wait.failed_before and not policy.only_reads:
             advice = _how_to_run_again(live)
             raise wait.ended("failed earlier, and was not run again", found.screen, advice, diagnosis=found.lines)
         if isinstance(verdict, Failed):

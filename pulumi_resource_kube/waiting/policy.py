@@ -38,6 +38,8 @@ class WaitPolicy(Opaque, frozen=True, kw_only=True):
     """Someone else deletes the object once its outcome is known, so its pods must be read while they last."""
     spares_nodes: bool = False
     """Helm has allowed for the nodes that are down, so a workload with a pod on each need only have some ready."""
+    only_reads: bool = False
+    """The object is someone else's, so no update can run it again."""
 
     def judge(self, obj: Object, look: Look) -> Verdict:
         if not self.applies_to(obj):

@@ -1,0 +1,77 @@
+"""What a program is given of objects that it only reads, and the function `listObjects`."""
+
+from typing import Any
+
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.inputs import Inputs
+from pulumi_resource_kube.model.numbers import with_large_numbers_as_text
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.settings import Settings
+from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_secret, has_unknown
+from pulumi_resource_kube.model.verbs import InvokeRequest
+from pulumi_resource_kube.run.records import Run
+from pulumi_resource_kube.run.state import foreign_outputs, uid_of
+from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
+from pulumi_resource_kube.secrets.marking import conceal
+
+_ARGUMENTS = ("apiVersion", "kind", "namespace", "labelSelector", "fieldSelector")
+_PAGE_SIZE = 500
+
+
+def require_cluster(settings: Settings, reader: str) -> None:
+    """Any answer made up without a cluster would end in the rendered files."""
+    if settings.render_directory is not None:
+        raise KubeError(
+            f"{reader} reads a cluster, and a provider with renderYamlToDirectory contacts none. "
+            "Give it another provider, without that setting."
+        )
+
+
+def as_read(live: Object, run: Run, *marked: Object) -> Object:
+    """With a marker on its secret fields, on what may be another resource's secret, and on any secret of `marked`."""
+    holders = (record.inputs for record in run.standing_for(uid_of(live) or ""))
+    shape = builtin_shape(Kind.of(live)) or UNKNOWN_KIND
+    concealed = conceal(foreign_outputs(live), {}, shape, *marked, *holders)
+    exact: Object = with_large_numbers_as_text(concealed)
+    return exact
+
+
+async def list_objects(request: InvokeRequest, api: Api, settings: Settings, run: Run) -> Object:
+    """It fails where it cannot know. After an empty answer, the engine would delete what was made for each item."""
+    require_cluster(settings, "listObjects")
+    given = Inputs(request.inputs)
+    given.allow_only(_ARGUMENTS)
+    if has_unknown(request.inputs):
+        return {"items": UNKNOWN}
+    kind = Kind.parse(
+        given.required("apiVersion", "the group and version, such as v1 or apps/v1"),
+        given.required("kind", "the objects' kind, such as Service"),
+    )
+    namespace = given.text("namespace")
+    labels = given.text("labelSelector")
+    fields = given.text("fieldSelector")
+
+    await run.cluster_guard.verify(api, is_dry_run=request.preview)
+    if namespace and not await api.is_namespaced(kind):
+        raise given.error("namespace", f"a {kind.name} is not in any namespace. Leave it out.")
+    items: list[Object] = []
+    async for page in api.pages(kind, namespace, labels=labels, fields=fields, size=_PAGE_SIZE):
+        items += (as_read(each, run, request.inputs) for each in page["items"])
+
+    always_secret = rules_for(kind).secret_fields
+    if any(has_secret(value) for item in items for key, value in item.items() if key not in always_secret):
+        api.operation.report.info(
+            f"listObjects leaves out the values of a {kind.name} that may be secret. An ExistingObject gives them."
+        )
+    return {"items": _without_secrets(items)}
+
+
+def _without_secrets(value: Any) -> Any:
+    """SDKs unwrap the secrets that a plain function call returns. In a list, null keeps the others in their places."""
+    if isinstance(value, dict):
+        return {key: _without_secrets(item) for key, item in value.items() if not isinstance(item, Secret)}
+    if isinstance(value, list):
+        return [None if isinstance(item, Secret) else _without_secrets(item) for item in value]
+    return value
