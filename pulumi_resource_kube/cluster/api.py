@@ -85,13 +85,18 @@ class Api:
         limit: int | None = None,
         continue_token: str | None = None,
         metadata_only: bool = False,
+        most_bytes: int | None = None,
     ) -> Object:
-        """One page, from every namespace unless one is given."""
+        """One page, from every namespace unless one is given. With `most_bytes`, only if it comes cheaply."""
         options = query(labelSelector=labels, fieldSelector=fields, limit=limit, **{"continue": continue_token})
         accept = _METADATA_LIST if metadata_only else JSON
-        page = (
-            await self._request(kind, lambda at: Request("GET", at.collection(namespace) + options, accept=accept))
-        ).object()
+        patience = 0 if most_bytes else None
+
+        def build(at: ApiResource) -> Request:
+            path = at.collection(namespace) + options
+            return Request("GET", path, accept=accept, patience=patience, most_bytes=most_bytes)
+
+        page = (await self._request(kind, build)).object()
         page["items"] = [
             {**item, "apiVersion": kind.api_version, "kind": kind.name} for item in page.get("items") or ()
         ]

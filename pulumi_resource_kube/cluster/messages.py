@@ -44,6 +44,7 @@ class Request(Struct, frozen=True):
     dry_run: bool = False
     repeatable: bool = True  # False if sending it twice could make two objects.
     patience: float | None = None  # Seconds of retries, where the operation's deadline is too long to wait.
+    most_bytes: int | None = None  # A longer reply is cut off, and is an error.
 
     @property
     def writes(self) -> bool:

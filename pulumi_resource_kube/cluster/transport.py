@@ -70,7 +70,7 @@ class Transport:
             outcome = "abandoned"
             try:
                 async with self._open(request, identity, timeout) as response:
-                    reply = await _whole(response)
+                    reply = await _whole(response, request.most_bytes)
                 outcome = str(reply.code)
                 return reply
             except FAULTS as fault:
@@ -231,14 +231,23 @@ def _checked_proxy(proxy: str | None) -> URL | None:
     )
 
 
-async def _whole(response: aiohttp.ClientResponse) -> Reply:
+async def _whole(response: aiohttp.ClientResponse, most_bytes: int | None = None) -> Reply:
     headers = response.headers
     return Reply(
         response.status,
-        await response.read(),
+        await (_at_most(most_bytes, response) if most_bytes else response.read()),
         headers.getall("Warning", ()),
         headers.get("Retry-After"),
         headers.get("ETag"),
         headers.get("X-Kubernetes-PF-FlowSchema-UID"),
         headers.get("Date"),
     )
+
+
+async def _at_most(most_bytes: int, response: aiohttp.ClientResponse) -> bytes:
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > most_bytes:
+            raise ClusterError(f"the reply is longer than {most_bytes:,} bytes.")
+    return bytes(body)

@@ -191,7 +191,7 @@ class KubeObject(LiveResource):
         if not uid_of(request.outputs):
             return await self._import(ref, request)
         state = self.load(request.outputs)
-        live = await self.api.find_at_any_version(ref)
+        live = await self.run.read_ahead.find(self.api, ref)
         if await day_two.is_unfinished(self, state, live):
             # Partial state keeps the resource, and makes the engine come back whatever the program now says.
             reason = f"an update of {ref} stopped half way. The next one finishes it."

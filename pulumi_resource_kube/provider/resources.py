@@ -57,6 +57,7 @@ class Provider:
         remove_abandoned_folders()
 
     async def check(self, request: CheckRequest, operation: Operation) -> Object:
+        self.run.read_ahead.close()  # An update has begun, in which other providers may write too.
         resource = await self._resource(request.urn, request.inputs, operation)
         request = replace(request, inputs=self.run.public_names.revealed_in(request.inputs))
         record = resource.record
@@ -146,6 +147,7 @@ class Provider:
         return replace(found, outputs=self.run.cluster_guard.stamped(stored, request.outputs))
 
     async def delete(self, request: StoredRequest, operation: Operation) -> None:
+        self.run.read_ahead.close()
         record = self.run.record_for_delete(request)
         properties = request.inputs or request.outputs
         operation = _timed(operation, request.inputs)
@@ -167,6 +169,7 @@ class Provider:
         self, resource: Resource, request: CreateRequest | ChangeRequest, earlier: Object, *history: Object
     ) -> Iterator[Callable[[Object], Object]]:
         """Gives the function that readies outputs for the engine. Partial state goes through it too."""
+        self.run.read_ahead.close()
         record = resource.record
         record.inputs, record.is_previewed, record.awaits_create = request.inputs, request.preview, False
 

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.discovery import Shared
+from pulumi_resource_kube.cluster.read_ahead import ReadAhead
 from pulumi_resource_kube.kinds.cluster import NAMESPACE
 from pulumi_resource_kube.kinds.rules import Definition
 from pulumi_resource_kube.model.errors import KubeError
@@ -76,6 +77,7 @@ class Run:
         self.cluster_guard = ClusterGuard(settings, stack)
         self.public_names = PublicNames()
         self.reviews = Reviews()
+        self.read_ahead = ReadAhead()
         self._settings = settings
         self._owned_claims = OwnedClaims()
         # By kind and namespace, the metadata of the objects that were there before this run made any.
