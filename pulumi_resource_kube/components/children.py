@@ -12,11 +12,20 @@ from pulumi_resource_kube.components.context import Call, ComponentContext
 from pulumi_resource_kube.kinds.catalog import USUAL_VERSIONS, definition_in, kinds_alias_tokens
 from pulumi_resource_kube.kinds.rules import Definition, StartOrder
 from pulumi_resource_kube.manifests.objects import Manifest
-from pulumi_resource_kube.manifests.ordering import Graph, Identity, ahead_of, by_identity, operators, prerequisites
+from pulumi_resource_kube.manifests.ordering import (
+    Graph,
+    Identity,
+    Operators,
+    ahead_of,
+    by_identity,
+    operators,
+    prerequisites,
+)
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
 from pulumi_resource_kube.model.refs import Kind, Ref, Urn
 from pulumi_resource_kube.model.values import Object, opened
 from pulumi_resource_kube.model.verbs import Child, Registered
+from pulumi_resource_kube.run.command import engine_command
 from pulumi_resource_kube.schema.builtin import builtin_scope
 
 Mark = Callable[[Manifest], Object]
@@ -24,6 +33,8 @@ Mark = Callable[[Manifest], Object]
 # How long a child keeps to an order that is only likely to be right. An operator may need one of its own custom
 # resources to become ready, and a webhook that refuses a Role may need the fix that is in a Deployment.
 _PATIENCE_SECONDS = 30
+# Up to this many dependencies on operators for each child, a barrier would cost more attention than it saves state.
+_MOST_DIRECT_DEPENDENCIES = 8
 
 
 class KindFacts(Struct, frozen=True):
@@ -37,15 +48,12 @@ class Plan(Struct, frozen=True):
 
     children: dict[Identity, Child]
     graph: Graph
-    # For each custom resource, the objects that may make up its operator.
-    operators: Graph
+    operators: Operators
 
     def without(self, dropped: set[Identity]) -> "Plan":
-        graph, operators = (
-            {key: needs - dropped for key, needs in each.items() if key not in dropped}
-            for each in (self.graph, self.operators)
-        )
-        return Plan({key: child for key, child in self.children.items() if key not in dropped}, graph, operators)
+        children = {key: child for key, child in self.children.items() if key not in dropped}
+        graph = {key: needs - dropped for key, needs in self.graph.items() if key not in dropped}
+        return Plan(children, graph, Operators(self.operators.resources - dropped, self.operators.parts - dropped))
 
 
 async def plan_children(manifests: Sequence[Manifest], mark: Mark, context: ComponentContext) -> Plan:
@@ -105,27 +113,54 @@ async def register_children(plan: Plan, context: ComponentContext) -> dict[Ident
         for earlier in ahead_of(order, plan.graph, plan.operators):
             await arrivals[earlier].wait()
 
+    async def operators_urns() -> list[str]:
+        """Of the parts that are ready in time."""
+        await asyncio.wait([all_parts], timeout=None if context.request.preview else _PATIENCE_SECONDS)
+        urns = [part.result().urn for part in parts if part.done()]
+        return await context.through_barrier(barrier, urns) if barrier else urns
+
     async def register(identity: Identity) -> Registered:
         try:
             urns = [(await tasks[needed]).urn for needed in sorted(plan.graph[identity])]
-            if operator := [tasks[part] for part in sorted(plan.operators.get(identity, ()))]:
-                await asyncio.wait(operator, timeout=None if context.request.preview else _PATIENCE_SECONDS)
-                urns += [part.result().urn for part in operator if part.done()]
+            if identity in plan.operators.resources:
+                urns += await operators_urns()
             await asyncio.wait([turns[identity.rules.start_order]], timeout=_PATIENCE_SECONDS)
             return await context.register(replace(plan.children[identity], depends_on=urns))
         finally:
             arrivals[identity].set()  # A child that is skipped, or has another provider, gets no Check here.
 
+    barrier = _barrier_for(plan, context)
     turns = {order: asyncio.create_task(turn_of(order)) for order in StartOrder}
     tasks = {identity: asyncio.create_task(register(identity)) for identity in plan.children}
+    parts = [tasks[part] for part in sorted(plan.operators.parts)]
+    all_parts = asyncio.gather(*parts, return_exceptions=True)
     # A failure is raised only when nothing is under way any more, so that the engine records all that was done.
     await asyncio.gather(*tasks.values(), return_exceptions=True)
     return {identity: tasks[identity].result() for identity in plan.children}
 
 
+def _barrier_for(plan: Plan, context: ComponentContext) -> int | None:
+    """Its number. With no barrier, state lists each part of the operators once for each custom resource."""
+    pairs = len(plan.operators.resources) * len(plan.operators.parts)
+    stored = context.deployed.barrier if context.deployed else None
+    before = context.deployed.objects.keys() if context.deployed else set()
+    # The engine orders deletes only through what it also deletes, so a barrier must go with any part behind it.
+    drops_part = any(not each.rules.is_custom for each in before - plan.children.keys())
+    if pairs and stored and not drops_part:
+        return stored
+    # A new one must not be a run's only change, nor be left out of a run that deploys what depends on it.
+    is_changing = drops_part or not (plan.operators.resources | plan.operators.parts).issubset(before)
+    command = engine_command()
+    if not is_changing or (command and command.is_selective):
+        return None
+    return (stored or 0) + 1 if pairs > _MOST_DIRECT_DEPENDENCIES * len(plan.children) else None
+
+
 async def hold(context: ComponentContext, but: Collection[Identity] = ()) -> None:
     """Register the stored children as they are. The engine would delete any that was left out."""
     if deployed := context.deployed:
+        if deployed.barrier:
+            await context.through_barrier(deployed.barrier, [])
         held = [child for identity, child in deployed.objects.items() if identity not in but]
         await asyncio.gather(
             *(context.register(each.unchanged(context.prefix)) for each in [*held, *deployed.stages.values()])

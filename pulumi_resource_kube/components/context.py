@@ -1,13 +1,14 @@
 """What every component and function works with."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.cluster.discovery import Shared
 from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
-from pulumi_resource_kube.components.deployed import Deployed, deployed_as, find_component
+from pulumi_resource_kube.components.deployed import Deployed, barrier_name, deployed_as, find_component
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind, Urn
@@ -72,6 +73,8 @@ class ComponentContext(Call):
     drawn: list[tuple[Object, Object]] = field(default_factory=list, init=False)
     # By token and name.
     _registered: dict[tuple[str, str], Registered] = field(default_factory=dict, init=False)
+    # Its URN, and those that it depends on.
+    _barrier: Shared[tuple[str, set[str]]] = field(default_factory=Shared, init=False)
 
     @property
     def prefix(self) -> str:
@@ -110,6 +113,15 @@ class ComponentContext(Call):
             self.run.reviews.collect(child.token, child.name, self.changes)
             self._registered[key] = await self.registrar.child(self.urn, child)
         return self._registered[key]
+
+    async def through_barrier(self, number: int, urns: Sequence[str]) -> list[str]:
+        """What to depend on in place of these: the barrier, and any that came after it was registered."""
+
+        async def register() -> tuple[str, set[str]]:
+            return await self.registrar.barrier(self.urn, barrier_name(self.request.name, number), urns), set(urns)
+
+        barrier, behind = await self._barrier.get(register)
+        return [barrier, *(urn for urn in urns if urn not in behind)]
 
     def has_child(self, kind: Kind, name: str) -> bool:
         return (kind.token(), self.prefix + name) in self._registered

@@ -1,5 +1,6 @@
 """What a component has in the stack's state from earlier runs."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.model.refs import HOOKS, Kind, Ref, Urn
 from pulumi_resource_kube.model.values import Object, dig, reveal
 from pulumi_resource_kube.model.verbs import Child, Stored
+
+_BARRIER_NAME = re.compile(r"(?P<component>.*):\(operators (?P<number>[0-9]+)\)")
 
 
 class StoredChild(Struct, frozen=True):
@@ -45,6 +48,8 @@ class Deployed(Struct, frozen=True):
     objects: dict[Identity, StoredChild]
     # A Chart's stages of hooks, by name.
     stages: dict[str, StoredChild]
+    # The number of the empty child through which its custom resources depend on their operators.
+    barrier: int | None = None
 
     @property
     def children(self) -> list[StoredChild]:
@@ -89,7 +94,16 @@ def deployed_as(component: Stored, chosen_prefix: str | None, stored: Sequence[S
             metadata = {"metadata": reveal(child.outputs["metadata"])}
             is_retained = component.urn.token.endswith(":Chart") and is_kept(Manifest(metadata))
             objects[Identity.of(child.ref)] = replace(child, is_retained=is_retained)
-    return Deployed(outputs, objects, stages)
+    return Deployed(outputs, objects, stages, _latest_barrier(component.urn, stored))
+
+
+def barrier_name(component: str, number: int) -> str:
+    return f"{component}:(operators {number})"
+
+
+def _latest_barrier(component: Urn, stored: Sequence[Stored]) -> int | None:
+    names = (_BARRIER_NAME.fullmatch(each.urn.name) for each in stored if each.urn.types[:-1] == component.types)
+    return max((int(name["number"]) for name in names if name and name["component"] == component.name), default=None)
 
 
 def _objects_of_older(keys: Iterable[str], types: list[str], stored: Sequence[Stored]) -> dict[Identity, StoredChild]:

@@ -43,6 +43,16 @@ class Identity(NamedTuple):
 Graph = dict[Identity, set[Identity]]
 
 
+class Operators(NamedTuple):
+    """The custom resources whose operators may be among some objects, and all that those may need to run.
+
+    Only a running operator can remove its finalizer from a resource, so the resources must be deleted first.
+    """
+
+    resources: frozenset[Identity] = frozenset()
+    parts: frozenset[Identity] = frozenset()
+
+
 def by_identity(manifests: Sequence[Manifest]) -> dict[Identity, Manifest]:
     found: dict[Identity, Manifest] = {}
     for manifest in manifests:
@@ -67,24 +77,21 @@ def prerequisites(objects: dict[Identity, Manifest]) -> Graph:
     return graph
 
 
-def operators(objects: dict[Identity, Manifest], graph: Graph) -> Graph:
-    """For each custom resource whose operator may be among the objects, all that the operator may need to run.
-
-    Only the running operator can remove its finalizer from the resource, so the resource must be deleted first.
-    """
+def operators(objects: dict[Identity, Manifest], graph: Graph) -> Operators:
     defined = {definition.group_kind[0] for each in objects.values() if (definition := definition_in(each.body))}
     granted = {group for each in objects.values() for group in each.rules.granted_groups(each.body)}
     builtin = {key for key, each in objects.items() if is_builtin(each.kind)}
     parts = {key for key in builtin if not (key.rules.runs_to_completion or key.rules.defines)}
-    if not any(part.rules.start_order is StartOrder.WORKLOAD for part in parts):
-        return {}
-    operated = [key for key in objects if key not in builtin and key.group in defined | granted]
+    groups = defined | granted
+    operated = frozenset(key for key in objects if key not in builtin and key.group in groups)
+    if not operated or not any(part.rules.start_order is StartOrder.WORKLOAD for part in parts):
+        return Operators()
     # What must follow one of the resources cannot go before them.
-    followers = {part for part in parts if reachable(graph, part).intersection(operated)}
-    return dict.fromkeys(operated, parts - followers)
+    followers = {part for part in parts if not operated.isdisjoint(reachable(graph, part))}
+    return Operators(operated, frozenset(parts - followers))
 
 
-def ahead_of(order: StartOrder, graph: Graph, operators: Graph) -> list[Identity]:
+def ahead_of(order: StartOrder, graph: Graph, operators: Operators) -> list[Identity]:
     """The objects that must have started before any of this order does.
 
     One that follows a wait is left out, since the wait may be for what it would hold back, unless they follow it too.
@@ -96,7 +103,7 @@ def ahead_of(order: StartOrder, graph: Graph, operators: Graph) -> list[Identity
 
     def follows_a_wait(start: Identity) -> bool:
         needed = reachable(graph, start) - {start} - behind_all
-        return start in operators or any(each.rules.readiness or each.rules.is_custom for each in needed)
+        return start in operators.resources or any(each.rules.readiness or each.rules.is_custom for each in needed)
 
     return [each for each in graph if each.rules.start_order < order and not follows_a_wait(each)]
 

@@ -173,6 +173,12 @@ class Registrar(Protocol):
     async def child(self, parent: str, child: Child) -> Registered:
         """Register a resource of this provider under the component."""
 
+    async def barrier(self, parent: str, name: str, depends_on: Sequence[str]) -> str:
+        """The URN of an empty child, on which many can depend in place of all of `depends_on`.
+
+        It has the component's own type, which the program's transforms and pulumi-kubernetes both know.
+        """
+
     async def transformed(self, parent: str, child: Child) -> Object:
         """The inputs that the program's transforms would give this child. No resource comes of it."""
 

@@ -111,6 +111,13 @@ class MonitorRegistrar:
         registration.customTimeouts.MergeFromString(self._request.customTimeouts.SerializeToString())
         return await self._register(registration)
 
+    async def barrier(self, parent: str, name: str, depends_on: Sequence[str]) -> str:
+        registration = _registration(self._request.type, name)
+        registration.parent = parent
+        registration.dependencies.extend(depends_on)
+        registration.aliases.add().spec.type = other_package_token(self._request.type)
+        return (await self._register(registration)).urn
+
     async def transformed(self, parent: str, child: Child) -> Object:
         """The engine transforms a remote component's inputs, and hands them to Construct, which hands them back."""
         registration = _registration(self._token(child.token), child.name)

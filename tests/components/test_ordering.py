@@ -5,6 +5,7 @@ from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.ordering import (
     APPLY_TIME_MUTATION,
     DEPENDS_ON,
+    Operators,
     ahead_of,
     by_identity,
     prerequisites,
@@ -123,7 +124,7 @@ AFTER_JOB = {DEPENDS_ON: "batch/namespaces/a/Job/certificates"}
     ],
 )
 def test_what_starts_ahead(order, manifests, expected):
-    assert {each.name for each in ahead_of(order, prerequisites(by_identity(manifests)), {})} == expected
+    assert {each.name for each in ahead_of(order, prerequisites(by_identity(manifests)), Operators())} == expected
 
 
 def test_a_declared_order_beats_an_inferred_one():

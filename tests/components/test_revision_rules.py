@@ -191,4 +191,4 @@ FOLLOWER = named("v1", "ConfigMap").with_metadata(
 )
 def test_what_a_custom_resource_takes_for_its_operator(others, expected):
     objects = by_identity([named("example.com/v1", "Widget"), *others])
-    assert {part.kind for parts in operators(objects, prerequisites(objects)).values() for part in parts} == expected
+    assert {part.kind for part in operators(objects, prerequisites(objects)).parts} == expected
