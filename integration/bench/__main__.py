@@ -9,19 +9,13 @@ from integration.bench.measuring import Plan, Row
 
 # Each is a module of this package whose `rows(plan)` yields Rows.
 BENCHMARKS = (
-    "throughput",
-    "planning",
-    "launch",
-    "archive",
-    "components",
+    "commands",
     "far_cluster",
     "far_charts",
-    "request_counts",
-    "memory",
-    "waits",
+    "features",
+    "launch",
     "scaling",
-    "whole_runs",
-    "yaml_runs",
+    "memory",
 )
 
 
@@ -38,7 +32,7 @@ def main(argv=None):
 
     plan = Plan(arguments.scale, arguments.rounds)
     machine = f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}"
-    print(f"{machine}; scale {plan.scale:g}, {plan.rounds} rounds.\n\n{Row.HEADER}", flush=True)
+    print(f"{machine}; scale {plan.scale:g}, at least {plan.rounds} rounds.\n\n{Row.HEADER}", flush=True)
     for name in arguments.chosen or BENCHMARKS:
         for row in importlib.import_module(f"integration.bench.{name}").rows(plan):
             print(row, flush=True)

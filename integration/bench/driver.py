@@ -9,7 +9,7 @@ import grpc
 from pulumi.runtime.proto import provider_pb2 as pb
 from pulumi.runtime.proto import provider_pb2_grpc
 
-from integration.bench.contenders import CURRENT
+from integration.harness.launching import PLUGIN
 from integration.harness.provider import PROJECT, Provider, token_of
 from integration.harness.wire import encode
 
@@ -17,10 +17,10 @@ PARALLEL = 32
 CHANNEL_OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
 
 
-def launched(plane, command=CURRENT, *, kubeconfig=None, **options):
+def launched(plane, *, kubeconfig=None, **options):
     """The real executable, configured for the plane's current namespace."""
     config = {"kubeconfig": kubeconfig or plane.kubeconfig, "namespace": plane.namespace}
-    return Provider(config, command=command, **options)
+    return Provider(config, command=[PLUGIN], **options)
 
 
 def check_request(manifest, package="kube"):
@@ -46,14 +46,7 @@ async def check_and_create(stub, request):
     return await stub.Create(pb.CreateRequest(urn=request.urn, type=request.type, name=request.name, properties=inputs))
 
 
-async def time_in_parallel(send, items, warmed=lambda: None):
-    """Seconds to send all but the first item, which warms up imports and a connection."""
-    await send(items[0])
-    warmed()
-    return await time_all(send, items[1:])
-
-
-async def time_all(send, items):
+async def time_all(send, items, parallel=PARALLEL):
     pending = iter(items)
 
     async def work():
@@ -61,13 +54,16 @@ async def time_all(send, items):
             await send(item)
 
     started = time.perf_counter()
-    await asyncio.gather(*(work() for _ in range(PARALLEL)))
+    await asyncio.gather(*(work() for _ in range(parallel)))
     return time.perf_counter() - started
 
 
-def time_creating(provider, manifests, warmed=lambda: None):
+def time_creating(provider, manifests):
+    """Seconds for all but the first, which warms up imports and a connection."""
+
     async def run(requests):
         async with stub_for(provider.plugin.port) as stub:
-            return await time_in_parallel(lambda request: check_and_create(stub, request), requests, warmed)
+            await check_and_create(stub, requests[0])
+            return await time_all(lambda request: check_and_create(stub, request), requests[1:])
 
     return asyncio.run(run([check_request(manifest, provider.package) for manifest in manifests]))

@@ -8,14 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from integration.bench.driver import launched
-from integration.bench.far_cluster import ROUND_TRIP_SECONDS, SlowLink
+from integration.bench.far_cluster import AWAY, SlowLink
 from integration.bench.measuring import Row, bare_api_server, seconds
 from integration.harness.engine import Stack
 from integration.harness.launching import isolated_environment
 from integration.harness.programs import declare_component, declare_provider
 from integration.harness.tools import tool
-
-AWAY = f"{ROUND_TRIP_SECONDS * 1000:g} ms away"
 
 
 def rows(plan):

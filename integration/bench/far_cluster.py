@@ -1,75 +1,69 @@
-"""Up, refresh and destroy of a cluster that is 50 ms away, where round trips count for more than CPU."""
+"""A refresh of a cluster that is 50 ms away, where round trips count for more than CPU."""
 
 import asyncio
 import contextlib
 import multiprocessing
+import os
 import socket
+import ssl
 import time
 
+import aiohttp
 from pulumi.runtime.proto import provider_pb2 as pb
 
-from integration.bench.bare_client import BareClient
 from integration.bench.driver import check_request, checked, launched, stub_for, time_all
 from integration.bench.measuring import Row, bare_api_server
-from integration.bench.throughput import in_new_namespace
 from integration.bench.workloads import mixed
 
 ROUND_TRIP_SECONDS = 0.05
-BARE = "a bare aiohttp client"
+AWAY = f"{ROUND_TRIP_SECONDS * 1000:g} ms away"
+ENGINE_PARALLEL = 4 * len(os.sched_getaffinity(0))
 
 
 def rows(plan):
     manifests = mixed(plan.count(500))
     with bare_api_server() as plane, SlowLink(plane.port) as link:
-
-        def measure(run):
-            before = link.counts()
-            seconds = in_new_namespace(plane, run, link, manifests)
-            return [seconds, *(now - then for now, then in zip(link.counts(), before, strict=True))]
-
-        measure(with_bare_client)  # The server is slower until it has met each kind.
-        ours, bare = plan.medians(lambda: measure(with_plugin), lambda: measure(with_bare_client))
-    work = f"Up, refresh and destroy of {len(manifests):,} mixed objects, {ROUND_TRIP_SECONDS * 1000:g} ms away"
-    yield Row(work, ours[0], "s", BARE, bare[0], 1.3)
-    yield Row("Its round trips", ours[1], "", BARE, bare[1])
-    yield Row("Its TLS handshakes", ours[2], "", BARE, bare[2])
+        reads = asyncio.run(_deploy(plane, manifests))
+        ours, bare = plan.times(2).medians(
+            lambda: asyncio.run(_refresh(plane, link, reads)), lambda: asyncio.run(_get_each(plane, link, manifests))
+        )
+    work = f"Refresh of {len(manifests):,} mixed objects, {AWAY}, {ENGINE_PARALLEL} at a time"
+    yield Row(work, ours, "s", "a bare client with one GET each", bare, 0.5)
 
 
-def with_plugin(plane, link, manifests):
-    """Each command has a new process, as under the engine. The clock starts once that is configured."""
-    checks, stored = [check_request(manifest) for manifest in manifests], {}
-
-    def names(check):
-        return {"urn": check.urn, "type": check.type, "name": check.name}
-
-    async def up(stub, check):
-        inputs = await checked(stub, check)
-        stored[check.urn] = inputs, await stub.Create(pb.CreateRequest(**names(check), properties=inputs))
-
-    async def refresh(stub, check):
-        inputs, last = stored[check.urn]
-        found = await stub.Read(pb.ReadRequest(**names(check), id=last.id, inputs=inputs, properties=last.properties))
-        stored[check.urn] = found.inputs, found
-
-    async def destroy(stub, check):
-        inputs, last = stored[check.urn]
-        await stub.Delete(pb.DeleteRequest(**names(check), id=last.id, old_inputs=inputs, properties=last.properties))
-
-    async def run(command):
-        with launched(plane, kubeconfig=kubeconfig) as provider:
-            async with stub_for(provider.plugin.port) as stub:
-                return await time_all(lambda check: command(stub, check), checks)
-
-    kubeconfig = plane.kubeconfig_for(server=link.url)
-    return sum(asyncio.run(run(command)) for command in (up, refresh, destroy))
+async def _deploy(plane, manifests):
+    """The Read that the engine would later send for each."""
+    reads = []
+    with launched(plane) as provider:
+        async with stub_for(provider.plugin.port) as stub:
+            for check in map(check_request, manifests):
+                names = {"urn": check.urn, "type": check.type, "name": check.name}
+                inputs = await checked(stub, check)
+                created = await stub.Create(pb.CreateRequest(**names, properties=inputs))
+                reads.append(pb.ReadRequest(**names, id=created.id, inputs=inputs, properties=created.properties))
+    return reads
 
 
-def with_bare_client(plane, link, manifests):
-    async def run(request_for):
-        async with BareClient(plane, link.url) as client:
-            return await time_all(client.send, [request_for(client, manifest) for manifest in manifests])
+async def _refresh(plane, link, reads):
+    """In a new process, as under the engine. The clock starts once that is configured."""
 
-    return sum(asyncio.run(run(each)) for each in (BareClient.creation, BareClient.reading, BareClient.deletion))
+    async def read(request):
+        assert (await stub.Read(request)).id
+
+    with launched(plane, kubeconfig=plane.kubeconfig_for(server=link.url)) as provider:
+        async with stub_for(provider.plugin.port) as stub:
+            return await time_all(read, reads, ENGINE_PARALLEL)
+
+
+async def _get_each(plane, link, manifests):
+    async def get(path):
+        async with session.get(path, ssl=tls) as response:
+            await response.json()
+
+    tls = ssl.create_default_context(cafile=plane.authority.certificate)
+    headers = {"Authorization": f"Bearer {plane.token}"}
+    async with aiohttp.ClientSession(link.url, headers=headers, raise_for_status=True) as session:
+        return await time_all(get, [plane.path(each) for each in manifests], ENGINE_PARALLEL)
 
 
 class SlowLink:

@@ -1,12 +1,11 @@
 """What a benchmark is given, and the rows that it reports."""
 
-import os
-import resource
 import statistics
 import time
 from dataclasses import dataclass, replace
-from pathlib import Path
 
+from integration.harness.client import ref
+from integration.harness.cluster import unique
 from integration.harness.control_plane import ControlPlane
 
 
@@ -69,18 +68,10 @@ def seconds(work, *arguments, **options):
     return time.perf_counter() - started
 
 
-def cpu_of_children(work, *arguments, **options):
-    """The CPU seconds of the processes that `work` starts and waits for."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    work(*arguments, **options)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def cpu_seconds(pid):
-    """What the process has used so far, with the children that it has waited for."""
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+def in_new_namespace(plane, measure, *arguments, **options):
+    """The namespace stays, since a bare API server has no controller that could empty it."""
+    plane.namespace = plane.create(ref("v1", "Namespace", unique("bench")))["metadata"]["name"]
+    return measure(plane, *arguments, **options)
 
 
 def bare_api_server(*, controllers=False):

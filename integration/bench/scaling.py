@@ -1,44 +1,43 @@
-"""Whether ten times the work takes more than ten times as long."""
+"""Whether ten times the objects take more than ten times the time, or the state."""
 
-import json
-import time
+import yaml
 
-from pulumi.runtime.proto import provider_pb2 as pb
-
-from integration.bench.driver import check_request, launched
-from integration.bench.measuring import Row, bare_api_server
-from integration.bench.throughput import in_new_namespace, with_plugin
-from integration.bench.workloads import large_crd, mixed
-
-USUAL_CRD_FIELDS = 500
+from integration.bench.driver import launched, time_creating
+from integration.bench.measuring import Row, bare_api_server, in_new_namespace
+from integration.bench.workloads import mixed
+from integration.harness.engine import Stack
+from integration.harness.manifests import crd, widget
+from integration.harness.programs import declare_component
 
 
 def rows(plan):
-    count = plan.count(1000)
     with bare_api_server() as plane:
-        in_new_namespace(plane, with_plugin, mixed(count))
-        [(tenth, _)] = plan.medians(lambda: in_new_namespace(plane, with_plugin, mixed(count + 1)))
-        whole, _ = in_new_namespace(plane, with_plugin, mixed(10 * count + 1))
-    yield Row(f"Check and Create of {10 * count:,} mixed objects", whole, "s", "a tenth of them", tenth, 11)
+        count = plan.count(500)
+        in_new_namespace(plane, _time_creating, count)  # The server is slower until it has met each kind.
+        whole, tenth = plan.medians(
+            lambda: in_new_namespace(plane, _time_creating, 10 * count),
+            lambda: in_new_namespace(plane, _time_creating, count),
+        )
+        yield Row(f"Check and Create of {10 * count:,} mixed objects", whole, "s", "a tenth of them", tenth, 11)
 
-    fields = plan.count(USUAL_CRD_FIELDS)
-    with bare_api_server() as plane, launched(plane) as provider:
-        deploy_crd(provider, 1)
-        whole, tenth = plan.medians(lambda: deploy_crd(provider, 10 * fields), lambda: deploy_crd(provider, fields))
-    size = len(json.dumps(large_crd(10 * fields))) / 1000
-    yield Row(f"Create, then Check and Diff, of a {size:,.0f} kB CRD", whole, "ms", "one a tenth the size", tenth, 11)
+        pairs = plan.count(15)
+        large, small = (in_new_namespace(plane, _kilobytes_of_state, each) for each in (10 * pairs, pairs))
+        work = f"State of a chart with {20 * pairs + 2} objects, half of them custom"
+        yield Row(work, large, "kB", f"one with {2 * pairs + 2}", small, 11)
 
 
-def deploy_crd(provider, fields):
-    stub, manifest = provider.plugin.stub, large_crd(fields)
-    check = check_request(manifest)
-    names = {"urn": check.urn, "type": check.type, "name": check.name}
+def _time_creating(plane, count):
+    with launched(plane) as provider:
+        return time_creating(provider, mixed(count + 1))
 
-    started = time.perf_counter()
-    inputs = stub.Check(check).inputs
-    created = stub.Create(pb.CreateRequest(**names, properties=inputs))
-    check.MergeFrom(pb.CheckRequest(olds=inputs, old_outputs=created.properties))
-    news = stub.Check(check).inputs
-    diff = stub.Diff(pb.DiffRequest(**names, id=created.id, olds=created.properties, old_inputs=inputs, news=news))
-    assert diff.changes == pb.DiffResponse.DIFF_NONE
-    return 1000 * (time.perf_counter() - started)
+
+def _kilobytes_of_state(plane, pairs):
+    definition = crd()
+    objects = [definition, *mixed(pairs + 1), *(widget(definition, f"widget-{n}") for n in range(pairs))]
+    chart = plane.folder / f"chart-{pairs}"
+    (chart / "templates").mkdir(parents=True)
+    (chart / "Chart.yaml").write_text("{apiVersion: v2, name: operator, version: 1.0.0}")
+    (chart / "templates" / "objects.yaml").write_text(yaml.safe_dump_all(objects))
+    with Stack(plane.folder / plane.namespace, {"kubeconfig": plane.kubeconfig, "namespace": plane.namespace}) as stack:
+        stack.up(lambda: declare_component("kube:helm.sh/v4:Chart", "operator", {"chart": str(chart)}), event_log="")
+        return len(stack.checkpoint()) / 1000

@@ -3,7 +3,7 @@
 import itertools
 
 from integration.harness.client import ref
-from integration.harness.manifests import annotated, config_map, crd, merged, web
+from integration.harness.manifests import annotated, config_map, merged, web
 
 
 def mixed(count):
@@ -16,7 +16,8 @@ def settings(name):
 
 
 def deployment(name):
-    manifest = annotated(web(name), skipAwait="true")
+    # A bare API server has no garbage collector to finish a deletion in the foreground.
+    manifest = annotated(web(name), skipAwait="true", deletionPropagationPolicy="background")
     manifest["spec"]["template"]["spec"]["containers"][0] |= {
         "env": [{"name": f"SETTING_{index}", "value": str(index)} for index in range(5)],
         "ports": [{"name": "http", "containerPort": 8080}],
@@ -24,15 +25,6 @@ def deployment(name):
         "readinessProbe": {"httpGet": {"path": "/ready", "port": "http"}},
     }
     return manifest
-
-
-def large_crd(fields):
-    field = {"type": "string", "description": "What this field is for, at the length that operators write it. " * 2}
-    groups = {
-        f"group{group}": {"type": "object", "properties": {f"field{index}": field for index in range(10)}}
-        for group in range(max(1, fields // 10))
-    }
-    return annotated(crd({"type": "object", "properties": groups}), skipAwait="true")
 
 
 def _service(name):
