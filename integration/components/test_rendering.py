@@ -94,6 +94,7 @@ def test_nothing_is_written_outside(provider, folder, tmp_path):
     provider.create("odd", config_map("..\\a\n" + "b" * 300))
     (folder / "1-manifest/v1-configmap-default-settings.yaml").symlink_to(outside / "target")
     provider.create("settings", config_map())
+    (folder / "0-crd").rmdir()
     (folder / "0-crd").symlink_to(outside)
     with pytest.raises(PluginError, match="leads out of renderYamlToDirectory"):
         provider.create("widgets", manifests.crd())

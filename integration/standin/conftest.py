@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from integration.components.conftest import repository  # noqa: F401
+from integration.components.conftest import helm, repository  # noqa: F401
 from integration.harness.control_plane import ControlPlane
 from integration.harness.launching import PLUGIN
 

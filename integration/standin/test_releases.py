@@ -2,10 +2,12 @@
 
 import pytest
 
-from integration.components.samples import GREETING, hook, write_chart
+from integration.components.samples import GREETING, assert_no_leak, hook, one_helm, write_chart
 from integration.harness.manifests import config_map
+from integration.harness.plugin import Secret, State
 
 EVENTS = ("pre-install", "pre-upgrade", "pre-delete")
+STAND_IN_RELEASE = "kubernetes:helm.sh/v3:Release"
 
 
 @pytest.mark.parametrize(
@@ -26,3 +28,76 @@ def test_the_hook_switches(make_stand_in, make_provider, cluster, tmp_path, pack
     release.up(inputs | {"values": {"greeting": "new"}})
     release.destroy()
     assert {event for event in EVENTS if cluster.find(config_map(event))} == expected
+
+
+def revision(release):
+    return release.outputs["status"]["revision"]
+
+
+@pytest.mark.parametrize("package", ["kube", "kubernetes"])
+def test_an_ignored_version_holds_a_local_chart_back(make_stand_in, make_provider, cluster, tmp_path, package):
+    provider = make_provider() if package == "kube" else make_stand_in()
+    inputs = {"chart": write_chart(tmp_path / "chart"), "name": "app"}
+    release = provider.create("app", inputs, token=f"{package}:helm.sh/v3:Release", ignore_changes=("version",))
+    write_chart(tmp_path / "chart", version="1.1.0", files={"values.yaml": "greeting: newer"})
+    assert (release.up().op, release.refresh().op, release.up().op) == ("same", "same", "same")
+    assert (release.outputs["version"], revision(release)) == ("1.0.0", 1)
+    assert release.up(ignore_changes=()).op == "update"
+    assert cluster.get(config_map("app"))["data"] == {"greeting": "newer", "version": "1.1.0"}
+
+
+@one_helm
+@pytest.mark.parametrize("package", ["kube", "kubernetes"])
+def test_an_import_is_no_change_wherever_the_chart_is(make_stand_in, make_provider, helm, namespace, tmp_path, package):
+    provider = make_provider() if package == "kube" else make_stand_in()
+    folder = write_chart(tmp_path / "charts/first")
+    helm("install", "app", folder, "--set=greeting=hi")
+    helm("package", folder, f"--destination={tmp_path}")
+    release = provider.import_(f"{package}:helm.sh/v3:Release", f"{namespace}/app")
+    inputs = {"name": "app", "chart": folder, "values": {"greeting": "hi"}, "createNamespace": True, "timeout": 60}
+    assert release.preview(inputs | {"chart": "sample-1.0.0.tgz"}).op == "same"
+    for edit in (
+        {"values": {"greeting": "other"}},
+        {"chart": write_chart(tmp_path / "newer", version="1.1.0")},
+        {"chart": write_chart(tmp_path / "other", name="other")},
+    ):
+        assert release.preview(inputs | edit).op == "update"
+    assert (release.up(inputs).op, release.refresh().op, release.up().op) == ("same", "same", "same")
+    write_chart(tmp_path / "charts/first", GREETING, config_map("added"))
+    assert (release.up().op, revision(release)) == ("update", 2)
+
+
+def test_empty_values_keep_the_last_ones(make_stand_in, cluster, tmp_path):
+    def greeting():
+        return cluster.get(config_map("app"))["data"]["greeting"]
+
+    provider = make_stand_in()
+    bare = {"chart": write_chart(tmp_path / "chart"), "name": "app"}
+    release = provider.create("app", bare | {"values": {"greeting": Secret("canary")}}, token=STAND_IN_RELEASE)
+    assert release.up(bare | {"description": "second"}).op == "update"
+    assert (greeting(), release.outputs["values"]) == ("canary", {"greeting": Secret("canary")})
+    assert any("set resetValues" in warning for warning in provider.warnings)
+
+    # pulumi-kubernetes stores the empty values, so that only Helm knows the last ones.
+    release.state = State(release.id, release.outputs | {"values": {}}, release.inputs | {"values": {}})
+    write_chart(tmp_path / "chart", GREETING, config_map("copy", text="{{ .Values.greeting }}"))
+    release.preview()
+    assert (release.up().op, greeting()) == ("update", "canary")
+    assert_no_leak("canary", *provider.messages())
+
+    release.up(bare | {"resetValues": True})
+    assert greeting() == "hello"
+
+
+@pytest.mark.parametrize(
+    ("package", "config", "store"),
+    [
+        ("kubernetes", {}, "Secret"),
+        ("kubernetes", {"helmReleaseSettings": {"driver": "configmap"}}, "ConfigMap"),
+        ("kube", {}, "ConfigMap"),
+    ],
+)
+def test_helms_own_driver_variable(make_stand_in, make_provider, cluster, tmp_path, package, config, store):
+    provider = (make_provider if package == "kube" else make_stand_in)(config, env={"HELM_DRIVER": "configmap"})
+    provider.create("app", {"chart": write_chart(tmp_path / "chart")}, token=f"{package}:helm.sh/v3:Release")
+    assert cluster.list("v1", store, labelSelector="owner=helm")

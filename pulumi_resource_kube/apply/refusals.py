@@ -25,12 +25,18 @@ async def explaining(api: Api, obj: Object, marked: Object) -> AsyncIterator[Non
     try:
         yield
     except ApiError as error:
-        if any(sign.search(error.message) for sign in _SIGNS.values()):
-            with contextlib.suppress(ClusterError):
-                shape = await api.shape_once_published(Kind.of(obj))
-                if found := [each for each in mistakes(obj, shape, marked) if _is_blamed(each, error)]:
-                    error.args = ("\n".join([*map(str, found), *_other_causes(error, found)]),)
+        if found := await blamed_mistakes(api, error, obj, marked):
+            error.args = ("\n".join([*map(str, found), *_other_causes(error, found)]),)
         raise
+
+
+async def blamed_mistakes(api: Api, error: ApiError, obj: Object, marked: Object) -> list[Mistake]:
+    """Those of `obj` that the refusal speaks of."""
+    if any(sign.search(error.message) for sign in _SIGNS.values()):
+        with contextlib.suppress(ClusterError):
+            shape = await api.shape_once_published(Kind.of(obj))
+            return [each for each in mistakes(obj, shape, marked) if _is_blamed(each, error)]
+    return []
 
 
 def _is_blamed(mistake: Mistake, error: ApiError) -> bool:

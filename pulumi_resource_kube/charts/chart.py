@@ -14,7 +14,7 @@ from pulumi_resource_kube.charts.secret_fields import SecretFields
 from pulumi_resource_kube.charts.sharing import belongs_to_others, credit_to_release, join_holders, mark_as_released
 from pulumi_resource_kube.charts.stages import Stages, needs_stages, runs_hooks, sort_out, unknown_where_drawn
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.components.children import Mark, Plan, hold, plan_children, register_children
+from pulumi_resource_kube.components.children import Mark, Plan, hold, plan_children, register_children, without_twins
 from pulumi_resource_kube.components.context import ComponentContext
 from pulumi_resource_kube.components.losses import refuse_losses
 from pulumi_resource_kube.helm.hooks import is_kept
@@ -139,6 +139,7 @@ class _ChartRun(Struct):
         return registered
 
     async def _plan(self, objects: Sequence[Manifest], mark: Mark) -> Plan:
+        objects = await without_twins(objects, self.context)
         plan = await plan_children(objects, mark, self.context)
         others = set()
         for identity, manifest in zip(plan.children, objects, strict=True):

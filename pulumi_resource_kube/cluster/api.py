@@ -244,6 +244,9 @@ class Api:
     async def shape(self, kind: Kind, *, fresh: bool = False) -> Shape:
         return await self.cluster.shapes.load(kind, self._call, fresh=fresh)
 
+    async def published_shape(self, kind: Kind) -> Shape:
+        return await self.cluster.shapes.published(kind, self._call)
+
     async def shape_once_published(self, kind: Kind) -> Shape:
         shape = await self.shape(kind, fresh=True)
         for pause in SCHEMA_LAG_PAUSES:

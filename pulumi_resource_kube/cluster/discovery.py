@@ -92,6 +92,10 @@ class Discovery:
                 return await self.confirm(kind, call)
         return self._known[kind]
 
+    def known(self, kind: Kind) -> ApiResource | None:
+        """What an earlier request has found out."""
+        return self._known.get(kind)
+
     async def confirm(self, kind: Kind, call: Call) -> ApiResource:
         """Ask the cluster now. Raises `KindNotServed`."""
         if found := await self._find(kind, call, fresh=True):
@@ -204,6 +208,7 @@ def _add_aggregated(catalogue: Catalogue, group: str, versions: list[Object]) ->
                     item["resource"],
                     item["scope"] == "Namespaced",
                     scalable=any(each["subresource"] == "scale" for each in item.get("subresources") or ()),
+                    has_status=any(each["subresource"] == "status" for each in item.get("subresources") or ()),
                 )
                 for item in entry.get("resources") or ()
                 if (name := dig(item, "responseKind", "kind"))
@@ -232,6 +237,7 @@ async def _fetch_resources(group: str, version: str, call: Call, patience: float
             item["name"],
             item["namespaced"],
             scalable=f"{item['name']}/scale" in names,
+            has_status=f"{item['name']}/status" in names,
         )
         for item in items
         if "/" not in item["name"]
@@ -242,21 +248,30 @@ class Shapes:
     """The shapes of custom kinds, from the OpenAPI documents that the cluster publishes."""
 
     def __init__(self) -> None:
-        self._custom: dict[Kind, Shape] = {}
+        self._published: dict[Kind, Shape] = {}
         self._documents = defaultdict[str, Shared[Object]](Shared)
 
     def known(self, kind: Kind) -> Shape:
-        return builtin_shape(kind) or self._custom.get(kind) or UNKNOWN_KIND
+        return builtin_shape(kind) or self._published.get(kind) or UNKNOWN_KIND
 
     async def load(self, kind: Kind, call: Call, *, fresh: bool) -> Shape:
-        if shape := builtin_shape(kind) or (None if fresh else self._custom.get(kind)):
+        if shape := builtin_shape(kind) or (None if fresh else self._published.get(kind)):
             return shape
+        await self._fetch(kind, call, fresh=fresh)
+        return self.known(kind)
+
+    async def published(self, kind: Kind, call: Call) -> Shape:
+        """By this cluster's word even for a built-in kind, which has other fields in each release."""
+        if kind not in self._published:
+            await self._fetch(kind, call, fresh=False)
+        return self._published.get(kind, UNKNOWN_KIND)
+
+    async def _fetch(self, kind: Kind, call: Call, *, fresh: bool) -> None:
         document = self._documents[kind.api_version]
         # A document from before the kind's CRD was installed lacks it.
         outdated = fresh or (document.value is not None and not shape_from_openapi(document.value, kind))
         if shape := shape_from_openapi(await document.get(lambda: _fetch_openapi(kind, call), fresh=outdated), kind):
-            self._custom[kind] = shape
-        return self.known(kind)
+            self._published[kind] = shape
 
 
 async def _fetch_openapi(kind: Kind, call: Call) -> Object:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.spelling import is_slip
 from pulumi_resource_kube.model.values import Object
 
@@ -21,6 +22,9 @@ class ClusterError(KubeError):
 
     # What `deleteUnreachable` and `skipUpdateUnreachable` answer to. A fault on this machine is never taken for it.
     cluster_is_gone = False
+
+    def is_skipped_under(self, settings: Settings) -> bool:
+        return settings.skip_update_unreachable and (self.cluster_is_gone or settings.skips_any_fault)
 
     def __str__(self) -> str:
         text = super().__str__()

@@ -116,8 +116,9 @@ class ApiResource(Struct, frozen=True):
     kind: Kind
     plural: str
     namespaced: bool
-    # It has the `scale` subresource. Known only of a kind that discovery was asked about.
+    # It has the `scale` subresource, and the `status` one. Known only of a kind that discovery was asked about.
     scalable: bool = False
+    has_status: bool = False
 
     def collection(self, namespace: str | None) -> str:
         scope = f"/namespaces/{segment(namespace, 'namespace')}" if self.namespaced and namespace else ""

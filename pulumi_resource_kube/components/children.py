@@ -56,6 +56,20 @@ class Plan(Struct, frozen=True):
         return Plan(children, graph, Operators(self.operators.resources - dropped, self.operators.parts - dropped))
 
 
+async def without_twins(manifests: Sequence[Manifest], context: ComponentContext) -> Sequence[Manifest]:
+    """Under `forgives_mistakes`, only the last manifest of each object. Otherwise `plan_children` refuses a second."""
+    if not context.settings.forgives_mistakes:
+        return manifests
+    facts = await learn_kinds(manifests, context)
+    last: dict[Identity, Manifest] = {}
+    for manifest in manifests:
+        identity = Identity.of(manifest.placed(context.default_namespace, facts[manifest.kind].namespaced).ref)
+        if identity in last:
+            context.warn(f"{identity} is defined in {last[identity].origin} and in {manifest.origin}. The last wins.")
+        last[identity] = manifest
+    return list(last.values())
+
+
 async def plan_children(manifests: Sequence[Manifest], mark: Mark, context: ComponentContext) -> Plan:
     """`mark` gives a manifest's body with its secret markers."""
     facts = await learn_kinds(manifests, context)
@@ -156,15 +170,17 @@ def _barrier_for(plan: Plan, context: ComponentContext) -> int | None:
     return (stored or 0) + 1 if pairs > _MOST_DIRECT_DEPENDENCIES * len(plan.children) else None
 
 
-async def hold(context: ComponentContext, but: Collection[Identity] = ()) -> None:
-    """Register the stored children as they are. The engine would delete any that was left out."""
-    if deployed := context.deployed:
-        if deployed.barrier:
-            await context.through_barrier(deployed.barrier, [])
-        held = [child for identity, child in deployed.objects.items() if identity not in but]
-        await asyncio.gather(
-            *(context.register(each.unchanged(context.prefix)) for each in [*held, *deployed.stages.values()])
-        )
+async def hold(context: ComponentContext, but: Collection[Identity] = ()) -> list[Registered]:
+    """Register the stored children as they are, and give the objects. The engine would delete any that was left out."""
+    deployed = context.deployed
+    if deployed is None:
+        return []
+    if deployed.barrier:
+        await context.through_barrier(deployed.barrier, [])
+    held = [child for identity, child in deployed.objects.items() if identity not in but]
+    children = [each.unchanged(context.prefix) for each in [*held, *deployed.stages.values()]]
+    registered = await asyncio.gather(*map(context.register, children))
+    return registered[: len(held)]
 
 
 async def learn_kinds(manifests: Sequence[Manifest], context: Call) -> dict[Kind, KindFacts]:

@@ -30,7 +30,7 @@ class Call:
     cluster: Cluster
     settings: Settings
     operation: Operation
-    _cluster_is_away: bool = field(default=False, init=False)
+    cluster_is_away: bool = field(default=False, kw_only=True)
 
     @property
     def inputs(self) -> Inputs:
@@ -41,7 +41,7 @@ class Call:
 
     async def ask_cluster(self, question: Callable[[Api], Awaitable[T]], *, decides_objects: bool = False) -> T | None:
         """None where we do without a cluster: when rendering to a folder, or when a preview cannot reach one."""
-        if self.settings.render_directory or self._cluster_is_away:
+        if self.settings.render_directory or self.cluster_is_away:
             return None
         try:
             return await question(Api(self.cluster, self.operation))
@@ -49,7 +49,7 @@ class Call:
             # An update with the wrong objects would delete the missing ones, or draw new passwords.
             if not (self.request.preview or (self.settings.skip_update_unreachable and not decides_objects)):
                 raise
-            self._cluster_is_away = True
+            self.cluster_is_away = True
             self.operation.report.warn_once(
                 f"Manifests and charts are read without the cluster, and may differ with it: {error}"
             )

@@ -1,6 +1,6 @@
 """Which edits the API server refuses to make in place, once it has merged them and filled in defaults."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any
 
@@ -21,8 +21,12 @@ def forces_replacement(kind: Kind, edit: Edit, live: Object, desired: Object) ->
 
     An unknown value counts as a change to its own field, but not to the fields that it may turn out to hold.
     """
+    return is_refused_by(rules_for(kind).immutable, kind, edit, live, desired)
+
+
+def is_refused_by(table: Sequence[Immutable], kind: Kind, edit: Edit, live: Object, desired: Object) -> bool:
     rules = rules_for(kind)
-    rows = [row for row in rules.immutable if overlaps(row.field, edit.path)]
+    rows = [row for row in table if overlaps(row.field, edit.path)]
     if not rows:
         return False
     root = builtin_shape(kind) or UNKNOWN_KIND

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pulumi_resource_kube.cluster.download import displayed
-from pulumi_resource_kube.components.children import Mark, Plan, plan_children, register_children
+from pulumi_resource_kube.components.children import Mark, Plan, plan_children, register_children, without_twins
 from pulumi_resource_kube.components.context import ComponentContext
 from pulumi_resource_kube.components.losses import refuse_losses
 from pulumi_resource_kube.manifests.objects import Manifest, manifests_in, read_manifests
@@ -50,7 +50,7 @@ async def config_group(context: ComponentContext) -> list[Registered]:
 
 async def deploy_sources(sources: Sequence[Source], mark: Mark, context: ComponentContext) -> list[Registered]:
     manifests = [manifest for _, found in sources for manifest in found]
-    plan = await plan_children(manifests, mark, context)
+    plan = await plan_children(await without_twins(manifests, context), mark, context)
     if empty := {_digest(name): name for name, found in sources if not found}:
         _refuse_newly_empty(empty, plan, context)
         context.private_outputs = remembering({}, emptySources=sorted(empty))

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+from msgspec import Struct
+
 from pulumi_resource_kube.cluster.download import displayed
 from pulumi_resource_kube.helm.dependencies import complete_dependencies
 from pulumi_resource_kube.helm.program import Helm, flag
@@ -168,10 +170,15 @@ async def _fetch_index(helm: Helm, repository: str) -> None:
         raise KubeError(f"cannot read the chart repository {displayed(repository)}: {cause}. Check repositoryOpts.")
 
 
-async def chart_version(chart: Path, helm: Helm) -> str:
+class ChartIdentity(Struct, frozen=True):
+    name: str
+    version: str
+
+
+async def identify_chart(chart: Path, helm: Helm) -> ChartIdentity:
     """As Helm reads it, which also validates the chart."""
     [description] = read_documents(await helm.run("show chart", on=[str(chart)]), f"{chart.name}/Chart.yaml")
-    return str(description.value["version"])
+    return ChartIdentity(str(description.value["name"]), str(description.value["version"]))
 
 
 async def merged_values(inputs: Inputs, warn: Warn) -> Object:

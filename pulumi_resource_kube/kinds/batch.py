@@ -125,6 +125,7 @@ RULES = [
         "batch",
         "Job",
         immutable=_JOB_IMMUTABLE,
+        rerun_by=immutable_spec("completions parallelism template"),
         defaults=_JOB_TEMPLATE_DEFAULTS | {"JobSpec": _job_defaults},
         bookkeeping=_bookkeeping,
         allocations=_selector_labels,

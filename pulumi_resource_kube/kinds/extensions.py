@@ -78,8 +78,9 @@ def _is_about_present_names(crd: Object, refusal: Object) -> bool:
 def _definition(crd: Object) -> Definition:
     spec = crd.get("spec")
     group_kind = str(dig(spec, "group")), str(dig(spec, "names", "kind"))
-    versions = [str(version.get("name")) for version in maps_in(dig(spec, "versions"))]
-    return Definition(group_kind, dig(spec, "scope") != "Cluster", versions)
+    versions = {str(version.get("name")): version for version in maps_in(dig(spec, "versions"))}
+    status_versions = [name for name, version in versions.items() if dig(version, "subresources", "status") is not None]
+    return Definition(group_kind, dig(spec, "scope") != "Cluster", list(versions), status_versions)
 
 
 def _name_from_spec(first_part: tuple[str, ...], obj: Object) -> Any:

@@ -288,6 +288,7 @@ RULES = [
         "Pod",
         for_sdk=_without_container_output,
         immutable=_POD_IMMUTABLE,
+        rerun_by=immutable_spec("containers[*].image initContainers[*].image affinity nodeSelector"),
         defaults=_POD_DEFAULTS,
         bookkeeping=_added_tolerations,
         allocations=lambda pod: _pod_allocations(pod["spec"]),

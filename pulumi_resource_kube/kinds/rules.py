@@ -100,6 +100,8 @@ class Definition(Struct, frozen=True):
     group_kind: GroupKind
     namespaced: bool
     versions: Sequence[str]
+    # The versions in which `status` is a subresource, and so no part of a write to the object.
+    status_versions: Sequence[str] = ()
 
 
 class StartOrder(enum.IntEnum):
@@ -150,6 +152,8 @@ class KindRules:
 
     # Diffing. integration/oracle holds `immutable` and `defaults` against a real server.
     immutable: Sequence[Immutable] = ()
+    # Fields that count as immutable too under `replace_to_rerun`.
+    rerun_by: Sequence[Immutable] = ()
     # By the name of the type. The server's schema names only a few of these.
     defaults: Mapping[str, Defaults] = field(default_factory=dict)
     # Defaults that would defeat the desired inputs if they stayed.

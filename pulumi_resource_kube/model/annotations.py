@@ -1,7 +1,7 @@
 """The `pulumi.com/*` annotations that steer one resource."""
 
 import functools
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from typing import Any
 
 from msgspec import Struct, convert, field
@@ -111,18 +111,22 @@ def _parsed(*given: tuple[str, str]) -> Options:
     return convert({name: value for name, value in parsed.items() if value is not None}, Options)
 
 
-def validate_annotations(obj: Object) -> None:
-    """Refuse a bad value, or a near miss of one of our names. Other tools use the prefix too."""
+def refuse_reserved_annotations(obj: Object) -> None:
+    for name in _ours(dig(obj, "metadata", "annotations")):
+        if name in (HELD_BY, FORMER_UIDS, SAVED_COPY):
+            raise InputError(annotation_path(name), "the provider writes this annotation. Remove it from the program.")
+
+
+def annotation_mistakes(obj: Object) -> Iterator[InputError]:
+    """Each bad value, and each near miss of one of our names. Other tools use the prefix too."""
     for name, value in _ours(dig(obj, "metadata", "annotations")).items():
         if name not in ALL:
             known = [option.removeprefix(PREFIX) for option in ALL]
             if meant := nearest(name.removeprefix(PREFIX), known, cutoff=0.75):
-                raise InputError(annotation_path(name), f"there is no such annotation. Did you mean {PREFIX}{meant}?")
-        elif name in (HELD_BY, FORMER_UIDS, SAVED_COPY):
-            raise InputError(annotation_path(name), "the provider writes this annotation. Remove it from the program.")
+                yield InputError(annotation_path(name), f"there is no such annotation. Did you mean {PREFIX}{meant}?")
         elif _parse(name, value) is None:
             expected = _EXPECTED.get(name, 'the text "true" or "false", in quotes')
-            raise InputError(annotation_path(name), f"must be {expected}.")
+            yield InputError(annotation_path(name), f"must be {expected}.")
 
 
 def without_adopt_uid(obj: Object) -> Object:

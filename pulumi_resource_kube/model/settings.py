@@ -133,6 +133,14 @@ class Settings(Opaque, frozen=True, kw_only=True, rename="camel", forbid_unknown
     shared_state: bool = False
     # The archive's own Helm 3 and Kustomize, which render as pulumi-kubernetes does, win over those on PATH.
     prefer_bundled_programs: bool = False
+    # An unknown field, a bad `pulumi.com/*` annotation and an object's earlier twin are passed over with a warning.
+    forgives_mistakes: bool = False
+    # A Pod or a Job is replaced, and so runs again, for the edits that the server would make in place too.
+    replace_to_rerun: bool = False
+    # `skipUpdateUnreachable` covers whatever keeps a provider from its cluster, and holds its components whole.
+    skips_any_fault: bool = False
+    # As in `helm upgrade`, a Release that is given no values keeps its last ones.
+    keep_last_values: bool = False
 
 
 def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:
@@ -146,6 +154,18 @@ def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:
         "waitRules": _wait_rules(given.get("waitRules", [])),
     }
     return convert(defaults | given | derived, Settings)
+
+
+def bad_flags(config: Object, environment: Mapping[str, str]) -> dict[str, InputError]:
+    """By key, what is wrong with each flag that is neither true nor false."""
+    found = {}
+    for key in KEYS:
+        if key.type == "boolean":
+            try:
+                _read(key, reveal(config.get(key.name)), environment, key.name)
+            except InputError as error:
+                found[key.name] = error
+    return found
 
 
 def reject_misspelt_keys(config: Object) -> None:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from pulumi_resource_kube.diffing.compare import Edit, edits
-from pulumi_resource_kube.diffing.immutable import forces_replacement
+from pulumi_resource_kube.diffing.immutable import forces_replacement, is_refused_by
 from pulumi_resource_kube.diffing.merge import ignored_patterns
 from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.model.annotations import AUTONAMED, without_options
 from pulumi_resource_kube.model.paths import covers
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.settings import Settings
-from pulumi_resource_kube.model.values import UNKNOWN, Object
+from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
 from pulumi_resource_kube.run.naming import has_generated_name
 from pulumi_resource_kube.schema.shape import Shape
 
@@ -21,7 +22,7 @@ def changed_fields(
     old: Object, new: Object, live: Object, kind: Kind, shape: Shape, ignore_changes: Sequence[str]
 ) -> list[Edit]:
     ignored = ignored_patterns(kind, ignore_changes)
-    declared_before = {key: value for key, value in old.items() if key != "status"}
+    declared_before = _as_if_named(old, new) if _pins_generated_name(old, new, live) else old
     return [
         edit
         for edit in edits(declared_before, new, shape, live)
@@ -31,6 +32,8 @@ def changed_fields(
 
 def needs_new_object(edit: Edit, new: Object, live: Object, kind: Kind, settings: Settings) -> bool:
     if changes_identity(edit, new, live) or rolls_consumers(edit, new, kind, settings):
+        return True
+    if settings.replace_to_rerun and is_refused_by(rules_for(kind).rerun_by, kind, edit, live, new):
         return True
     procedure = rules_for(kind).procedure
     return forces_replacement(kind, edit, live, new) and not (procedure and procedure.covers(edit.path, live, new))
@@ -64,6 +67,19 @@ def keeps_name(new: Object, live: Object) -> bool:
         return not has_generated_name(live)
     same_place = "namespace" not in stored or metadata.get("namespace") in (stored["namespace"], UNKNOWN)
     return not has_generated_name(new) and metadata["name"] in (stored.get("name"), UNKNOWN) and same_place
+
+
+def _pins_generated_name(old: Object, new: Object, live: Object) -> bool:
+    name = dig(new, "metadata", "name")
+    return has_generated_name(old) and not has_generated_name(new) and name == dig(live, "metadata", "name")
+
+
+def _as_if_named(old: Object, new: Object) -> Object:
+    """The old inputs with the name that the new ones spell out, and without what only served to make it."""
+    metadata = old["metadata"] | {"name": new["metadata"]["name"]}
+    if "generateName" not in new["metadata"]:
+        metadata.pop("generateName", None)
+    return without_options(old | {"metadata": metadata}, [AUTONAMED])
 
 
 def _is_needless_namespace(edit: Edit, live: Object) -> bool:

@@ -10,7 +10,6 @@ from pulumi_resource_kube.model.annotations import (
     WAIT_FOR,
     annotation_path,
     declared_options,
-    validate_annotations,
 )
 from pulumi_resource_kube.model.errors import InputError, KubeError, PartialFailure
 from pulumi_resource_kube.model.inputs import Inputs
@@ -28,6 +27,7 @@ from pulumi_resource_kube.model.verbs import (
     Found,
     StoredRequest,
 )
+from pulumi_resource_kube.objects.forgiving import judge_annotations
 from pulumi_resource_kube.objects.inputs import refuse_unusable_name
 from pulumi_resource_kube.objects.reading import as_read, require_cluster
 from pulumi_resource_kube.readiness.status import is_terminating
@@ -144,7 +144,7 @@ class ExistingObject(Resource):
             metadata["annotations"] = UNKNOWN
         elif fields.get("annotations", dict):
             annotations = opened(fields.marked["annotations"])
-            validate_annotations({"metadata": {"annotations": reveal(annotations)}})
+            judge_annotations({"metadata": {"annotations": annotations}}, self.settings, self.report)
             ignored += [annotation_path(name) for name in annotations if name not in _WAIT_ANNOTATIONS]
             if kept := {name: value for name, value in annotations.items() if name in _WAIT_ANNOTATIONS}:
                 metadata["annotations"] = kept

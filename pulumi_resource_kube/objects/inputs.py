@@ -4,7 +4,7 @@ import base64
 from typing import Any
 
 from pulumi_resource_kube.kinds.catalog import rules_for
-from pulumi_resource_kube.model.annotations import LAST_APPLIED, MANAGED_BY_LABEL, validate_annotations
+from pulumi_resource_kube.model.annotations import LAST_APPLIED, MANAGED_BY_LABEL, refuse_reserved_annotations
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind
@@ -30,13 +30,17 @@ READ_ONLY_METADATA = (
 
 
 def checked_inputs(
-    request: CheckRequest, kind: Kind, *, namespace: str | None, managed_by: str | None = None
+    request: CheckRequest, kind: Kind, *, namespace: str | None, keeps_status: bool, managed_by: str | None = None
 ) -> Object:
     """`namespace` is for an object that names none, and None for a cluster-scoped kind."""
     shape = builtin_shape(kind) or UNKNOWN_KIND
     rules = rules_for(kind)
-    obj: Object = conformed(_declared(request.inputs, kind), shape)
-    validate_annotations(obj)
+    declared = _declared(request.inputs, kind)
+    # Generators write `status: {}` whether or not the kind has the field.
+    if not keeps_status or declared.get("status") == {}:
+        declared.pop("status", None)
+    obj: Object = conformed(declared, shape)
+    refuse_reserved_annotations(obj)
     for text_field, encoded_field in rules.encoded_into.items():
         _fold(obj, text_field, encoded_field)
     if isinstance(obj.setdefault("metadata", {}), dict):
@@ -84,7 +88,7 @@ def _fold(obj: Object, text_field: str, encoded_field: str) -> None:
 def _declared(inputs: Object, kind: Kind) -> Object:
     if _is_list(kind, inputs):
         raise InputError("", f"a {kind.name} is not one object. Declare its items, or pass it to a ConfigGroup.")
-    obj = {key: value for key, value in plain_object(inputs, kind).items() if value is not None and key != "status"}
+    obj = {key: value for key, value in plain_object(inputs, kind).items() if value is not None}
     for key, expected in (("apiVersion", kind.api_version), ("kind", kind.name)):
         if obj.get(key) not in (None, UNKNOWN, expected):
             raise InputError(key, f"must be {expected} for this resource type. Remove it, or use another type.")

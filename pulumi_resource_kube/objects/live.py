@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -32,6 +32,7 @@ from pulumi_resource_kube.model.verbs import (
 )
 from pulumi_resource_kube.objects.diff import changed_fields
 from pulumi_resource_kube.objects.foreseeing import without_defaults_unknown
+from pulumi_resource_kube.objects.forgiving import judge_annotations, known_inputs, known_part, without_refused_fields
 from pulumi_resource_kube.objects.inputs import checked_inputs, refuse_bad_quantities
 from pulumi_resource_kube.ownership.conflicts import advice_on_drift, path_digest
 from pulumi_resource_kube.ownership.entries import authors_at, entries_of, fields_of, owned_tree
@@ -53,7 +54,7 @@ from pulumi_resource_kube.run.state import (
     public_outputs,
     remembering,
 )
-from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_scope, builtin_shape
+from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_scope, builtin_shape, is_builtin
 from pulumi_resource_kube.schema.conforming import without_unset
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.secrets.redaction import Redactor
@@ -63,6 +64,7 @@ from pulumi_resource_kube.waiting.policy import WaitPolicy, wait_policy
 
 _MOST_MENTIONED = 10
 
+T = TypeVar("T")
 W = TypeVar("W", bound=Write)
 
 
@@ -110,7 +112,15 @@ class LiveResource(Resource):
         return without_adopt_uid(plain_object(marked, self.kind))
 
     async def checked(self, request: CheckRequest, *, managed_by: str | None = None) -> Object:
-        inputs = checked_inputs(request, self.kind, namespace=await self._placement(request), managed_by=managed_by)
+        namespace = await self._placement(request)
+        await self._learn_of_status(request)
+        keeps_status = self._writes_status(request.old_inputs)
+        inputs = checked_inputs(
+            request, self.kind, namespace=namespace, keeps_status=keeps_status, managed_by=managed_by
+        )
+        judge_annotations(inputs, self.settings, self.report)
+        if self.settings.forgives_mistakes and is_builtin(self.kind) and inputs != request.old_inputs:
+            inputs = await known_inputs(self.api, inputs, self.kind)
         self._policy(declared_options(inputs))  # so that a bad `waitFor` fails before any write
         if inputs != request.old_inputs:
             refuse_bad_quantities(inputs, self.kind)
@@ -125,6 +135,9 @@ class LiveResource(Resource):
         if not own and identical(request.old_inputs, request.inputs):
             return Difference()
         old, new, live = map(self.plain, (request.old_inputs, request.inputs, request.old_outputs))
+        if not self._writes_status(old):
+            old.pop("status", None)
+            new.pop("status", None)
         changed = changed_fields(old, new, live, self.kind, self.shape, request.ignore_changes)
         is_replaced = any(change.replaces for change in own)
         changes = shown_changes(changed, lambda edit: is_replaced or self.replaces(edit, new, live))
@@ -184,14 +197,14 @@ class LiveResource(Resource):
         """The outputs that the write is expected to give."""
         write = await self._without_unset_fields(write)
         enabled = ask_server and self.settings.dry_run
-        async with self._quoting_no_others(write):
-            predicted = await preview(self.api, write, enabled=enabled, is_redefined=self.run.is_redefining)
+        predicted = await self._attempt(
+            write, lambda each: preview(self.api, each, enabled=enabled, is_redefined=self.run.is_redefining)
+        )
         return public_outputs(predicted, replace(write.ownership, manager=write.manager), write.desired)
 
     async def send(self, write: Write, inputs: Object) -> Written:
         try:
-            async with self._quoting_no_others(write):
-                return await (await self._without_unset_fields(write)).send(self.api)
+            return await self._attempt(await self._without_unset_fields(write), lambda each: each.send(self.api))
         except Unfinished as error:
             raise _partial(State(error.written.live, error.written.ownership), inputs, [str(error)]) from error
 
@@ -213,7 +226,8 @@ class LiveResource(Resource):
     async def modify(self, write: Modify, request: ChangeRequest) -> Object:
         """Update's outputs. After a failed run it comes with no change, to resume the wait."""
         if self.rules.defines:
-            self.run.define(self.record, self.rules.defines(write.stored))
+            stored_definition = self.rules.defines(write.stored)
+            self.run.define(self.record, self.run.definition_of(stored_definition.group_kind) or stored_definition)
         await self.guard.check_write(write)
         try:
             if request.preview:
@@ -234,6 +248,8 @@ class LiveResource(Resource):
         inputs = state.unrecorded_inputs or request.inputs
         declared = self.plain(inputs)
         projection = await self._project(declared, live, state)
+        if self.settings.forgives_mistakes and projection.removed:
+            projection = await self._project_known_part(declared, live, state)
         _report_authors(self.report, projection, live)
         if projection.changed and (
             advice := advice_on_drift(projection.changed, live, declared, state.ownership.manager)
@@ -280,6 +296,12 @@ class LiveResource(Resource):
             )
         return ref, state
 
+    async def _attempt(self, write: Write, attempt: Callable[[Write], Awaitable[T]]) -> T:
+        async with self._quoting_no_others(write):
+            if self.settings.forgives_mistakes:
+                return await without_refused_fields(self.api, write, attempt)
+            return await attempt(write)
+
     @contextlib.asynccontextmanager
     async def _quoting_no_others(self, write: Write) -> AsyncIterator[None]:
         """The server's refusal may quote the whole of a field, with what other resources have put in it."""
@@ -322,6 +344,23 @@ class LiveResource(Resource):
             # Most kinds are, and a needless namespace is dropped on the way to the server.
             return True
 
+    async def _learn_of_status(self, request: CheckRequest) -> None:
+        """Discovery tells whether a custom kind's `status` is a subresource. Diff may not ask."""
+        if not is_builtin(self.kind) and (request.inputs.get("status") or request.old_inputs.get("status")):
+            with contextlib.suppress(ClusterError):
+                await self.api.is_namespaced(self.kind)
+
+    def _writes_status(self, old_inputs: Object) -> bool:
+        """Whether `status` is a field like any other, as it is in a custom kind that has no such subresource."""
+        if is_builtin(self.kind):
+            return False
+        if definition := self.run.definition_of(self.kind.group_kind):
+            return self.kind.version not in definition.status_versions
+        if served := self.api.cluster.discovery.known(self.kind):
+            return not served.has_status
+        # A server that has the subresource ignores the field, so in doubt a new object is sent it.
+        return not old_inputs or "status" in old_inputs
+
     async def _without_unset_fields(self, write: W) -> W:
         """SDKs send null for "not set", and only a custom kind's schema says where null is a value."""
         if builtin_shape(self.kind) is not None or not has_null(write.desired):
@@ -351,6 +390,12 @@ class LiveResource(Resource):
         if projection.inputs != declared and (loaded := await self.api.shape(kind)) is not shape:
             return project(declared, live, state.object, owned, loaded)
         return projection
+
+    async def _project_known_part(self, declared: Object, live: Object, state: State) -> Projection:
+        """A field that was left out of the write is no drift, until the kind's schema gains it."""
+        known = known_part(declared, await self.api.published_shape(Kind.of(live)))
+        projection = await self._project(known, live, state)
+        return replace(projection, inputs=declared) if identical(projection.inputs, known) else projection
 
     async def _look_once(self, declared: Object, live: Object, inputs: Object) -> tuple[Object, list[str]]:
         try:

@@ -21,11 +21,12 @@ from pulumi_resource_kube.model.verbs import (
     StoredRequest,
 )
 from pulumi_resource_kube.objects.diff import rolls_consumers
+from pulumi_resource_kube.objects.forgiving import judge_annotations
 from pulumi_resource_kube.objects.inputs import checked_inputs, kept_label, require_target_name
 from pulumi_resource_kube.resources.files import RenderedFile
 from pulumi_resource_kube.resources.resource import Context
 from pulumi_resource_kube.run.state import plain_object, predecessor_outputs, private_memo, remembering
-from pulumi_resource_kube.schema.builtin import builtin_scope
+from pulumi_resource_kube.schema.builtin import builtin_scope, is_builtin
 from pulumi_resource_kube.schema.shape import FREE_FORM
 
 
@@ -37,7 +38,9 @@ class RenderedObject(RenderedFile):
     async def check(self, request: CheckRequest) -> Object:
         namespace = self.api.cluster.default_namespace if self._is_namespaced(request) else None
         label = kept_label(request.old_inputs, self.settings.managed_by)
-        inputs = checked_inputs(request, self.kind, namespace=namespace, managed_by=label)
+        keeps_status = not is_builtin(self.kind)
+        inputs = checked_inputs(request, self.kind, namespace=namespace, keeps_status=keeps_status, managed_by=label)
+        judge_annotations(inputs, self.settings, self.report)
         obj = plain_object(inputs, self.kind)
         if isinstance(obj["metadata"], dict) and not obj["metadata"].get("name"):
             raise InputError("metadata.generateName", "only a cluster can fill it in. To render the object, name it.")

@@ -65,6 +65,9 @@ async def construct(
         await _hold_after_failure(context)
     elif unknown:
         await _hold_until_known(context, unknown)
+    elif deployed and await provider.skipping.applies_to_components(Api(provider.cluster, operation)):
+        held = await hold(context)
+        return Constructed(context.urn, {"resources": held})
     else:
         resources = await component.deploy(context)
     if registered.failed:

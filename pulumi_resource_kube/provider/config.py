@@ -79,8 +79,8 @@ def _check_strict(urn: Urn, config: Object) -> None:
 
 
 class ConfigComparer:
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._environment = environment
+    def __init__(self, settings_of: Callable[[Object], Settings]) -> None:
+        self._settings_of = settings_of
         # After a switch from pulumi-kubernetes the engine asks the same question once per resource.
         self._answers: dict[str, bool] = {}
 
@@ -125,7 +125,7 @@ class ConfigComparer:
                 return False  # Only the credentials are new, or a name. Each resource still checks for itself.
             return not await _is_same_cluster(before, after, stack)
         except ClusterError as error:
-            is_skipped = parse_settings(new, self._environment).skip_update_unreachable and error.cluster_is_gone
+            is_skipped = error.is_skipped_under(self._settings_of(new))
             if is_skipped or _is_alike(lambda cluster: cluster.target.server, before, after):
                 return False
             raise KubeError(
@@ -139,7 +139,7 @@ class ConfigComparer:
             await after.cluster.close()
 
     def _connection(self, config: Object) -> Settings:
-        return parse_settings({key: config.get(key) for key in _CONNECTION_KEYS}, self._environment)
+        return self._settings_of({key: config.get(key) for key in _CONNECTION_KEYS})
 
 
 def _render_folder(config: Object) -> Path | None:

@@ -38,7 +38,10 @@ async def invoke(request: InvokeRequest, provider: Provider, operation: Operatio
     function = _FUNCTIONS.get(request.token)
     if not function:
         raise KubeError(f"there is no function {request.token.partition(':')[2]}. Use one of {', '.join(_NAMES)}.")
-    manifests = await function(Call(request, provider.cluster, provider.settings, operation))
+    is_skipped = await provider.skipping.applies_to_components(Api(provider.cluster, operation))
+    manifests = await function(
+        Call(request, provider.cluster, provider.settings, operation, cluster_is_away=is_skipped)
+    )
     for manifest in manifests:
         manifest.check_numbers()
     return {"result": [manifest.body for manifest in manifests]}

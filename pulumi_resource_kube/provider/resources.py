@@ -29,6 +29,7 @@ from pulumi_resource_kube.model.verbs import (
 from pulumi_resource_kube.objects.existing import ExistingObject
 from pulumi_resource_kube.objects.owned import KubeObject
 from pulumi_resource_kube.objects.patches import ObjectPatch, patched_kind
+from pulumi_resource_kube.provider.skipping import Skipping
 from pulumi_resource_kube.resources.resource import Context, Resource
 from pulumi_resource_kube.run.records import Record, Run
 from pulumi_resource_kube.run.state import last_written_inputs
@@ -51,9 +52,9 @@ class Provider:
         self.cluster = Cluster(settings)
         self.run = run
         self.forecast = Forecast(run.stack)
+        self.skipping = Skipping(settings)
         self._awaiter = Awaiter()
         self._holds = Holds()
-        self._cluster_has_answered = False
         remove_abandoned_folders()
 
     async def check(self, request: CheckRequest, operation: Operation) -> Object:
@@ -64,6 +65,7 @@ class Provider:
         self.run.arrival(request.urn.token, request.urn.name).set()
         record.begin_check(request.old_outputs if request.old_inputs else None)
         try:
+            # A skipped resource keeps its old inputs, so the edit is still a change in the next run.
             is_skipped = request.old_inputs and await self._is_skipped(resource)
             record.inputs = request.old_inputs if is_skipped else await resource.check(request)
         except KubeError:
@@ -77,6 +79,8 @@ class Provider:
     async def diff(self, request: ChangeRequest, operation: Operation) -> Difference:
         resource = await self._resource(request.urn, request.inputs, operation)
         self.run.public_names.add(request.id)
+        if self.skipping.cause:
+            return Difference()
         # The engine asks for no Diff of a resource that moves to another cluster.
         self.run.cluster_guard.expect(request.old_outputs, resource.search(request.old_outputs))
         if self.run.cluster_guard.has_reached_cluster:
@@ -126,6 +130,8 @@ class Provider:
         history = request.outputs, last_written_inputs(request.inputs, request.outputs), request.inputs
         self.run.public_names.add(request.id)
         try:
+            if request.outputs and await self._is_skipped(resource) and not self._is_dropped(self.skipping.cause):
+                return Found(request.id, request.inputs, request.outputs)
             await self._verify_cluster(resource, request.outputs)
             found = await resource.read(request)
         except PartialFailure as failure:
@@ -135,7 +141,7 @@ class Provider:
         except NO_WAY_TO_CLUSTER as error:
             if not request.outputs:
                 raise
-            if self.settings.skip_update_unreachable and not self.settings.delete_unreachable and error.cluster_is_gone:
+            if error.is_skipped_under(self.settings) and not self._is_dropped(error):
                 operation.report.warn_once(f"existing resources are not refreshed (skipUpdateUnreachable): {error}")
                 return Found(request.id, request.inputs, request.outputs)
             self._drop_or_fail(error, operation)
@@ -196,7 +202,7 @@ class Provider:
         self, urn: Urn, properties: Object, operation: Operation, record: Record | None = None
     ) -> Resource:
         record = record or self.run.record(urn)
-        api = Api(self.cluster, operation)
+        api = Api(self.cluster, operation, field_validation="Warn" if self.settings.forgives_mistakes else "Strict")
         context = Context(api, self.settings, self._awaiter, self.run, record, self.forecast, self._holds)
         kind = Kind.from_token(urn.token)
         renders = self.settings.render_directory is not None
@@ -221,6 +227,7 @@ class Provider:
 
     async def _verify_cluster(self, resource: Resource, outputs: Object, *, is_dry_run: bool = False) -> None:
         if resource.contacts_cluster:
+            self.skipping.refuse_if_skipped()
             self.run.cluster_guard.expect(outputs, resource.search(outputs))
             await self.run.cluster_guard.verify(resource.api, is_dry_run=is_dry_run)
 
@@ -234,17 +241,10 @@ class Provider:
                 await self._verify_cluster(resource, outputs, is_dry_run=True)
 
     async def _is_skipped(self, resource: Resource) -> bool:
-        """Under `skipUpdateUnreachable` Check keeps the old inputs, so the edit is still a change in the next run."""
-        if self.settings.skip_update_unreachable and resource.contacts_cluster and not self._cluster_has_answered:
-            try:
-                await resource.api.server_version()
-            except NO_WAY_TO_CLUSTER as error:
-                if not error.cluster_is_gone:
-                    raise
-                resource.report.warn_once(f"existing resources are left as they are (skipUpdateUnreachable): {error}")
-                return True
-            self._cluster_has_answered = True
-        return False
+        return resource.contacts_cluster and await self.skipping.applies(resource.api)
+
+    def _is_dropped(self, error: ClusterError | None) -> bool:
+        return self.settings.delete_unreachable and error is not None and error.cluster_is_gone
 
     def _drop_or_fail(self, error: ClusterError, operation: Operation) -> None:
         if not error.cluster_is_gone:

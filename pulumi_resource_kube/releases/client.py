@@ -104,6 +104,8 @@ class Rollout(Struct, frozen=True):
     may_undo: bool = True
     # The chart with its output in place of its templates, for Helm to deploy instead.
     prerendered: Path | None = None
+    # It has no values, and Helm is to use those of the last revision.
+    keeps_values: bool = False
 
 
 class ReleaseClient(Struct, frozen=True):
@@ -205,11 +207,11 @@ class ReleaseClient(Struct, frozen=True):
     async def _deploy(self, rollout: Rollout, *own_flags: str) -> str:
         inputs = rollout.inputs
         is_helm_3 = self.helm.major < 4
-        has_secrets = has_secret(inputs.marked.get("values")) or inputs.flag("reuseValues")
+        has_secrets = has_secret(inputs.marked.get("values")) or inputs.flag("reuseValues") or rollout.keeps_values
         flags = [
             *own_flags,
             *self._flags(inputs, rollout.runs_hooks),
-            *(self._upgrade_flags(inputs) if rollout.action == "upgrade" else ()),
+            *(self._upgrade_flags(rollout) if rollout.action == "upgrade" else ()),
             flag("replace", rollout.reuses_name),
             flag("labels", f"{OWNER_LABEL}={self.owner},{_SECRETS_LABEL}={'true' if has_secrets else 'false'}"),
             # Helm 4 would apply server-side, which conflicts with any edit by hand and refuses a repeated list key.
@@ -227,10 +229,13 @@ class ReleaseClient(Struct, frozen=True):
         operands = [self.name, str(rollout.prerendered or rollout.chart)]
         return await helm.run(rollout.action, *flags, "--values=-", on=operands, stdin=values, limited=False)
 
-    def _upgrade_flags(self, inputs: Inputs) -> list[str]:
+    def _upgrade_flags(self, rollout: Rollout) -> list[str]:
+        inputs = rollout.inputs
+        reuses_values = inputs.flag("reuseValues") and not inputs.flag("resetValues")
         return [
+            flag("reuse-values", reuses_values),
             # Left to itself, Helm reuses the last values whenever it is given none.
-            "--reuse-values" if inputs.flag("reuseValues") and not inputs.flag("resetValues") else "--reset-values",
+            flag("reset-values", not (reuses_values or rollout.keeps_values)),
             flag("cleanup-on-fail", inputs.flag("cleanupOnFail")),
             *self._update_flags(inputs),
         ]

@@ -10,9 +10,10 @@ from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
-from pulumi_resource_kube.model.verbs import Action, Change, CheckRequest, Difference
+from pulumi_resource_kube.model.verbs import Action, Change, ChangeRequest, CheckRequest, Difference
 from pulumi_resource_kube.releases.client import DEFAULT_TIMEOUT_SECONDS, HelmAction
 from pulumi_resource_kube.run.naming import generated_name
+from pulumi_resource_kube.run.state import private_memo
 
 LONGEST_NAME = 53
 
@@ -33,6 +34,8 @@ _DEFAULTS: Object = {
     "keyring": "",
 }
 
+# The checksum of a chart that cannot change under one version.
+PUBLISHED = "sha256:published"
 # Where a diff shows that the release's objects have drifted from it.
 DRIFT: Path = ("manifest",)
 
@@ -66,10 +69,44 @@ def runs_hooks(inputs: Inputs, action: HelmAction, settings: Settings) -> bool:
     return not any(map(inputs.flag, _HOOK_SWITCHES.values()))
 
 
+def keeps_last_values(marked: Object, settings: Settings) -> bool:
+    return settings.keep_last_values and reveal(marked.get("values")) == {} and not reveal(marked.get("resetValues"))
+
+
 def spelled_out(inputs: Object) -> Object:
     """As pulumi-kubernetes stores them, and so compares them with what its own Check returns."""
     given = {key: value for key, value in inputs.items() if key not in ("checksum", "compat", "resourceNames")}
     return _DEFAULTS | given | {"timeout": given.get("timeout") or DEFAULT_TIMEOUT_SECONDS}
+
+
+def deployed_inputs(request: ChangeRequest, chart_name: str | None) -> Object:
+    """What the new inputs are compared with. `chart_name` is that of their chart, if Check had to fetch it."""
+    old = reveal(request.old_inputs)
+    new = reveal(request.inputs)
+    status = reveal(request.old_outputs.get("status")) or {}
+    if _is_imported(old, request.old_outputs) and (chart_name, new.get("version")) == (
+        old["chart"],
+        old.get("version"),
+    ):
+        # Helm records neither where a chart came from nor how it was installed, so the program's word stands.
+        recorded = ("name", "namespace", "values", "description", "postrender")
+        return {**{key: new[key] for key in new if key not in recorded}, **{key: old.get(key) for key in recorded}}
+    if new.get("checksum") in (None, PUBLISHED):
+        return dict(old)
+    # Check reads these two from a local chart, after the engine has applied `ignoreChanges`. The engine stores them
+    # even when they are ignored, so only the outputs tell which version is deployed.
+    old = old | {"version": status.get("version") or old.get("version")}
+    ignored = {"checksum"} & set(request.ignore_changes)
+    if "version" in request.ignore_changes and old["version"] != new.get("version"):
+        ignored = {"version", "checksum"}
+    return dict(old) | {key: new.get(key) for key in ignored}
+
+
+def _is_imported(old: Object, outputs: Object) -> bool:
+    """Such a release names its chart, and not where that is."""
+    is_unplaced = old.get("checksum") in (None, PUBLISHED) and not dig(old, "repositoryOpts", "repo")
+    is_bare_name = old.get("chart") == dig(reveal(outputs.get("status")), "chart")
+    return is_unplaced and is_bare_name and "firstDeployed" in private_memo(outputs)
 
 
 def release_difference(

@@ -32,7 +32,7 @@ from pulumi_resource_kube.releases import recovery
 from pulumi_resource_kube.releases.client import STATUS_FIELDS, HelmRevision, Hook, ReleaseClient, Rollout
 from pulumi_resource_kube.releases.foreseeing import planned_writes, stored_objects
 from pulumi_resource_kube.releases.holders import Holders
-from pulumi_resource_kube.releases.inputs import runs_hooks
+from pulumi_resource_kube.releases.inputs import keeps_last_values, runs_hooks
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.previews import ReleasePreview, says_no_permission
 from pulumi_resource_kube.releases.release import UNKNOWN_OUTPUTS, Release
@@ -225,7 +225,9 @@ class InstalledRelease(Release):
         )
         if action == "install":
             return install
-        return Rollout("upgrade", install.chart, inputs, runs_hooks(inputs, "upgrade", self.settings))
+        keeps_values = bool(latest and latest.values) and keeps_last_values(request.inputs, self.settings)
+        with_hooks = runs_hooks(inputs, "upgrade", self.settings)
+        return Rollout("upgrade", install.chart, inputs, with_hooks, keeps_values=keeps_values)
 
     async def _roll_out(
         self, release: ReleaseClient, rollout: Rollout, latest: HelmRevision | None, *history: Object
@@ -374,6 +376,7 @@ class InstalledRelease(Release):
             # Earlier releases of the provider noted a skipped upgrade with this status, and stored its inputs.
             status |= {"status": "unknown"} if dig(last_status, "status") == "unknown" else {}
             facts = {key: reveal(last[key]) for key in (PRIVATE_KEY, "resourceNames") if key in last}
+            facts["version"] = status["version"]  # The inputs may have one that was ignored.
             return Found(release.id, stored.inputs, self.outputs_from(stored.inputs) | facts | {"status": status})
         inputs = {"chart": status["chart"]} | stored.inputs
         inputs |= {"name": release.name, "namespace": release.namespace, "version": status["version"]}

@@ -11,8 +11,8 @@ from pulumi_resource_kube.helm.sources import (
     SOURCE_INPUTS,
     VALUE_INPUTS,
     ChartSource,
-    chart_version,
     fetch_chart,
+    identify_chart,
     merged_values,
 )
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -36,6 +36,9 @@ from pulumi_resource_kube.model.yaml_writer import to_yaml
 from pulumi_resource_kube.releases.client import post_rendering, resource_names
 from pulumi_resource_kube.releases.inputs import (
     DRIFT,
+    PUBLISHED,
+    deployed_inputs,
+    keeps_last_values,
     release_difference,
     release_name,
     runs_hooks,
@@ -49,13 +52,11 @@ from pulumi_resource_kube.run.state import PREDECESSOR_INPUTS_KEY, private_memo
 
 UNKNOWN_OUTPUTS = {"status": UNKNOWN, "resourceNames": UNKNOWN}
 
-_PUBLISHED = "sha256:published"
-
 
 class Release(Resource):
     """Check and Diff, which need the chart but no cluster."""
 
-    own_outputs = (PRIVATE_KEY, PREDECESSOR_INPUTS_KEY, "status", "resourceNames")
+    own_outputs = (PRIVATE_KEY, PREDECESSOR_INPUTS_KEY, "status", "resourceNames", "version")
 
     async def check(self, request: CheckRequest) -> Object:
         given = Inputs(request.inputs)
@@ -70,6 +71,10 @@ class Release(Resource):
             checked["values"] = UNKNOWN
         else:
             checked["values"] = await merged_values(given, self.report.warn)
+        last_values = request.old_inputs.get("values")
+        if self.contacts_cluster and reveal(last_values) and keeps_last_values(checked, self.settings):
+            self.report.warn("values is empty, so the release keeps its last values. To drop them, set resetValues.")
+            checked["values"] = last_values
         options = opened(checked.get("repositoryOpts"))
         if isinstance(options, dict) and options.get("password"):
             checked["repositoryOpts"] = options | {"password": Secret(reveal(options["password"]))}
@@ -82,7 +87,7 @@ class Release(Resource):
         is_unready = bool(private_memo(request.old_outputs).get("unready"))
         unfinished = not is_deployed or is_unready or self.settings.always_render
         return release_difference(
-            request.old_inputs,
+            deployed_inputs(request, self.record.chart_name),
             request.inputs,
             unfinished=unfinished,
             drifted=bool(private_memo(request.old_outputs).get("drifted")) and DRIFT[0] not in request.ignore_changes,
@@ -116,14 +121,15 @@ class Release(Resource):
             (reveal(old.get(key)) or None) == (reveal(inputs.marked.get(key)) or None) for key in SOURCE_INPUTS
         )
         # An imported release names its chart but not where that is, which matters only once it is to be upgraded.
-        is_imported = old.get("checksum") in (None, _PUBLISHED) and old.get("values") == inputs.marked["values"]
+        is_imported = old.get("checksum") in (None, PUBLISHED) and old.get("values") == inputs.marked["values"]
         can_be_edited = source.is_local and (local_path(source.chart).exists() or not is_imported)
         if unchanged and source.version and not (can_be_edited or lints):
-            return {"checksum": _PUBLISHED}
+            return {"checksum": PUBLISHED}
         async with helm_program(self.settings, self.operation) as helm:
             chart = await fetch_chart(source, helm)
             files = await ChartFiles.read(chart, helm)
-            version = await chart_version(chart, helm)
+            identity = await identify_chart(chart, helm)
+            self.record.chart_name = identity.name
             if lints:
                 try:
                     values = to_yaml([inputs.get("values", dict)])
@@ -134,9 +140,9 @@ class Release(Resource):
                     renderer = await offline_renderer(helm, self.api.cluster, chart, linted)
                     raise KubeError(await redacted(f"{error}\n{error.output}", renderer)) from None
             if not source.is_local:
-                return {"version": version, "checksum": _PUBLISHED}
+                return {"version": identity.version, "checksum": PUBLISHED}
             stored = str(reveal(old.get("checksum")) or "").removeprefix("sha256:")
-            return {"version": version, "checksum": f"sha256:{files.checksum(stored)}"}
+            return {"version": identity.version, "checksum": f"sha256:{files.checksum(stored)}"}
 
 
 class RenderedRelease(Release, RenderedFile):

@@ -17,6 +17,8 @@ from pulumi_resource_kube.resources.resource import Resource
 from pulumi_resource_kube.run.state import private_memo, remembering
 
 LONGEST_STEM = 240
+_CRD_FOLDER = "0-crd"
+_MANIFEST_FOLDER = "1-manifest"
 _UNESCAPED = "" if os.name == "nt" else ":"  # There, what follows a colon names a hidden stream of another file.
 _SECRETS_IN_CLEAR = "renderYamlToDirectory writes secret values in clear. Keep that folder out of version control."
 
@@ -34,12 +36,14 @@ class ManifestDirectory:
         stem = quote("-".join(parts), safe=_UNESCAPED)
         if len(stem) > LONGEST_STEM:
             stem = f"{stem[: LONGEST_STEM - 17]}-{hashlib.sha256(stem.encode()).hexdigest()[:16]}"
-        return self._root / ("0-crd" if rules_for(kind).defines else "1-manifest") / f"{stem}.yaml"
+        return self._root / (_CRD_FOLDER if rules_for(kind).defines else _MANIFEST_FOLDER) / f"{stem}.yaml"
 
     def write(self, path: Path, objects: Iterable[Object]) -> None:
         with self._guarded(path):
             self._root.mkdir(0o700, parents=True, exist_ok=True)
-            path.parent.mkdir(0o700, exist_ok=True)
+            # A script that applies one folder and then the other needs both.
+            for folder in _CRD_FOLDER, _MANIFEST_FOLDER:
+                (self._root / folder).mkdir(0o700, exist_ok=True)
             replace_file(path, to_yaml(objects).encode())
 
     def holds(self, path: Path, objects: Iterable[Object]) -> bool:

@@ -10,8 +10,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pulumi_resource_kube import __version__
+from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE
-from pulumi_resource_kube.model.settings import KEYS, Settings
+from pulumi_resource_kube.model.settings import KEYS, Settings, bad_flags
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.provider.config import stack_config
 
@@ -42,6 +43,13 @@ class Role:
 
     def message(self, text: str) -> str:
         return text
+
+    def forgiven_flags(self, config: Object, environment: Mapping[str, str]) -> dict[str, InputError]:
+        """The flags that count as false, though they are refused under our own name."""
+        return {}
+
+    def readable_config(self, config: Object, environment: Mapping[str, str]) -> Object:
+        return config | dict.fromkeys(self.forgiven_flags(config, environment), False)
 
     def settings(self, configured: Settings) -> Settings:
         return configured
@@ -77,15 +85,24 @@ class StandIn(Role):
         """Advice names the setting that works here."""
         return _IN_MESSAGE.sub(self.package, text)
 
+    def forgiven_flags(self, config: Object, environment: Mapping[str, str]) -> dict[str, InputError]:
+        return bad_flags(config, environment)
+
     def settings(self, configured: Settings) -> Settings:
         return replace(
             configured,
             chart_hooks=False,
+            forgives_mistakes=True,
+            # pulumi-kubernetes never reads HELM_DRIVER, so its releases are not where that points.
+            helm={"driver": "secret", **configured.helm},
+            keep_last_values=True,
             replace_named_data=True,
+            replace_to_rerun=True,
             prefer_bundled_programs=True,
             recursive_globs=False,
             release_inputs_per_operation=True,
             shared_state=True,
+            skips_any_fault=True,
         )
 
     def inherited_config(self, environment: Mapping[str, str]) -> Object:

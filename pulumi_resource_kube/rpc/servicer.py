@@ -10,7 +10,7 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Urn
-from pulumi_resource_kube.model.settings import parse_settings
+from pulumi_resource_kube.model.settings import Settings, parse_settings
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.verbs import (
     Autonaming,
@@ -48,7 +48,7 @@ class Servicer:
         self._engine = engine
         self._role = role
         self._cancelled = asyncio.Event()
-        self._configs = ConfigComparer(os.environ)
+        self._configs = ConfigComparer(self._settings_of)
         self._packages = Packages(role)
         self._checked: dict[str, Decoded] = {}  # By URN, until the call that follows Check.
         self._current: Provider | None = None
@@ -82,8 +82,9 @@ class Servicer:
 
     async def CheckConfig(self, request: provider.CheckRequest) -> provider.CheckResponse:
         config = decode(request.news)
+        effective = self._role.inherited_config(os.environ) | config
         try:
-            check_config(request.urn, self._role.inherited_config(os.environ) | config, os.environ)
+            check_config(request.urn, self._role.readable_config(effective, os.environ), os.environ)
         except InputError as error:
             return replies.rejected(request, error)
         if request.urn:
@@ -105,7 +106,7 @@ class Servicer:
         if self._engine_is_too_old or not request.urn:
             raise KubeError(_TOO_OLD)
         config = with_new_identifier(request.urn, decode(request.args), os.environ)
-        settings = self._role.settings(parse_settings(config, os.environ))
+        settings = self._settings_of(config)
         await self.close()
         self._reference = f"{request.urn}::{request.id}"
         self._current = Provider(settings, Run(settings, Stack(self._reference, config)))
@@ -115,6 +116,8 @@ class Servicer:
         async with self._operation("") as operation:
             if introduction := self._role.introduction():
                 operation.report.info(introduction)
+            for mistake in self._role.forgiven_flags(config, os.environ).values():
+                operation.report.warn(f"{mistake} It counts as false.")
             await self._packages.announce_cluster(request.urn, self._current, operation)
         return provider.ConfigureResponse(
             acceptSecrets=True, acceptResources=True, supportsPreview=True, supports_autonaming_configuration=True
@@ -251,6 +254,9 @@ class Servicer:
         if self._cancelled.is_set():
             self._cancelled = asyncio.Event()
         await self._engine.attach(engine_address)
+
+    def _settings_of(self, config: Object) -> Settings:
+        return self._role.settings(parse_settings(self._role.readable_config(config, os.environ), os.environ))
 
     def _after_check(self, urn: str) -> Decoded:
         return self._checked.pop(urn, None) or Decoded()

@@ -52,11 +52,11 @@ def generated_name(resource_name: str, autonaming: Autonaming, noun: str, longes
 
 
 def name_object(obj: Object, old: Object, resource_name: str, autonaming: Autonaming) -> None:
-    """Give `obj` a name, in place, unless it has one or asks the server for one."""
+    """Give `obj` a name, in place, unless it has one or asks the server for one. A name that we gave it stays."""
     metadata = obj["metadata"]
     rules = rules_of(obj)
     inherited = dig(old, "metadata", "name") if options_of(old).autonamed else None
-    if metadata.get("name") or metadata.get("generateName"):
+    if metadata.get("name") or (metadata.get("generateName") and not inherited):
         # A saved manifest brings the annotation along. Only `ignoreChanges` brings it with our own name.
         if options_of(obj).autonamed and metadata.get("name") != inherited:
             del metadata["annotations"][AUTONAMED]

@@ -59,6 +59,8 @@ class Record(Struct, eq=False):
     own_changes: list[Change] = field(default_factory=list)
     # Its create was refused, because another resource has the object.
     name_is_taken: bool = False
+    # The name of the chart that Check has fetched for a Release.
+    chart_name: str | None = None
 
     def begin_check(self, old_outputs: Object | None) -> None:
         """`old_outputs` is None for a Check with no state."""

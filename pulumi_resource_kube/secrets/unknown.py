@@ -61,7 +61,7 @@ def with_hidden(live: Object, fields: list[FieldPath], declared: Object) -> Obje
     for path in paths:
         value_at(marked, path[:-1])[path[-1]] = Secret(value_at(live, path))
     if "status" in live:
-        marked["status"] = Redactor(marked).mark(live["status"])
+        marked["status"] = Redactor(marked).mark(marked["status"])
     return marked
 
 
@@ -79,7 +79,8 @@ def _scalars(obj: Object, path: Path) -> Iterator[Path]:
 
 def _may_be_secret(obj: Object, path: Path, shape: Shape) -> bool:
     value = value_at(obj, path)
-    if path[0] == "status" or isinstance(value, bool) or not value:
+    # Only in a custom kind can a program write the status.
+    if (path[0] == "status" and shape is not UNKNOWN_KIND) or isinstance(value, bool) or not value:
         return False
     # The last key on the path, the key before it, and the map or struct that has the last one.
     name, parent, holder = "", "", shape

@@ -1,0 +1,75 @@
+"""`skipUpdateUnreachable`, which for pulumi-kubernetes covers a kubeconfig that is missing or broken too."""
+
+import json
+
+import pulumi
+import pytest
+
+from integration.components.samples import write_chart
+from integration.harness.manifests import config_map
+from integration.harness.plugin import PluginError
+from integration.harness.programs import declare, declare_component
+from integration.lifecycle.test_loss import LOCAL_FAULTS, edited
+
+FAULTS = {name: fault for name, fault in LOCAL_FAULTS.items() if name != "proxy down"} | {
+    "stale token": lambda document: json.dumps(document | {"users": [{"name": "test", "user": {"token": "stale"}}]}),
+    "no credential plugin": lambda document: edited(
+        document | {"users": [{"name": "test", "user": {}}]},
+        "user",
+        exec={"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "absent-plugin"},
+    ),
+}
+
+
+def test_a_broken_kubeconfig_skips_and_never_drops(make_stand_in, cluster):
+    settings = make_stand_in().create("settings", config_map())
+    stored = settings.state
+    for name, fault in FAULTS.items():
+        file = cluster.kubeconfig_for()
+        text = fault(json.loads(file.read_text()))
+        file.unlink() if text is None else file.write_text(text)
+        with make_stand_in({"skipUpdateUnreachable": True, "deleteUnreachable": True}, kubeconfig=file) as provider:
+            settings.using(provider)
+            assert (settings.refresh().op, settings.up(config_map(a="2")).op) == ("same", "same"), name
+            assert any("skipUpdateUnreachable" in warning for warning in provider.warnings), name
+            with pytest.raises(PluginError):
+                settings.destroy()
+        assert settings.state == stored, name
+
+
+def test_one_of_two_providers_is_skipped_with_its_components(make_trial, cluster, tmp_path):
+    stack = make_trial()
+    chart = write_chart(tmp_path / "chart")
+    sound = str(cluster.kubeconfig_for())
+
+    def program(value, second_kubeconfig):
+        def provider(name, kubeconfig):
+            settings = {"kubeconfig": kubeconfig, "skipUpdateUnreachable": "true"}
+            return pulumi.ProviderResource("kubernetes", name, settings)
+
+        def run():
+            second = provider("second", second_kubeconfig)
+            for name, chosen in ("near", provider("first", sound)), ("far", second):
+                declare(name, config_map(name, greeting=value), token="kubernetes:core/v1:ConfigMap", provider=chosen)
+            values = {"chart": chart, "values": {"greeting": value}}
+            declare_component("kubernetes:helm.sh/v4:Chart", "chart", values, provider=second)
+            objs = [config_map(f"only-{value}"), config_map("grouped", greeting=value)]
+            declare_component("kubernetes:yaml/v2:ConfigGroup", "group", {"objs": objs}, provider=second)
+            release = values | {"name": "release"}
+            declare("release", release, token="kubernetes:helm.sh/v3:Release", provider=second)
+
+        return run
+
+    def greetings():
+        names = "near", "far", "chart", "grouped", "release"
+        return [cluster.get(config_map(name))["data"]["greeting"] for name in names]
+
+    stack.up(program("old", sound))
+    before = stack.resources().keys()
+    stack.up(program("new", str(tmp_path / "absent")), skip_preview=False)
+    stack.refresh()
+    assert stack.resources().keys() == before
+    assert greetings() == ["new", "old", "old", "old", "old"]
+    stack.up(program("new", sound))
+    assert greetings() == ["new"] * 5
+    assert cluster.find(config_map("only-old")) is None
