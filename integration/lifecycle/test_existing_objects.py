@@ -9,6 +9,7 @@ from integration.foresight.samples import findings_in, variable, workload
 from integration.harness.client import ref
 from integration.harness.manifests import annotated, config_map, crd, merged, web, widget
 from integration.harness.plugin import UNKNOWN, CheckFailed, PluginError, Secret
+from integration.harness.pod_behaviours import CRASH
 from integration.harness.polling import eventually
 from integration.harness.processes import free_ports
 from integration.harness.wire import revealed
@@ -89,9 +90,9 @@ def test_a_whole_life_writes_nothing(provider, cluster, namespace, background):
 
 
 def test_an_unchanged_one_costs_no_request_and_existence_is_enough(provider, cluster):
-    paused = cluster.create(merged(web(), {"spec": {"template": {"spec": {"serviceAccountName": "missing"}}}}))
+    stuck = cluster.create(merged(web(), {"spec": {"template": {"spec": {"serviceAccountName": "missing"}}}}))
     theirs = existing(provider, web())
-    assert theirs.up().outputs["object"]["metadata"]["uid"] == paused["metadata"]["uid"]
+    assert theirs.up().outputs["object"]["metadata"]["uid"] == stuck["metadata"]["uid"]
     provider.restart()
     with cluster.audit.recording() as requests:
         assert theirs.up().op == "same"
@@ -208,6 +209,25 @@ def test_an_account_that_may_only_get_that_object(make_provider, cluster, backgr
         existing(narrow, config_map("other")).up()
     with pytest.raises(PluginError, match="forbidden"):
         listed(narrow, "v1", "ConfigMap", namespace=cluster.namespace)
+
+
+def test_a_refusal_fails_a_preview_unless_the_update_may_lift_it(make_provider, cluster):
+    narrow = make_provider(kubeconfig=cluster.account([rule("configmaps", "get", "create", "patch")]))
+    theirs = existing(narrow, ref("v1", "Secret", "login"))
+    with pytest.raises(PluginError, match="forbidden"):
+        theirs.preview()
+    narrow.resource("settings", config_map()).preview()
+    assert theirs.preview().outputs["object"] == UNKNOWN
+    assert "Unless this run grants that first" in narrow.warnings[-1]
+
+
+def test_anothers_failed_job_brings_no_advice_to_run_it_again(provider, cluster):
+    cluster.node.steer(CRASH)
+    job = cluster.create(workload("setup", "Job", spec={"backoffLimit": 0}))
+    cluster.wait_for(job, lambda live: "Failed" in [each["type"] for each in live["status"].get("conditions", ())])
+    with pytest.raises(PluginError, match="setup failed: ") as caught:
+        existing(provider, ref("batch/v1", "Job", "setup"), waitFor="ready").up()
+    assert "replaceUnready" not in str(caught.value)
 
 
 def test_the_wrong_cluster_is_not_read(provider, make_provider, cluster, second_cluster):
