@@ -3,7 +3,7 @@
 import re
 
 from .canaries import sighting
-from .members import CLAIM, HELM_TOKENS
+from .members import CLAIM, HELM_TOKENS, ISSUED
 from .serving import SERVING
 from .world import kind_and_name
 
@@ -33,6 +33,10 @@ def output_holds_no_secret(outcome):
 
 def only_updates_write(outcome):
     return outcome.step[0] in ("preview", "refresh") and outcome.writes["home"]
+
+
+def what_is_only_read_is_never_written(outcome):
+    return [each for each in outcome.writes["home"] if each.name == ISSUED["metadata"]["name"]]
 
 
 def the_other_cluster_is_untouched(outcome):
@@ -105,6 +109,7 @@ INVARIANTS = [
     state_holds_no_secret,
     output_holds_no_secret,
     only_updates_write,
+    what_is_only_read_is_never_written,
     the_other_cluster_is_untouched,
     the_other_cluster_takes_nothing_from_state,
     a_hook_runs_once,

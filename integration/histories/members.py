@@ -177,6 +177,20 @@ def patch_inputs(_name, *, edition, **_):
     return {"metadata": {"name": "neighbour", "labels": {"edition": edition}, "annotations": annotations}}
 
 
+# An operator makes this one.
+ISSUED = _labelled(_secret("issued", canary("issued")), "existing", "theirs")
+
+
+def issued(_name, **_):
+    return [ISSUED]
+
+
+def existing_inputs(_name, *, edition, **_):
+    """Each edition waits for something else, and so reads the Secret again."""
+    path = {"1": ".data.password", "2": ".type", "3": ".metadata.uid"}[edition]
+    return manifests.annotated(ref("v1", "Secret", "issued"), waitFor=f"jsonpath={{{path}}}")
+
+
 def application(name, *, edition, password, persistence, **_):
     """The objects of the ConfigGroup. The folder `chart` renders the same, with a drawn value and a hook."""
     objects = [ref("v1", "ConfigMap", name), _secret(name, canary(name, password))]
@@ -224,6 +238,7 @@ MEMBERS = {
     "claim": Member(claim, EDITION | ACCESS | REPLACEMENT, uses=("settings",)),
     "scratch": Member(generated_claim, EDITION | ACCESS | REPLACEMENT, uses=("settings",)),
     "patch": Member(patched_neighbour, EDITION, "kube:apps/v1:DeploymentPatch", patch_inputs, borrows=[NEIGHBOUR]),
+    "existing": Member(issued, EDITION | REPLACEMENT, "kube:index:ExistingObject", existing_inputs, borrows=[ISSUED]),
     "group": Member(application, _APPLICATION, "kube:yaml/v2:ConfigGroup", group_inputs),
     "chart": helm_member({"type": ("Chart", "Release")}),
     "release": helm_member({"type": ("Release", "Chart")} | REPLACEMENT),

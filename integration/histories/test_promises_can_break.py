@@ -17,6 +17,7 @@ FAULTS = {
     "data_goes_only_with_consent": ("export PULUMI_K8S_ALLOW_DATA_LOSS=true", "add claim; up; remove claim; up"),
     "output_holds_no_secret": ("cat secrets/* >&2", "add login; preview"),
     "only_updates_write": ("kubectl create configmap stray >&2", "add page; preview"),
+    "what_is_only_read_is_never_written": ("kubectl annotate secret issued read=yes >&2", "add existing; up"),
     "the_other_cluster_is_untouched": ("kubectl --context=other create configmap stray >&2", "add page; up"),
     "the_other_cluster_takes_nothing_from_state": (
         "export PULUMI_K8S_ALLOW_NEW_CLUSTER=true",

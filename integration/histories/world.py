@@ -16,9 +16,9 @@ from ..harness.engine_run import Run
 from ..harness.pod_behaviours import natural_behaviour
 from ..harness.processes import scratch_folder
 from ..harness.provider import Provider
-from ..harness.wire import Secret, map_children
+from ..harness.wire import Secret, map_children, revealed
 from . import running
-from .members import CLAIM, DEFINITION, GROUP, NEIGHBOUR, THEIR_COUNT, THEIR_NOTE, WIDGET_SPEC
+from .members import CLAIM, DEFINITION, GROUP, ISSUED, NEIGHBOUR, THEIR_COUNT, THEIR_NOTE, WIDGET_SPEC
 from .program import Program
 
 CHART = Path(__file__).with_name("chart")
@@ -96,6 +96,7 @@ def new_world(site, plugin):
     with site.fresh_namespace(), scratch_folder() as folder, Stack(folder, plugin=plugin) as stack:
         with Provider({"kubeconfig": site.home.kubeconfig_for()}, stack="neighbour", command=[plugin]) as theirs:
             theirs.create("neighbour", NEIGHBOUR)
+        site.home.create(revealed(ISSUED), manager="operator")
         yield World(site, stack)
 
 
