@@ -176,3 +176,13 @@ def test_strict_mode_in_the_stack_binds_explicit_providers(make_trial):
     stack = make_trial({"strictMode": True})
     program = "resources: {loose: {type: pulumi:providers:kubernetes, properties: {context: test}}}"
     assert "is required when strictMode is on" in stack.preview(stack.plugins_line + program, check=False).output
+
+
+def test_an_adoption_is_told_and_keeps_state_readable(make_stand_in, cluster, namespace):
+    cluster.create(manifests.config_map(a="1"), manager="kubectl-create")
+    provider = make_stand_in({"upsertExistingObjects": True})
+    settings = provider.resource("settings", manifests.config_map(a="2"))
+    settings.preview()
+    assert f'This will adopt ConfigMap {namespace}/settings: data.a: "1" => "2"' in provider.messages()
+    settings.up()
+    assert settings.outputs["__inputs"] == settings.inputs

@@ -104,6 +104,7 @@ class Create(Write, frozen=True, kw_only=True):
             dry_run=self.dry_run,
             method=self.method,
             is_new=True,
+            release_holding=self.release_holding,
         )
 
 
@@ -130,8 +131,7 @@ async def _create(api: Api, write: Create) -> Written:
         if "deletionTimestamp" in live["metadata"]:
             raise StillTerminating(live, write.ownership.holder)
         if write.adopts(live):
-            release = await write.release_holding(live) if write.release_holding else None
-            return await write.as_update().adopt(api, live, release)
+            return await write.as_update().adopt(api, live)
         raise AlreadyExists(live, write.ownership.holder, write.adopt_uid)
 
     try:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from functools import reduce
 
 from msgspec.structs import replace
 
@@ -9,9 +10,10 @@ from pulumi_resource_kube.apply.conflicts import apply_over, expected_over
 from pulumi_resource_kube.apply.write import REPLICAS, Modify, Written, drops_replicas, guarded, hands_over_replicas
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Invalid
-from pulumi_resource_kube.diffing.compare import edits
-from pulumi_resource_kube.diffing.defaults import allocations, bookkeeping, stale_defaults
+from pulumi_resource_kube.diffing.compare import edits, same
+from pulumi_resource_kube.diffing.defaults import allocations, bookkeeping, stale_defaults, with_defaults
 from pulumi_resource_kube.diffing.merge import three_way, without_filled_blanks
+from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.operation import Reporter
 from pulumi_resource_kube.model.paths import Path, covers, format_path
@@ -19,9 +21,10 @@ from pulumi_resource_kube.model.refs import identity_of
 from pulumi_resource_kube.model.values import MISSING, Object, dig
 from pulumi_resource_kube.ownership.conflicts import obstructions_near
 from pulumi_resource_kube.ownership.entries import Entry, authors_at, entries_of, fields_of
-from pulumi_resource_kube.ownership.fieldset import field_path, locate, under
+from pulumi_resource_kube.ownership.fieldset import field_path, leaves, locate, under, value_of
 from pulumi_resource_kube.ownership.managers import BEFORE_FIRST_APPLY
-from pulumi_resource_kube.ownership.migration import applier, disown, grant, migrated_entries, transfer
+from pulumi_resource_kube.ownership.migration import applier, claiming, disown, grant, migrated_entries, transfer
+from pulumi_resource_kube.schema.shape import Shape
 
 _MOST_LISTED = 10
 
@@ -79,12 +82,38 @@ async def _planned_entries(api: Api, write: Modify, live: Object) -> list[Entry]
     entries = migrated_entries(live, write.ownership, write.manager)
     if not write.ownership.migrated:
         entries = _sparing_allocations(entries, live, write.manager)
+    if write.ownership.is_taking_over:
+        entries = _claiming_declared(write, live, entries, await api.shape(write.ref.kind))
     if await hands_over_replicas(api, write, live):
         entries = disown(entries, frozenset({field_path(*REPLICAS)}), manager=write.manager)
     for stale in stale_defaults(write.desired, write.previous, live):
         fields = under(field_path(*stale), fields_of(entries)) | {field_path(*stale)}
         entries = transfer(entries, fields, to=applier(write.manager, live["apiVersion"]))
     return entries
+
+
+def _claiming_declared(write: Modify, live: Object, entries: Sequence[Entry], shape: Shape) -> list[Entry]:
+    """What an import or an adoption has written into the program is the program's, whoever set it.
+
+    Another's value that the program would overwrite, and has never had, is still a conflict.
+    """
+    filled = with_defaults(write.previous, shape, rules_of(live))
+    fields = fields_of(entry for entry in entries if entry.manager != write.manager)
+    ends = leaves(fields)
+    declared, implied = set(), set()
+    for field in fields:
+        place = locate(field, filled) or locate(field, live)
+        if place is None or any(covers(pattern, place) for pattern in write.ignored):
+            continue
+        at = reduce(Shape.child, place, shape)
+        is_whole = field in ends and (at.atomic or not isinstance(value_of(field, live), dict))
+        agrees = same(value_of(field, filled), value_of(field, live), at)
+        if locate(field, write.previous) is None:
+            if agrees:
+                implied.add(field)
+        elif agrees or not is_whole or locate(field, write.desired) is None:
+            declared.add(field)
+    return claiming(entries, frozenset(declared), frozenset(implied), to=applier(write.manager, live["apiVersion"]))
 
 
 async def _apply_over_obstructions(

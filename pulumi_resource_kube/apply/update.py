@@ -1,7 +1,7 @@
 """Changing an object that exists, after making sure that it is still ours."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
@@ -58,6 +58,8 @@ class Update(Modify, frozen=True, kw_only=True):
     needs_more_steps: Callable[[Object], bool] = lambda live: False
     # State knows of no pod template that was ready, as after a create that failed.
     was_never_ready: bool = False
+    # Gives the id of the Release, if any, that an adopted object is taken from.
+    release_holding: Callable[[Object], Awaitable[str | None]] | None = None
 
     async def send(self, api: Api) -> Written:
         written = await self._without_reading(api) or await until_not_stale(api, lambda: self._after_reading(api))
@@ -65,10 +67,10 @@ class Update(Modify, frozen=True, kw_only=True):
             server_side.report_leftovers(api.operation.report, self, written.live)
         return written
 
-    async def adopt(self, api: Api, live: Object, release: str | None = None) -> Written:
+    async def adopt(self, api: Api, live: Object) -> Written:
         """Take an object over. A dry run comes first, so that a refusal leaves the object with its holder.
 
-        `release` stays listed until its uninstall, so the object goes back to it if this resource leaves first.
+        A Release stays listed until its uninstall, so the object goes back to it if this resource leaves first.
         """
         update = replace(self, previous=self.previous or self.desired, stored=live)
         send = _SENDERS[self.method]
@@ -76,6 +78,7 @@ class Update(Modify, frozen=True, kw_only=True):
         if self.dry_run:
             return trial
         holders = holders_after_adoption(live, self.ownership.holder)
+        release = await self.release_holding(live) if self.release_holding else None
         if release and release_holder(release) not in holders:
             holders.insert(0, release_holder(release))
         live = await write_holders(api, live, holders)
@@ -135,7 +138,7 @@ class Update(Modify, frozen=True, kw_only=True):
         holder = self.ownership.holder
         if self.needs_more_steps(live):
             raise NeedsMoreSteps
-        if self.ownership.last_write is None and rivals(live, holder):
+        if self.ownership.last_write is None and (self.is_new or rivals(live, holder)):
             return await self.adopt(api, live)
         if taker := adopter(live, holder):
             raise Adopted(self.ref, taker)

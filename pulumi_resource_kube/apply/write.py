@@ -69,6 +69,8 @@ class Modify(Write, frozen=True, kw_only=True):
     ignored: Sequence[Pattern] = ()
     # The resource is not in state yet, though the object exists.
     is_new: bool = False
+    # The object after the write, where that has been worked out from its managers.
+    outcome: Object | None = None
     # The managers of resources that this one replaces. Their fields are no conflict.
     predecessors: frozenset[str] = frozenset()
 

@@ -7,8 +7,9 @@ from pulumi_resource_kube.preview.summary import summary
 
 
 def sum_up(context: ComponentContext) -> None:
-    """Nothing for a new component, whose objects the engine lists well enough, or for one that does not change."""
-    if not (context.request.preview and context.deployed) or context.settings.render_directory:
+    """Nothing for one that does not change, or whose objects are all new: the engine lists those well enough."""
+    adopts = any(each.verb == "adopt" for each in context.changes)
+    if not (context.request.preview and (context.deployed or adopts)) or context.settings.render_directory:
         return
     # A hook of both stages is told by both.
     distinct = {(each.ref, each.verb): each for each in context.changes}

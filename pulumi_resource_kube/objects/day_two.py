@@ -38,12 +38,6 @@ def is_due(procedure: Procedure, update: Update, seen: Object) -> bool:
     return _is_refused(update, seen) or procedure.is_needed(seen, _wanted(update, seen))
 
 
-def is_covered(procedure: Procedure, update: Update) -> bool:
-    """Whether the edit needs the procedure, and no replacement."""
-    refused = refused_fields(update.stored, _wanted(update, update.stored), update.shape)
-    return bool(refused) and all(procedure.covers(path, update.stored, update.desired) for path in refused)
-
-
 async def preview_steps(resource: LiveResource, procedure: Procedure, update: Update) -> Object:
     """The outputs that the procedure is expected to give."""
     facts = await _list_steps(resource, procedure, update)

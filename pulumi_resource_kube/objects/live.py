@@ -41,7 +41,7 @@ from pulumi_resource_kube.ownership.managers import (
     PREDECESSOR_CLIENT_SIDE,
     Ownership,
 )
-from pulumi_resource_kube.preview.changes import ObjectChange, Verb, effect_on_pods, value_changes
+from pulumi_resource_kube.preview.changes import ObjectChange, Verb, adoption, effect_on_pods, value_changes
 from pulumi_resource_kube.preview.strategy import preview
 from pulumi_resource_kube.procedures.saved_copy import Shelf, read_shelf_if_allowed
 from pulumi_resource_kube.readiness.status import is_terminating
@@ -151,15 +151,18 @@ class LiveResource(Resource):
     async def foresee(self, inputs: Object, predicted: Object, old_outputs: Object) -> None:
         if self.rules.defines:
             return
-        stored = old_outputs or self.record.replaced
+        existing = old_outputs or self.record.adopted
+        stored = existing or self.record.replaced
         after = without_defaults_unknown(self.plain(predicted), self.plain(inputs))
-        planned = Planned(after, self.plain(stored) if stored else None, replaces=not old_outputs)
+        planned = Planned(after, self.plain(stored) if stored else None, replaces=not existing)
         redactor = Redactor(inputs, predicted, stored)
         await self.context.forecast.gather(self.api, self.record.urn, [planned], inputs, redactor.redact)
 
     def review(self, request: CreateRequest | ChangeRequest, outputs: Object) -> None:
         diffed = self.record.diffed
-        if diffed:
+        if self.record.adopted:
+            change = self._adoption(self.record.adopted, request.inputs, outputs)
+        elif diffed:
             change = self._change("update" if isinstance(request, ChangeRequest) else "replace", diffed, outputs)
         elif isinstance(request, CreateRequest) and (ref := known_ref(self.plain(request.inputs))):
             change = ObjectChange("create", ref)
@@ -172,6 +175,11 @@ class LiveResource(Resource):
         values = value_changes(old, new, self.kind, Redactor(old, new, live), shape=self.shape, live=live)
         effect = effect_on_pods(verb, self.kind, live, outputs, values)
         return ObjectChange(verb, Ref.from_id(self.kind, diffed.id), values, effect)
+
+    def _adoption(self, found: Object, inputs: Object, outputs: Object) -> ObjectChange:
+        before = self.conceal(found, inputs)
+        after = without_defaults_unknown(outputs, inputs)
+        return adoption(before, after, self.kind, self.shape, Redactor(inputs, before, after))
 
     def write_of(self, sort: type[W], desired: Object, ownership: Ownership, **fields: Any) -> W:
         options = options_of(desired)

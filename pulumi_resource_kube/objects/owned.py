@@ -26,7 +26,7 @@ from pulumi_resource_kube.model.annotations import (
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.paths import format_path, overlaps
 from pulumi_resource_kube.model.refs import Ref, known_ref
-from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown
+from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_secret, has_unknown
 from pulumi_resource_kube.model.verbs import (
     Action,
     Change,
@@ -45,6 +45,7 @@ from pulumi_resource_kube.objects.inputs import kept_label
 from pulumi_resource_kube.objects.live import LiveResource
 from pulumi_resource_kube.objects.rolling import ROLLOUT, modify_and_roll, roll_after_replacement
 from pulumi_resource_kube.ownership.handover import claiming_release
+from pulumi_resource_kube.ownership.lineage import is_mid_procedure
 from pulumi_resource_kube.ownership.managers import (
     PREDECESSOR_MANAGER,
     Ownership,
@@ -58,6 +59,7 @@ from pulumi_resource_kube.ownership.managers import (
 from pulumi_resource_kube.preview import inputs_only
 from pulumi_resource_kube.readiness.status import condition_with, is_terminating
 from pulumi_resource_kube.resources.resource import Context
+from pulumi_resource_kube.run.generated_code import require_code_can_be_generated, warn_of_secrets_in_code
 from pulumi_resource_kube.run.helm_records import is_some_stacks
 from pulumi_resource_kube.run.naming import has_generated_name
 from pulumi_resource_kube.run.state import (
@@ -117,13 +119,20 @@ class KubeObject(LiveResource):
             raise
 
     async def _create(self, create: Create, request: CreateRequest) -> Created:
-        if self.rules.procedure and (taken := await takeover.by_procedure(self, self.rules.procedure, create, request)):
-            return taken
+        if self.rules.holds_data(create.desired):
+            self.run.new_stores.append(create.desired)
+        if found := await takeover.namesake(self, create):
+            if create.adopt_uid and await takeover.is_replacement(self, create, found):
+                create = replace(create, adopt_uid=None)
+            if create.adopts(found):
+                self._reserve_name(create)
+                return await takeover.adopt(self, create, found, request)
+            if is_mid_procedure(found):
+                self.record.name_is_taken = True
+                raise takeover.half_way(create.ref)
         earlier = await self._made_earlier(create)
         if create.may_adopt:
             await self.guard.check_write(create)
-        if self.rules.holds_data(create.desired):
-            self.run.new_stores.append(create.desired)
         if request.preview:
             await roll_after_replacement(self, create, None, request.inputs)
             return Created("", await self._preview_creation(create, earlier))
@@ -233,8 +242,8 @@ class KubeObject(LiveResource):
 
     def is_unclaimed(self, live: Object, ownership: Ownership) -> bool:
         """Within one stack, the run itself shows what is still declared."""
-        is_imported = ownership.last_write is None and ownership.manager == ownership.holder
-        return is_imported and any(not same_stack(rival, ownership.holder) for rival in rivals(live, ownership.holder))
+        strangers = [rival for rival in rivals(live, ownership.holder) if not same_stack(rival, ownership.holder)]
+        return ownership.is_taking_over and bool(strangers)
 
     def deletes_first(self, new: Object, live: Object) -> bool:
         is_renamed = dig(new, "metadata", "name") != dig(live, "metadata", "name")
@@ -354,10 +363,15 @@ class KubeObject(LiveResource):
                 self.record.name_is_taken = not error.is_own
                 raise
 
-    async def _preview_creation(self, create: Create, earlier: Sequence[Object]) -> Object:
-        ref = known_ref(create.desired)
+    def _reserve_name(self, create: Create) -> None:
+        """In a preview, where the first of two new resources leaves no object for the second to run into."""
+        ref = known_ref(create.desired) if create.dry_run else None
         if ref and (first := self.run.reserve(self.record, (ref.kind.group_kind, ref.id))) is not self.record:
             raise KubeError(f'{ref} is also declared by resource "{first.urn.name}". Rename one, or make one a Patch.')
+
+    async def _preview_creation(self, create: Create, earlier: Sequence[Object]) -> Object:
+        self._reserve_name(create)
+        ref = known_ref(create.desired)
         old = self._replaced() if self.record.deletes_first else None
         if ref and (self.run.is_replacing_namespace(ref.namespace) or (old and Ref.of(old).id == ref.id)):
             # What holds the name will be gone by then, and Check has had the server validate the new object.
@@ -384,6 +398,7 @@ class KubeObject(LiveResource):
             live = await self.api.get(ref)
         except NotFound:
             return None
+        require_code_can_be_generated(ref, self.record.urn)
         shape = await self.api.shape(ref.kind)
         authored = self.rules.for_sdk(authored_inputs(live, authored_fields(live), shape, applied=applied_fields(live)))
         ownership = stored_ownership(live, request.urn, patch=False)
@@ -395,6 +410,8 @@ class KubeObject(LiveResource):
                 f"{ref} was made by {describe_manager(siblings[0])}. If you are moving it from that resource, use an "
                 "alias, or deploy retainOnDelete there first: deleting that resource can delete the object."
             )
-        return Found(
-            Ref.of(live).id, inputs, State(live, ownership, unclaimed=self.is_unclaimed(live, ownership)).outputs({})
-        )
+        if has_secret(inputs):
+            warn_of_secrets_in_code(self.report, f"the secret values of {ref}")
+        outputs = State(live, ownership, unclaimed=self.is_unclaimed(live, ownership)).outputs({})
+        self.record.adopted = outputs
+        return Found(Ref.of(live).id, inputs, outputs)

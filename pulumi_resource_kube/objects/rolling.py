@@ -13,7 +13,7 @@ from collections.abc import Container, Sequence
 
 from pulumi_resource_kube.apply.write import Modify, Write, current
 from pulumi_resource_kube.cluster.errors import ClusterError, NotFound
-from pulumi_resource_kube.diffing.compare import Edit
+from pulumi_resource_kube.diffing.compare import Edit, edits
 from pulumi_resource_kube.kinds.catalog import ALL_RULES, rules_for, rules_of
 from pulumi_resource_kube.model.annotations import ROLL_WORKLOADS, ROLLED_FOR, Options, options_of
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
@@ -43,13 +43,13 @@ async def modify_and_roll(resource: LiveResource, write: Modify, request: Change
     options = options_of(write.desired)
     if not (options.roll_workloads and resource.rules.named_in_pods):
         return await resource.modify(write, request)
-    edits = _data_edits(resource, write, request)
+    changed = _data_edits(resource, write, request)
     is_resumed = resource.load(request.old_outputs).unready
-    if not (edits or is_resumed):
+    if not (changed or is_resumed):
         return await resource.modify(write, request)
     roll = _Roll(resource, Ref.of(write.stored), options)
     if request.preview:
-        await roll.preview(is_certain=is_resumed or not all(has_unknown(edit.new) for edit in edits))
+        await roll.preview(is_certain=is_resumed or not all(has_unknown(edit.new) for edit in changed))
         return await resource.modify(write, request)
     await roll.require_possible()
     outputs = await resource.modify(write, request)
@@ -105,6 +105,9 @@ async def _await_rollouts(resource: LiveResource, workloads: Sequence[Object]) -
 
 def _data_edits(resource: LiveResource, write: Modify, request: ChangeRequest) -> list[Edit]:
     """After a failed update, pods may have the data of the last good inputs or of the failed ones."""
+    if write.is_new:
+        made = edits(write.stored, write.outcome or write.desired, write.shape)
+        return [edit for edit in made if edit.path[0] in resource.rules.pod_data]
     new = resource.plain(request.inputs)
     return [
         edit

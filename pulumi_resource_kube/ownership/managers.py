@@ -172,6 +172,11 @@ class Ownership(Struct, frozen=True, kw_only=True):
     removed: Sequence[str] = ()
 
     @property
+    def is_taking_over(self) -> bool:
+        """Whether the object is imported or being adopted, and has had no write of ours."""
+        return self.last_write is None and self.manager == self.holder
+
+    @property
     def managers(self) -> set[str]:
         """All that the resource may have written as."""
         is_inherited = not self.migrated and self.manager != self.holder

@@ -8,7 +8,8 @@ from pulumi_resource_kube.model.annotations import HELD_BY, LAST_APPLIED
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.entries import APPLY, UPDATE, Entry, entries_of, fields_of
 from pulumi_resource_kube.ownership.fieldset import FieldSet, field_path
-from pulumi_resource_kube.ownership.managers import BOOKKEEPER, Ownership, earlier_writers
+from pulumi_resource_kube.ownership.ledger import Ledger
+from pulumi_resource_kube.ownership.managers import BOOKKEEPER, Ownership, earlier_writers, speaks_for_a_person
 
 _LAST_APPLIED_FIELD = frozenset({field_path("metadata", "annotations", LAST_APPLIED)})
 _HELD_BY_FIELD = frozenset({field_path("metadata", "annotations", HELD_BY)})
@@ -30,6 +31,23 @@ def migrated_entries(live: Object, ownership: Ownership, manager: str) -> list[E
         # On an object that had no entries it is credited to `before-first-apply`, and our apply would remove it.
         entries = transfer(entries, _HELD_BY_FIELD, to=Entry(BOOKKEEPER, UPDATE, live["apiVersion"], frozenset()))
     return entries
+
+
+def claiming(entries: Sequence[Entry], declared: FieldSet, implied: FieldSet, *, to: Entry) -> list[Entry]:
+    """Take what is declared from people and their tools, so that it goes when it leaves the program.
+
+    They also lose the `implied` defaults that came with it, which would otherwise stay as half a container or probe.
+    A controller or a Patch goes on writing its fields, and keeps them.
+    """
+    ledger = Ledger.of(entries)
+    others = [entry for entry in entries if entry.manager != to.manager and not entry.subresource]
+    people = [entry for entry in others if speaks_for_a_person(entry) and not ledger.patch_of(entry)]
+    taken = fields_of(people) & declared
+    rest = [
+        _without(entry, declared | implied if entry.operation == UPDATE else declared) if entry in people else entry
+        for entry in entries
+    ]
+    return grant([entry for entry in rest if entry.fields], taken, to=to)
 
 
 def _is_ours(entry: Entry, ownership: Ownership, manager: str) -> bool:

@@ -12,10 +12,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pulumi_resource_kube.diffing.compare import edits, is_absent, order_matters, partners, same
-from pulumi_resource_kube.diffing.defaults import with_defaults
+from pulumi_resource_kube.diffing.defaults import bookkeeping, with_defaults
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.kinds.restarts import restarted_by_replacement, restarted_by_update
-from pulumi_resource_kube.model.paths import Path, format_path, overlaps
+from pulumi_resource_kube.model.paths import Path, covers, format_path, overlaps
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.spelling import shared_length
 from pulumi_resource_kube.model.values import (
@@ -34,7 +34,7 @@ from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.secrets.redaction import Redactor
 
-Verb = Literal["create", "update", "replace", "delete", "keep", "run the hook", "change the hook"]
+Verb = Literal["create", "adopt", "update", "replace", "delete", "keep", "run the hook", "change the hook"]
 
 _LONGEST_VALUE = 160
 _CONTEXT = 30
@@ -96,6 +96,16 @@ def value_changes(
     comparison = _Comparison(secrets)
     place = _Place((), "", shape or builtin_shape(kind) or UNKNOWN_KIND)
     return list(comparison.of(_content(old, kind), _content(new, kind), reveal(live) if live else MISSING, place))
+
+
+def adoption(before: Object, after: Object, kind: Kind, shape: Shape, secrets: Redactor) -> ObjectChange:
+    """From the whole object as it was found, and as it will be."""
+    live = reveal(before)
+    comparison = _Comparison(secrets, is_old_foreign=True)
+    changed = comparison.of(_content(before, kind), _content(after, kind), MISSING, _Place((), "", shape))
+    unchosen = list(bookkeeping(live))
+    values = [value for value in changed if not any(covers(path, value.path) for path in unchosen)]
+    return ObjectChange("adopt", Ref.of(live), values, effect_on_pods("update", kind, before, after, values))
 
 
 def effect_on_pods(verb: Verb, kind: Kind, before: Object, after: Object, values: Sequence[ValueChange]) -> str:
@@ -180,6 +190,8 @@ class _Place(Struct, frozen=True):
 
 class _Comparison(Struct, frozen=True):
     secrets: Redactor
+    # No program has said which of the old values are secret. So one is shown only beside a public successor.
+    is_old_foreign: bool = False
 
     def of(self, old: Any, new: Any, live: Any, at: _Place) -> Iterator[ValueChange]:
         if identical(old, new):
@@ -198,6 +210,8 @@ class _Comparison(Struct, frozen=True):
 
     def _of_lists(self, old: list[Any], new: list[Any], live: Any, at: _Place) -> Iterator[ValueChange]:
         before, after = reveal(old), reveal(new)
+        if self.is_old_foreign and at.shape.list_type != "map" and has_secret(new):
+            old = [*map(Secret, before)]  # Any of them may be the secret's predecessor.
         old_indexes = _old_indexes(before, after, at.shape)
         live_indexes = partners(after, live, at.shape) if at.shape.list_type == "map" else [None] * len(new)
         for index, item in enumerate(new):
@@ -221,6 +235,8 @@ class _Comparison(Struct, frozen=True):
 
     def _outcome(self, old: Any, new: Any, at: _Place) -> str:
         was, now = self._text(old, at), self._text(new, at)
+        if self.is_old_foreign and (isinstance(old, dict | list) or is_absent(reveal(new), at.shape)):
+            was = None
         if is_absent(reveal(old), at.shape):
             return f" is added: {now}" if now and len(now) <= _LONGEST_VALUE else " is added"
         if is_absent(reveal(new), at.shape):

@@ -9,7 +9,7 @@ from pulumi_resource_kube.preview.server_set import with_creation_unknown, with_
 def predict(write: Write) -> Object:
     if isinstance(write, Modify) and write.stored:
         desired = keeping_live(write.desired, write.stored, write.ignored, write.shape)
-        merged = three_way(write.previous, desired, write.stored, write.shape)
+        merged = write.outcome or three_way(write.previous, desired, write.stored, write.shape)
         predicted = with_update_unknown(merged, write.desired, write.stored)
         spec = predicted.get("spec")
         if isinstance(spec, dict):

@@ -265,6 +265,7 @@ def _settle(resource: Resource) -> None:
     record = resource.record
     record.replaced = None
     record.diffed = None
+    record.adopted = None
     if not (resource.may_hold_data or has_secret(record.inputs)):
         record.inputs = {}
 

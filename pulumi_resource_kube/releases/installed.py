@@ -41,6 +41,7 @@ from pulumi_resource_kube.releases.steps import Steps
 from pulumi_resource_kube.releases.waits import ReleaseWaits, explanation
 from pulumi_resource_kube.run.cluster_guard import Search
 from pulumi_resource_kube.run.command import engine_command
+from pulumi_resource_kube.run.generated_code import warn_of_secrets_in_code
 from pulumi_resource_kube.run.state import private_memo, remembering
 
 _CHANGED_OUTSIDE = "sha256:unknown"
@@ -109,6 +110,8 @@ class InstalledRelease(Release):
             if recovery.is_unfinished(latest.status):
                 self.report.warn(await recovery.unfinished_notice(release, latest.status))
             found = await self._found(release, latest, status, request)
+            if latest.values and not request.outputs:
+                warn_of_secrets_in_code(self.report, f"the values of the Helm release {release.id}, secret or not,")
             if not request.outputs or latest.status != "deployed":
                 return found
             return replace(found, outputs=_with_drift(found.outputs, await self._has_drifted(release, latest)))

@@ -23,7 +23,7 @@ from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref, with_metadata
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
 from pulumi_resource_kube.ownership.entries import authors_at, entries_of
 from pulumi_resource_kube.ownership.managers import speaks_for_a_person
-from pulumi_resource_kube.preview.changes import ObjectChange, effect_on_pods, hook_changes, value_changes
+from pulumi_resource_kube.preview.changes import ObjectChange, Verb, effect_on_pods, hook_changes, value_changes
 from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.procedures.advice import advice_for_helm, warn_of_what_holds_helm_up
 from pulumi_resource_kube.releases.client import Hook
@@ -130,13 +130,14 @@ class ReleaseObjects(Struct, frozen=True):
             outcome = await self._outcome(earlier, manifest, marked, by_put=by_put, is_redefined=is_redefined(key[0]))
             if outcome is None:
                 return ObjectChange("create", manifest.ref)
-            if outcome.before == outcome.after:
+            verb: Verb = "update" if earlier else "adopt"
+            if earlier and outcome.before == outcome.after:
                 return None
             was = as_far_as_declared(outcome.before, disclosure.old(earlier, [manifest]) if earlier else marked)
             will_be = as_far_as_declared(outcome.after, marked)
             values = value_changes(was, will_be, manifest.kind, disclosure.secrecy.redactor)
             effect = effect_on_pods("update", manifest.kind, was, will_be, values)
-            return ObjectChange("update", manifest.ref, values, effect) if values else None
+            return ObjectChange(verb, manifest.ref, values, effect) if values or not earlier else None
 
         dropped = (each for key, each in before.items() if key not in after)
         return [
@@ -203,7 +204,12 @@ class ReleaseObjects(Struct, frozen=True):
         else:
             async with self._judging(new, marked) as api:
                 return await self._dry_run(api, old, new, by_put)
-        return _Outcome(_declared(old), _declared(new)) if old else None
+        if old:
+            return _Outcome(_declared(old), _declared(new))
+        with contextlib.suppress(ClusterError):
+            if live := await self.api.find(new.ref):
+                return _Outcome(_content(live), _content(three_way({}, _declared(new), live, new.shape)))
+        return None
 
     async def _dry_run(self, api: Api, old: Manifest | None, new: Manifest, by_put: bool) -> _Outcome | None:
         live = await api.find(new.ref)

@@ -14,6 +14,7 @@ from msgspec import Struct
 _DESTROYS = frozenset({"destroy", "down", "dn"})
 _UPDATES = frozenset({"up", "update", "watch"})
 _PREVIEWS = frozenset({"preview", "pre"})
+_OPERATIONS = _DESTROYS | _UPDATES | _PREVIEWS | {"refresh", "import"}
 _STEPS_PER_CORE = 4
 
 
@@ -26,6 +27,12 @@ class Command(Struct, frozen=True):
     def is_destroy(self) -> bool:
         """A stack or a message may be called `destroy` too, so any word of an update outweighs it."""
         return not _DESTROYS.isdisjoint(self.arguments) and _UPDATES.isdisjoint(self.arguments)
+
+    @property
+    def generates_code(self) -> bool:
+        operation = next((each for each in self.arguments if each in _OPERATIONS), None)
+        is_off = any(value.lower() in ("false", "f", "0") for value in self._values("generate-code")[-1:])
+        return operation == "import" and not is_off
 
     @property
     def targets(self) -> list[str]:

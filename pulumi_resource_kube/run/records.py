@@ -47,6 +47,8 @@ class Record(Struct, eq=False):
     replaced: Object | None = None
     # What Diff found a change in, until that is written.
     diffed: ChangeRequest | None = None
+    # The outputs of the object that it adopts or imports, as that was found, until the write is previewed.
+    adopted: Object | None = None
     # Diff asked the engine to delete the old one before it creates a new one.
     deletes_first: bool = False
     # How the inputs of a replacement ask for the old object to be deleted.
