@@ -1,12 +1,15 @@
 """What `atomic` may undo, and what is remembered when it does not."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from integration.components.samples import GREETING, RELEASE, hook, job, one_helm, write_chart
 from integration.components.test_release_waits import error_of, history
-from integration.harness.manifests import config_map, merged
+from integration.harness.manifests import config_map, merged, widget
 from integration.harness.pod_behaviours import HOLD, SUCCEED
 from integration.harness.polling import eventually
+from integration.lifecycle.conftest import new_crd  # noqa: F401
 from integration.lifecycle.samples import bind, claim, is_intact, stateful_set, volume
 
 # With this greeting Helm succeeds, and the wait that follows fails at once.
@@ -56,6 +59,63 @@ def test_a_rollback_does_not_scale_away_claims_that_were_there(provider, cluster
     database = stateful_set(replicas=1, whenScaled="Delete")
     error_of(release.up, atomic(database) | BAD)
     assert cluster.get(database)["spec"]["replicas"] == 1 and is_intact(cluster, restored)
+
+
+@one_helm
+def test_a_new_claim_goes_unless_it_has_bound_a_volume_that_was_waiting(provider, cluster, background, atomic):
+    def failure(release, name, volume_name):
+        """The hook holds Helm until the claim is bound."""
+        cluster.node.steer(HOLD)
+        inputs = atomic(claim(name=name), hook(job(name), "post-install,post-upgrade")) | BAD
+        failing = background(release.up, inputs)
+        live = cluster.wait_for(claim(name=name))
+        if volume_name:
+            reference = {key: live["metadata"][key] for key in ("name", "namespace", "uid")}
+            made = volume("Delete", claimRef=reference, storageClassName="slow")
+            cluster.delete_later(cluster.create(merged(made, {"metadata": {"name": volume_name(live)}})))
+        cluster.wait_for(live, lambda each: each["status"]["phase"] == "Bound")
+        cluster.node.steer(SUCCEED)
+        return error_of(failing.result)
+
+    release = provider.create("app", atomic(), token=RELEASE)
+    assert "rolled back" in failure(release, "provisioned", lambda live: f"pvc-{live['metadata']['uid']}")
+    assert not is_intact(cluster, claim(name="provisioned"))
+
+    reserved = {"name": "restored", "namespace": cluster.namespace}
+    cluster.delete_later(cluster.create(volume("Delete", claimRef=reserved, storageClassName="slow")))
+    assert "risks data which was there before" in failure(release, "restored", None)
+    assert is_intact(cluster, claim(name="restored"))
+
+
+@one_helm
+def test_an_install_whose_operator_adopts_an_old_claim_is_not_undone(provider, cluster, background, atomic, new_crd):  # noqa: F811
+    crd = cluster.create(new_crd())
+    old = bind(cluster, cluster.create(claim()))
+    # A timestamp has whole seconds, and the server's clock is known to within one more.
+    born = datetime.fromisoformat(old["metadata"]["creationTimestamp"])
+    eventually(lambda: datetime.now(UTC) > born + timedelta(seconds=3))
+    cluster.node.steer(HOLD)
+    inputs = atomic(widget(crd), hook(job("check"), "post-install")) | BAD
+    failing = background(provider.create, "app", inputs, token=RELEASE)
+
+    database = cluster.wait_for(widget(crd))
+    owner = {key: database[key] for key in ("apiVersion", "kind")}
+    owner |= {key: database["metadata"][key] for key in ("name", "uid")}
+    cluster.patch(old, {"metadata": {"ownerReferences": [owner]}})
+    cluster.node.steer(SUCCEED)
+    assert "risks data which was there before" in error_of(failing.result)
+    assert is_intact(cluster, database) and is_intact(cluster, old)
+
+
+@one_helm
+def test_a_failed_upgrade_is_not_cleaned_up_if_that_deletes_claims_that_were_there(provider, cluster, atomic):
+    cleaning = {"atomic": False, "cleanupOnFail": True}
+    release = provider.create("app", atomic() | cleaning, token=RELEASE)
+    restored = bind(cluster, cluster.create(claim(name="data-db-0")))
+    database = stateful_set(whenDeleted="Delete")
+    error_of(release.up, atomic(database, hook(config_map("not a name"), "post-upgrade")) | cleaning)
+    assert is_intact(cluster, database) and is_intact(cluster, restored)
+    assert any("in spite of cleanupOnFail" in each for each in provider.warnings)
 
 
 @one_helm

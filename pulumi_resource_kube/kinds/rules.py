@@ -82,6 +82,8 @@ class StoredData(Struct, frozen=True):
     given_up: Callable[[Rewrite], Iterable[Loss]] = lambda rewrite: ()
     # From the manifest of an object that is yet to be made: data that is there already, and would go with it.
     inherited: Callable[[Object], Loss | None] = lambda manifest: None
+    # Set if the cluster picks its storage: whether the live object is seen to have got none that is older than itself.
+    has_new_storage: Callable[[Object], bool] | None = None
 
 
 class Users(Struct, frozen=True):

@@ -119,6 +119,12 @@ def bound_claims(namespace: str | None, outcome: str, among: Callable[[Object], 
     )
 
 
+def _has_new_volume(claim: Object) -> bool:
+    """Whether it has none, or one that was made for it. A provisioner names a volume after its claim's UID."""
+    volume = dig(claim, "spec", "volumeName")
+    return not volume or claim["metadata"]["uid"] in volume
+
+
 def _was_bound(claim: Object) -> bool:
     """The controller writes the annotation a moment before the phase."""
     is_marked = dig(claim, "metadata", "annotations", _BIND_COMPLETED) is not None
@@ -208,7 +214,7 @@ RULES = [
         allocations=lambda claim: spec_fields("volumeName"),
         unsettled=lambda predicted, desired, stored: predicted if stored else assigned_later(predicted, "volumeName"),
         readiness=claim_readiness,
-        stored_data=StoredData(_claim_loss, inherited=_named_volume),
+        stored_data=StoredData(_claim_loss, inherited=_named_volume, has_new_storage=_has_new_volume),
         protected_from_delete=_pods_on,
     ),
     KindRules(

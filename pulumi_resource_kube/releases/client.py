@@ -102,6 +102,8 @@ class Rollout(Struct, frozen=True):
     takes_over: bool = False
     # To undo a failure Helm deletes what the revision added, whether or not it made it.
     may_undo: bool = True
+    # Deleting what a failed upgrade has made destroys no data that was there before.
+    may_clean_up: bool = True
     # The chart with its output in place of its templates, for Helm to deploy instead.
     prerendered: Path | None = None
     # It has no values, and Helm is to use those of the last revision.
@@ -236,7 +238,7 @@ class ReleaseClient(Struct, frozen=True):
             flag("reuse-values", reuses_values),
             # Left to itself, Helm reuses the last values whenever it is given none.
             flag("reset-values", not (reuses_values or rollout.keeps_values)),
-            flag("cleanup-on-fail", inputs.flag("cleanupOnFail")),
+            flag("cleanup-on-fail", inputs.flag("cleanupOnFail") and rollout.may_clean_up),
             *self._update_flags(inputs),
         ]
 

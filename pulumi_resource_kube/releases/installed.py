@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import re
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -30,6 +31,7 @@ from pulumi_resource_kube.model.verbs import (
 from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.releases import recovery
 from pulumi_resource_kube.releases.client import STATUS_FIELDS, HelmRevision, Hook, ReleaseClient, Rollout
+from pulumi_resource_kube.releases.earlier_data import lost_in_going_back
 from pulumi_resource_kube.releases.foreseeing import planned_writes, stored_objects
 from pulumi_resource_kube.releases.holders import Holders
 from pulumi_resource_kube.releases.inputs import keeps_last_values, runs_hooks
@@ -245,6 +247,7 @@ class InstalledRelease(Release):
         if latest and rollout.runs_hooks:
             await recovery.clear_hooks(release, latest, rollout.action, self.api, self.awaiter)
         waits = ReleaseWaits(self.context, release, rollout.inputs)
+        began = self.api.cluster.client.server_time()
         failure = None
         try:
             async with self._redacting(release, rollout, *history), waits.observing(plan.hooks, plan.new):
@@ -268,7 +271,8 @@ class InstalledRelease(Release):
                 is_left_unready = bool(unready)
                 if why and rollout.inputs.flag("atomic") and rollout.may_undo:
                     failed = made
-                    ending = await recovery.undo(self._for_undoing(release), rollout, plan.base)
+                    losses = partial(lost_in_going_back, self._objects(release), failed.objects, began=began)
+                    ending = await recovery.undo(self._for_undoing(release), rollout, plan.base, losses)
                     why += await self._screened([ending], release, rollout, *history)
                     made = await release.revision()
                     if made and made.number != failed.number:

@@ -1,7 +1,7 @@
 """What a run that ended early leaves of a release, and how the next run goes on from there."""
 
 import contextlib
-from collections.abc import Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Literal
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import NotFound
 from pulumi_resource_kube.helm.hooks import HOOK
+from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import RELEASE, Ref
 from pulumi_resource_kube.model.values import dig
@@ -97,23 +98,38 @@ def rollback_target(base: HelmRevision, history: Mapping[int, str]) -> int | Non
     return max(earlier, default=None)
 
 
-async def undo(release: ReleaseClient, rollout: Rollout, base: HelmRevision | None) -> str:
+async def undo(
+    release: ReleaseClient,
+    rollout: Rollout,
+    base: HelmRevision | None,
+    losses: Callable[[Sequence[Manifest]], Awaitable[list[str]]],
+) -> str:
     """What `atomic` asks for, and a line that tells of it.
 
     Helm's own flag would remove the pods before they could be read, and would keep a release whose pods do not stay up.
+    `losses` tells what data from before would go, given the objects that are to be restored.
     """
     release.helm.operation.report.status(f"undoing the {rollout.action}, because atomic is set")
     try:
         if rollout.action == "install":
+            if lost := await losses([]):
+                return _not_undone(lost)
             await release.uninstall(rollout.inputs, runs_hooks=rollout.runs_hooks)
             return "It was uninstalled, because atomic is set."
         target = rollback_target(base, await release.history()) if base else None
         if target is None:
             return "It was not rolled back, because no earlier revision was ever deployed."
+        restored = await release.revision(target)
+        if lost := await losses(restored.objects if restored else []):
+            return _not_undone(lost)
         await release.roll_back(target, rollout)
     except KubeError as error:
         return f"Undoing it, as atomic asks, did not finish: {error}"
     return f"It was rolled back to revision {target}, because atomic is set."
+
+
+def _not_undone(losses: Sequence[str]) -> str:
+    return "\n".join(["It was not undone, in spite of atomic, as that risks data which was there before:", *losses])
 
 
 async def clear_hooks(

@@ -73,9 +73,10 @@ class Steps(Struct, frozen=True):
         old = objects.absent_from(old, _manifests(handed_on))
         running = hooks if rollout.runs_hooks else []
         await objects.check_rollout(old, new, running)
-        if rollout.inputs.flag("atomic") and rollout.may_undo and (losses := await objects.lost_in_undoing(old, new)):
-            rollout = replace(rollout, may_undo=False)
-            notice = f"if this {rollout.action} fails it is not undone, in spite of atomic, as that risks data loss:"
+        undoer = _undoing_option(rollout)
+        if undoer and (losses := await objects.lost_in_undoing(old, new)):
+            rollout = replace(rollout, may_undo=False, may_clean_up=False)
+            notice = f"if this {rollout.action} fails it is not undone, in spite of {undoer}, as that risks data loss:"
             objects.api.operation.report.warn("\n  ".join([notice, *losses]))
         return RolloutPlan(rollout, old, new, running, takeover, handed_on, base)
 
@@ -157,6 +158,13 @@ async def rendered_install(release: ReleaseClient, rollout: Rollout) -> tuple[li
     """For a chart whose dry run fails on the kinds of its own `crds` folder."""
     renderer = await live_renderer(release, rollout)
     return _sorted_out(await renderer.render(FIRST_REVISION))
+
+
+def _undoing_option(rollout: Rollout) -> str | None:
+    """The option that would delete what a failed rollout has made."""
+    if rollout.inputs.flag("atomic") and rollout.may_undo:
+        return "atomic"
+    return "cleanupOnFail" if rollout.inputs.flag("cleanupOnFail") and rollout.action == "upgrade" else None
 
 
 def _sorted_out(rendered: Sequence[Manifest]) -> tuple[list[Manifest], list[Hook]]:

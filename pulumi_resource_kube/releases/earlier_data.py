@@ -1,0 +1,63 @@
+"""The data from before a failed rollout that undoing it would destroy.
+
+Not all of that shows beforehand. A new claim may bind a volume that was waiting, and an operator may adopt old claims.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from pulumi_resource_kube.cluster.errors import Forbidden
+from pulumi_resource_kube.helm.hooks import is_kept
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.kinds.rules import KindRules
+from pulumi_resource_kube.kinds.storage import CLAIM
+from pulumi_resource_kube.manifests.objects import Manifest
+from pulumi_resource_kube.model.refs import GroupKind, Ref
+from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.releases.objects import ReleaseObjects
+from pulumi_resource_kube.run.owned_claims import OwnedClaims
+
+
+async def lost_in_going_back(
+    objects: ReleaseObjects, failed: Sequence[Manifest], restored: Sequence[Manifest], began: datetime
+) -> list[str]:
+    """From the objects of the failed revision to the restored one's, of which an uninstall has none."""
+    deleted = [each.placed(objects.namespace) for each in objects.absent_from(failed, restored) if not is_kept(each)]
+    holders = [each for each in deleted if each.rules.is_custom or _storage_test(each.rules)]
+    sets = [each.placed(objects.namespace) for each in failed if each.rules.pod_template and each.rules.stored_data]
+    disposable: set[tuple[GroupKind, str]] = set()
+    for namespace in {each.ref.namespace for each in (*holders, *sets)}:
+        claims = await _disposable_claims(objects, namespace, began)
+        disposable |= {(ref.kind.group_kind, ref.id) for ref in map(Ref.of, claims)}
+
+    # Owners have changed since the run first asked.
+    guard = replace(objects.guard, going=disposable, owned_claims=OwnedClaims())
+    found = [await objects.api.find(each.ref) for each in holders if objects.key(each) not in disposable]
+    return [
+        *await guard.losses(filter(None, found)),
+        *(f"  {loss}" for loss in await replace(objects, guard=guard).lost_in_undoing(restored, sets)),
+    ]
+
+
+async def _disposable_claims(objects: ReleaseObjects, namespace: str | None, began: datetime) -> list[Object]:
+    """Those that the rollout made, and that take no earlier volume with them."""
+    try:
+        claims = (await objects.api.list(CLAIM, namespace))["items"]
+    except Forbidden:
+        return []
+    since = began.replace(microsecond=0)
+    made = [each for each in claims if datetime.fromisoformat(each["metadata"]["creationTimestamp"]) >= since]
+    return [each for each in made if not await _takes_earlier_volume(objects, each)]
+
+
+async def _takes_earlier_volume(objects: ReleaseObjects, claim: Object) -> bool:
+    has_new_storage = _storage_test(rules_of(claim))
+    if has_new_storage and has_new_storage(claim):
+        return False
+    return await objects.guard.lost_in_undoing(None, claim) is not None
+
+
+def _storage_test(rules: KindRules) -> Callable[[Object], bool] | None:
+    return rules.stored_data.has_new_storage if rules.stored_data else None
