@@ -1,13 +1,14 @@
 """A CRD drops a version. Only etcd can show that its objects have moved, so that is where these tests look."""
 
 import itertools
+import re
 
 import pytest
 
 from integration.day_two.samples import PATIENT
 from integration.day_two.test_kills import killed_after, side_by_side
 from integration.harness import manifests
-from integration.harness.plugin import PluginError
+from integration.harness.plugin import PluginError, Secret
 from integration.harness.polling import eventually
 from integration.harness.programs import declare_component
 from integration.harness.webhook import Denied, admission_webhook, conversion_webhook
@@ -17,6 +18,7 @@ from integration.lifecycle.test_crds import METHODS
 from integration.standin.conftest import make_stand_in, stand_in  # noqa: F401
 
 OLD, NEW = "v1alpha1", "v1"
+PIN = 739105284
 CRDS = {"apiGroups": ["apiextensions.k8s.io"], "resources": ["customresourcedefinitions"], "verbs": ["*"]}
 CRD_STATUS = CRDS | {"resources": ["customresourcedefinitions/status"], "verbs": ["patch"]}
 
@@ -149,6 +151,42 @@ def test_nothing_is_written_unless_every_step_can_be(provider, make_provider, cl
         assert not writes_of(cluster, "(?s)two is frozen.*Mend that", *calls)
     resource.up(only(crd, NEW))
     assert_moved(cluster, crd)
+
+
+def test_the_guard_knows_what_the_server_prunes_where_a_schema_ends(provider, cluster, new_crd):  # noqa: F811
+    item = {"type": "object", "properties": {"size": {"type": "integer"}}}
+
+    def case(old, value, new):
+        def holding(name, parts):
+            schema = {"type": "object", "properties": {"spec": {"type": "object", "properties": {"parts": parts}}}}
+            return with_spec(crd, versions=[version(name, storage=True) | {"schema": {"openAPIV3Schema": schema}}])
+
+        crd = new_crd()
+        resource = provider.create(crd["spec"]["group"], holding(OLD, old), timeout=PATIENT)
+        eventually(lambda: cluster._serves(f"{crd['spec']['group']}/{OLD}", "Widget"))
+        cluster.create(manifests.widget(crd, version=OLD, parts=value))
+        with pytest.raises(PluginError, match=r"data loss.*spec\.parts.*\.size"):
+            resource.up(holding(NEW, new))
+        resource.up(manifests.annotated(holding(NEW, new), allowDataLoss="true"))
+        assert "size" not in str([each["spec"] for each in cluster.in_etcd(crd)])
+
+    any_key = {"type": "object", "additionalProperties": True}
+    listed = {"type": "array", "items": item}, [{"size": 7}], item
+    side_by_side(case, [listed, ({"type": "object", "additionalProperties": item}, {"a": {"size": 7}}, any_key)])
+
+
+def test_a_refused_rewrite_names_the_object_and_quotes_none_of_its_secrets(provider, cluster, deploy):
+    resource, crd = deploy(provider)
+    provider.create("three", manifests.widget(crd, "three", version=OLD, size=Secret(PIN)))
+
+    def review(request):
+        if request["name"] == "three":
+            raise Denied(f"a size of {request['object']['spec']['size']} is too large")
+
+    with admission_webhook(cluster, review, resources=["widgets"]), pytest.raises(PluginError) as caught:
+        resource.up(only(crd, NEW))
+    assert re.search(r"Widget \S+/three: .*is too large", caught.value.message)
+    assert str(PIN) not in caught.value.message
 
 
 def test_a_webhook_that_goes_with_the_version_converts_the_objects_first(provider, cluster, deploy):

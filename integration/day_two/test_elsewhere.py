@@ -92,6 +92,15 @@ def test_a_release_is_told_the_steps_and_they_work(provider, cluster, tmp_path):
     release.up(grown)
     assert uids(pods(cluster, "db")) == running
 
+    cluster.delete(database(), wait=True)
+    again = inputs("again", database(disk=disk, replicas=1, sizes={"data": "3Gi"}), web())
+    release.preview(again)
+    assert "/data-db-0 from 2Gi to 3Gi. Helm does not" in provider.warnings[-1]
+    cluster.patch(data, {"spec": {"resources": {"requests": {"storage": "3Gi"}}}})
+    said = len(provider.warnings)
+    release.preview(again)
+    assert not provider.warnings[said:]
+
 
 def test_a_release_is_told_which_pod_blocks_its_mended_template(provider, cluster, tmp_path):
     def inputs(folder, image):

@@ -1,5 +1,6 @@
 """What other resources and other accounts do to an object whose update was killed half way."""
 
+import itertools
 from functools import partial
 
 import pytest
@@ -20,9 +21,10 @@ from integration.day_two.samples import (
     without_replicas,
 )
 from integration.day_two.test_kills import EDITS, killed_after, scaled_by_another, side_by_side
+from integration.harness import manifests
 from integration.harness.client import ref
 from integration.harness.plugin import PluginError
-from integration.lifecycle.samples import rule, with_labels
+from integration.lifecycle.samples import containers, rule, with_labels
 
 UPSERT = {"upsertExistingObjects": True}
 # The writes after which the object is gone, is back without its managers, and has those again.
@@ -31,10 +33,10 @@ DELETED, CREATED, RESTORED = 3, 4, 5
 HEAD_START = {"growth": 2, "selector": 0}
 
 
-def without_secrets(make_provider, cluster):
+def without_secrets(make_provider, cluster, sees=("replicasets", "pods")):
     rules = [
         rule(resource, "get", "list", "watch", "create", "patch", "delete") | {"apiGroups": ["", "apps"]}
-        for resource in ("statefulsets", "deployments", "replicasets", "pods", "persistentvolumeclaims")
+        for resource in ("statefulsets", "deployments", "daemonsets", "configmaps", "persistentvolumeclaims", *sees)
     ]
     return make_provider({"allowDataLoss": True}, kubeconfig=cluster.account(rules))
 
@@ -83,8 +85,17 @@ def test_an_account_that_cannot_see_the_copy_does_not_take_the_object_for_gone(
     assert killed_after(HEAD_START[subject] + DELETED, cluster, make_provider, resource, edited)
     cluster.wait_until_gone(edited)
 
+    blind = without_secrets(make_provider, cluster, sees=())
+    resource.using(blind)
+    update = partial(resource.up, edited)
+    endangering_claims = [partial(blind.create, "other", edited)] if subject == "growth" else []
+    for phase in resource.refresh, update, resource.destroy, *endangering_claims:
+        with pytest.raises(PluginError, match=r"cannot be listed.*may not get Secret"):
+            phase()
+    blind.create("new", manifests.annotated(web("new"), skipAwait="true"))
+
     resource.using(narrow)
-    update, create = partial(resource.up, edited), partial(narrow.create, "other", resource.manifest)
+    create = partial(narrow.create, "other", edited)
     for phase in resource.refresh, update, resource.destroy, create:
         with pytest.raises(PluginError, match=r"has no owner.*may not get Secret"):
             phase()
@@ -93,6 +104,38 @@ def test_an_account_that_cannot_see_the_copy_does_not_take_the_object_for_gone(
 
     cluster.delete(edited, wait=True)
     assert resource.using(narrow).refresh().op == "delete"
+
+
+def test_new_data_is_not_written_past_a_workload_that_it_cannot_roll(provider, make_provider, cluster):
+    disk, narrow = storage_class(cluster), without_secrets(make_provider, cluster)
+
+    def case(subject, account):
+        edit, name = EDITS[subject], f"{subject}-{'narrow' if account is narrow else 'admin'}"
+
+        def settings(value):
+            return manifests.annotated(manifests.config_map(name, a=value), rollWorkloads="true")
+
+        def using_settings(manifest):
+            containers(manifest)[0]["envFrom"] = [{"configMapRef": {"name": name}}]
+            return manifest
+
+        data = account.create(f"{name}-data", settings("1"), timeout=PATIENT)
+        workload = deploy(provider, cluster, using_settings(edit.before(name, disk)))
+        edited = using_settings(edit.after(name, disk))
+        assert killed_after(HEAD_START[subject] + DELETED, cluster, make_provider, workload, edited)
+
+        data.preview(settings("2"))
+        assert any(f"/{name} stops unless" in warning for warning in account.warnings), name
+        with pytest.raises(PluginError, match=r"was not updated.*stopped half way\. Finish that first"):
+            data.up(settings("2"))
+        assert cluster.get(data.outputs)["data"] == {"a": "1"}
+
+        workload.up(edited)
+        stale = uids(pods(cluster, name))
+        data.up(settings("2"))
+        assert stale.isdisjoint(uids(pods(cluster, name))), name
+
+    side_by_side(case, itertools.product(HEAD_START, [provider, narrow]))
 
 
 def test_a_patch_cannot_go_while_it_has_nothing_to_withdraw(provider, make_provider, cluster):

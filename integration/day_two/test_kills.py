@@ -50,10 +50,17 @@ class Edit:
 
 
 stateful = partial(database, persistentVolumeClaimRetentionPolicy=DELETING)
+
+
+def consenting(name, disk, **spec):
+    return manifests.annotated(stateful(name, disk, **spec), allowDataLoss="true")
+
+
 EDITS = {
     "growth": Edit(stateful, partial(stateful, sizes={"data": "2Gi"}), writes=10, keeps_pods=True, size="2Gi"),
     "service": Edit(stateful, partial(stateful, serviceName="second"), writes=10),
     "template": Edit(stateful, partial(stateful, sizes={"data": "1Gi", "logs": "1Gi"}), writes=10),
+    "no template": Edit(partial(consenting, sizes={"data": "1Gi", "logs": "1Gi"}), consenting, writes=10),
     "selector": Edit(lambda name, disk: web(name), lambda name, disk: web(name, tier="a"), writes=9),
 }
 

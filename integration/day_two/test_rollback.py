@@ -129,6 +129,15 @@ def test_what_is_not_rolled_back(make_provider, cluster, background):
     assert image_of(cluster.get(resource.outputs)) == NEVER_READY
 
 
+def test_a_template_whose_claim_template_has_gone_is_not_restored(make_provider, cluster):
+    logging = database(replicas=1, sizes={"data": "1Gi", "logs": "1Gi"})
+    containers(logging)[0]["volumeMounts"] = [{"name": "logs", "mountPath": "/logs"}]
+    db = make_provider(ON).create("db", logging, timeout=PATIENT)
+    assert "mounts logs, whose claim template is gone" in failure_of(db, database(replicas=1, image=BROKEN))
+    db.up(database(replicas=1))
+    assert_finished(cluster, db)
+
+
 def test_after_a_timeout_the_way_back_has_time_of_its_own(make_provider, cluster):
     resource = make_provider(ON).create("web", web(), timeout=PATIENT)
     reasons = failure_of(resource, web(image=NEVER_READY), timeout=8)

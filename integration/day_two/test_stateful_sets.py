@@ -136,7 +136,7 @@ def test_the_documented_rights_suffice_and_each_is_checked_first(provider, make_
     edited = database(disk=disk, replicas=1, sizes=LARGER, serviceName="second")
     for right in (
         *("create statefulsets", "delete statefulsets", "list pods", "delete pods", "patch persistentvolumeclaims"),
-        *("get secrets", "create secrets", "delete secrets"),
+        *("get secrets", "create secrets", "patch secrets", "delete secrets"),
     ):
         message = refusal(cluster, db.using(account(without=right)), edited)
         verb, resource = right.split()

@@ -12,6 +12,8 @@ from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, maps_in
 _KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
 _OF_EVERY_OBJECT = ("apiVersion", "kind", "metadata")
 _MOST_FIELDS = 3
+# What the server prunes by where it has no schema, as under `additionalProperties: true`.
+_NO_FIELDS: Object = {}
 
 
 def declared_versions(crd: Object) -> dict[str, Object] | None:
@@ -86,6 +88,7 @@ def _given_up(rewrite: Rewrite) -> Iterator[Contents]:
 
 def _narrows(old: Any, new: Any) -> bool:
     """Whether any object at all could lose a value, and so whether they are worth listing."""
+    new = _NO_FIELDS if new is True else new
     if not (isinstance(old, dict) and isinstance(new, dict)) or new.get("properties") is UNKNOWN:
         return False
     any_key = new.get("additionalProperties")
@@ -97,7 +100,12 @@ def _narrows(old: Any, new: Any) -> bool:
         return True  # What it left open may now have a schema of its own.
     if old.get("additionalProperties") and not (new.get(_KEEPS_UNKNOWN) or any_key):
         return True
-    return _narrows(old.get("additionalProperties"), any_key) or _narrows(old.get("items"), new.get("items"))
+    return _narrows(old.get("additionalProperties"), any_key) or _narrows(old.get("items"), _of_items(new))
+
+
+def _of_items(schema: Object) -> Any:
+    """A list that is stored where the schema has something else is pruned too."""
+    return schema.get("items", None if schema.get(_KEEPS_UNKNOWN) else _NO_FIELDS)
 
 
 def _with_pruned_fields(schema: Object, obj: Object) -> str | None:
@@ -106,11 +114,12 @@ def _with_pruned_fields(schema: Object, obj: Object) -> str | None:
 
 
 def _pruned(value: Any, schema: Any, path: Path) -> Iterator[Path]:
+    schema = _NO_FIELDS if schema is True else schema
     if not isinstance(schema, dict) or UNKNOWN in schema.values():
         return
     if isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _pruned(item, schema.get("items"), (*path, index))
+            yield from _pruned(item, _of_items(schema), (*path, index))
     if not isinstance(value, dict):
         return
     is_object = not path or schema.get("x-kubernetes-embedded-resource")

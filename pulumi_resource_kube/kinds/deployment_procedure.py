@@ -15,12 +15,11 @@ from pulumi_resource_kube.kinds.steps import (
     Step,
     orphaning_command,
     required,
-    selector_of,
 )
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.readiness.rule import Look, Query, owned_by
+from pulumi_resource_kube.readiness.rule import Look, Query, Requirement, owned_by
 from pulumi_resource_kube.readiness.status import count, is_observed, is_terminating
 
 REPLICA_SET = Kind("apps", "v1", "ReplicaSet")
@@ -44,11 +43,6 @@ def _plan(situation: Situation, look: Look) -> Plan:
     if old:
         steps += _retirement(situation, old)
     return Plan(steps)
-
-
-def _replica_sets_of(deployment: Object) -> Query:
-    ref = Ref.of(deployment)
-    return Query(REPLICA_SET, ref.namespace, selector_of(deployment), prefix=f"{ref.name}-")
 
 
 def _retirement(situation: Situation, old: Sequence[Object]) -> Iterator[Step]:
@@ -91,4 +85,9 @@ def _by_hand(live: Object, wanted: Object) -> list[str]:
     ]
 
 
-NEW_SELECTOR = Procedure(plan=_plan, covers=_covers, dependents=_replica_sets_of, by_hand=_by_hand)
+NEW_SELECTOR = Procedure(
+    plan=_plan,
+    covers=_covers,
+    dependents=Query(REPLICA_SET, None, (Requirement("pod-template-hash"),)),
+    by_hand=_by_hand,
+)

@@ -11,6 +11,7 @@ from pulumi_resource_kube.model.refs import Kind, Ref, known_ref
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, maps_in
 
 _LEFT_BEHIND = "would be left behind, and new pods would start on empty ones"
+_MOUNTS = ("volumeMounts", "volumeDevices")
 
 
 def _lost_in_delete(old: Object, successors: Sequence[Object]) -> Contents | None:
@@ -102,6 +103,15 @@ def claim_templates(stateful_set: Object) -> dict[str, Object]:
     """By name."""
     templates = maps_in(dig(stateful_set, "spec", "volumeClaimTemplates"))
     return {str(dig(template, "metadata", "name")): template for template in templates}
+
+
+def unmet_mounts(workload: Object) -> set[str]:
+    """The volumes that its containers mount, and that neither its pod template nor a claim template gives them."""
+    pod = dig(workload, "spec", "template", "spec")
+    containers = [*maps_in(dig(pod, "initContainers")), *maps_in(dig(pod, "containers"))]
+    mounts = (mount for each in containers for key in _MOUNTS for mount in maps_in(each.get(key)))
+    given = {volume["name"] for volume in maps_in(dig(pod, "volumes"))} | claim_templates(workload).keys()
+    return {mount["name"] for mount in mounts} - given
 
 
 def _policy(stateful_set: Object, event: str) -> object:

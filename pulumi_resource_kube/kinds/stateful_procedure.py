@@ -32,7 +32,7 @@ from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.quantities import parse_quantity
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, dig, maps_in
-from pulumi_resource_kube.readiness.rule import Look, Query, owned_by
+from pulumi_resource_kube.readiness.rule import Look, Query, Requirement, owned_by
 from pulumi_resource_kube.readiness.status import condition_with, count, is_observed, is_terminating
 
 REVISION = Kind("apps", "v1", "ControllerRevision")
@@ -50,7 +50,8 @@ def _plan(situation: Situation, look: Look) -> Plan:
 
     pods = _members(situation, required(live, look, pod_query))
     claims = required(live, look, Query(CLAIM, ref.namespace)) if _has_claims(situation) else ()
-    steps: list[Step] = list(_growth(situation, claims))
+    too_small = _too_small(claims, situation.wanted, _grown(_before(situation), situation.wanted))
+    steps: list[Step] = [_growth(claim, size) for claim, size in too_small if _is_bound(claim)]
     if situation.must_recreate:
         _require_at_rest(situation, pods)
         revisions = look(Query(REVISION, ref.namespace, selector_of(live))) or ()
@@ -62,7 +63,26 @@ def _plan(situation: Situation, look: Look) -> Plan:
     if _is_awaited(situation.wanted):
         # Until then the saved copy is all that knows the last good revision.
         steps.append(AwaitReady("wait for it to be ready", live))
-    return Plan(steps, list(_caveats(situation, claims)))
+    return Plan(steps, [*_unable_to_grow(too_small), *_unchanged_claims(_before(situation), situation.wanted, claims)])
+
+
+def _inheritance(new: Object, predecessor: Object | None, look: Look) -> Plan:
+    """A new set takes the claims that have its names as they are, so those that are too small must grow.
+
+    The set that it replaces may be gone by now. Only while that is there can an edit be seen to have asked for this.
+    """
+    if not claim_templates(new) or (predecessor and deletes_claims(predecessor)):
+        return Plan([])
+    asked_for = _grown(predecessor, new) if predecessor else {}
+    query = Query(CLAIM, Ref.of(new).namespace)
+    claims = required(new, look, query) if asked_for else look(query) or ()
+    too_small = _too_small(claims, new, _sizes(new))
+    steps = [
+        _growth(claim, size, is_optional=template_of_claim(claim, new) not in asked_for)
+        for claim, size in too_small
+        if _is_bound(claim)
+    ]
+    return Plan(steps, [*_unable_to_grow(too_small), *_unchanged_claims(predecessor or new, new, claims)])
 
 
 def _pods_of(stateful_set: Object) -> Query:
@@ -113,27 +133,25 @@ def _require_at_rest(situation: Situation, pods: Sequence[Object]) -> None:
         )
 
 
-def _growth(situation: Situation, claims: Sequence[Object]) -> Iterator[Amend]:
-    for claim, size in _too_small(situation, claims):
-        if _is_bound(claim):
-            summary = f"grow {Ref.of(claim)} from {dig(claim, *_SIZE)} to {size}"
-            yield Amend(summary, claim, {"spec": {"resources": {"requests": {"storage": size}}}})
+def _growth(claim: Object, size: str, *, is_optional: bool = False) -> Amend:
+    summary = f"grow {Ref.of(claim)} from {dig(claim, *_SIZE)} to {size}"
+    return Amend(summary, claim, {"spec": {"resources": {"requests": {"storage": size}}}}, is_optional=is_optional)
 
 
-def _too_small(situation: Situation, claims: Sequence[Object]) -> Iterator[tuple[Object, str]]:
-    """The claims of the templates that grow, at any ordinal, each with the size that it should have."""
-    grown = _grown(_before(situation), situation.wanted)
-    for claim in claims:
-        size = grown.get(template_of_claim(claim, situation.wanted) or "")
-        if size and _is_less(dig(claim, *_SIZE), size) and not is_terminating(claim):
-            yield claim, size
+def _too_small(claims: Sequence[Object], stateful_set: Object, sizes: dict[str, str]) -> list[tuple[Object, str]]:
+    """Its claims at any ordinal that lack their template's size in `sizes`, each with that size."""
+    sized = ((claim, sizes.get(template_of_claim(claim, stateful_set) or "", "")) for claim in claims)
+    return [(claim, size) for claim, size in sized if _is_less(dig(claim, *_SIZE), size) and not is_terminating(claim)]
+
+
+def _sizes(stateful_set: Object) -> dict[str, str]:
+    """By the template's name."""
+    return {name: dig(template, *_SIZE) for name, template in claim_templates(stateful_set).items()}
 
 
 def _grown(before: Object, after: Object) -> dict[str, str]:
-    """The new size, by the template's name."""
-    old = claim_templates(before)
-    sizes = {name: dig(template, *_SIZE) for name, template in claim_templates(after).items()}
-    return {name: size for name, size in sizes.items() if _is_less(dig(old.get(name), *_SIZE), size)}
+    old = _sizes(before)
+    return {name: size for name, size in _sizes(after).items() if _is_less(old.get(name), size)}
 
 
 def _is_less(left: str | None, right: str | None) -> bool:
@@ -144,16 +162,19 @@ def _is_less(left: str | None, right: str | None) -> bool:
         return False
 
 
-def _caveats(situation: Situation, claims: Sequence[Object]) -> Iterator[str]:
-    for claim, size in _too_small(situation, claims):
+def _unable_to_grow(too_small: Sequence[tuple[Object, str]]) -> Iterator[str]:
+    for claim, size in too_small:
         if not _is_bound(claim):
             yield (
                 f"{Ref.of(claim)} is not bound, so it cannot grow to {size}. It holds nothing: after this update, "
                 "delete it and any pod that waits for it, and it is made again at that size"
             )
-    old = claim_templates(_before(situation))
-    in_use = {template_of_claim(claim, situation.wanted) for claim in claims}
-    for name, template in claim_templates(situation.wanted).items():
+
+
+def _unchanged_claims(before: Object, after: Object, claims: Sequence[Object]) -> Iterator[str]:
+    old = claim_templates(before)
+    in_use = {template_of_claim(claim, after) for claim in claims}
+    for name, template in claim_templates(after).items():
         if name in old and name in in_use and (kept := _kept_by_claims(old[name], template)):
             yield f'existing claims of the template "{name}" keep their old {", ".join(kept)}. Only new ones change'
 
@@ -347,7 +368,8 @@ AROUND_ITS_PODS = Procedure(
     plan=_plan,
     covers=_covers,
     is_held_up=_is_held_up,
-    dependents=_pods_of,
+    dependents=Query(POD, None, (Requirement("statefulset.kubernetes.io/pod-name"),)),
+    inheritance=_inheritance,
     takes_along=_takes_along,
     by_hand=_by_hand,
 )

@@ -28,6 +28,8 @@ class Amend(Action, frozen=True):
     subresource: str = ""
     # What a dry run sends, if the server takes the patch only after the steps before it.
     trial: Object | None = None
+    # The edit did not ask for it, so a refusal is a warning.
+    is_optional: bool = False
 
 
 class Make(Action, frozen=True):
@@ -142,8 +144,10 @@ class Procedure(Struct, frozen=True, kw_only=True):
     prospect: str = "be recreated around its pods"
     # Whether even an ordinary edit to this object may need more than its write, given whether it was never ready.
     is_held_up: Callable[[Object, bool], bool] = lambda live, was_never_ready: False
-    # Finds what runs on with no owner while the object is deleted. None if it is never recreated.
-    dependents: Callable[[Object], Query] | None = None
+    # Finds, in any namespace, what such objects leave running while they are deleted. None if it is never recreated.
+    dependents: Query | None = None
+    # For what a new object takes over by name, from its manifest and the namesake that it replaces, if that is there.
+    inheritance: Callable[[Object, Object | None, Look], Plan] = lambda new, predecessor, look: Plan([])
     # Whether the object's deletion takes this dependent with it.
     takes_along: Callable[[Object, Object], bool] = lambda live, dependent: True
     # From the live object and the wanted one: what a person does, before a tool that has no procedures creates it anew.

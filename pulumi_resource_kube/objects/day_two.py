@@ -113,23 +113,27 @@ async def _list_steps(resource: LiveResource, procedure: Procedure, update: Upda
             facts = await executor.look()
             await _guard(resource, known, facts)
             plan = await executor.plan(facts.situation)
-            if resource.settings.dry_run and known == update and await _may_write(resource, update):
+            if resource.settings.dry_run and known == update and await may_write(resource, update.ref):
                 await executor.rehearse(facts, plan)
     except (*NO_WAY_TO_CLUSTER, Forbidden) as error:
         resource.report.warn(f"{update.ref} may {procedure.prospect}. The steps could not be planned: {error}")
         return None
-    lines = [step.summary for step in plan.steps if not isinstance(step, Await | WriteInputs)]
-    if lines:
-        numbered = (f"  {number}. {line}" for number, line in enumerate(lines, 1))
-        resource.report.info("\n".join([f"The update of {update.ref} will:", *numbered]))
-    _warn_of_caveats(resource, plan)
+    announce(resource, f"The update of {update.ref}", plan)
     return facts
 
 
-async def _may_write(resource: LiveResource, update: Update) -> bool:
+def announce(resource: LiveResource, subject: str, plan: Plan) -> None:
+    lines = [step.summary for step in plan.steps if not isinstance(step, Await | WriteInputs)]
+    if lines:
+        numbered = (f"  {number}. {line}" for number, line in enumerate(lines, 1))
+        resource.report.info("\n".join([f"{subject} will:", *numbered]))
+    _warn_of_caveats(resource, plan)
+
+
+async def may_write(resource: LiveResource, ref: Ref) -> bool:
     """An account that may only read can preview, and its rights say nothing of the update's."""
     try:
-        await resource.api.merge_patch(update.ref, {}, manager=BOOKKEEPER, dry_run=True)
+        await resource.api.merge_patch(ref, {}, manager=BOOKKEEPER, dry_run=True)
     except ClusterError as error:
         if isinstance(error, Forbidden) and (cause := obstacle(error)):
             resource.report.warn_once(f"the server did not check this resource, or others like it: {cause}.")

@@ -10,7 +10,7 @@ from pulumi_resource_kube.model.annotations import declared_options
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.verbs import StoredRequest
-from pulumi_resource_kube.objects import day_two, in_use, replacement
+from pulumi_resource_kube.objects import day_two, in_use, inheriting, replacement
 from pulumi_resource_kube.objects.foreseeing import planned_write
 from pulumi_resource_kube.objects.live import LiveResource
 from pulumi_resource_kube.ownership.entries import entries_of
@@ -38,6 +38,7 @@ async def delete_object(resource: LiveResource, request: StoredRequest) -> None:
     if successor and resource.record.awaits_create and not resource.record.is_validated:
         await replacement.require_valid(resource.api, state.object, successor)
     if successor and resource.record.awaits_create and not resource.run.is_replacing_namespace(ref.namespace):
+        await inheriting.require_possible(resource, state.object, successor)
         planned = planned_write(successor, state.object, state.object, replaces=True)
         await resource.context.holds.until_startable(resource.api, planned)
     guard = await _guard_of_delete(resource, state, successor)

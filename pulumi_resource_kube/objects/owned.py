@@ -37,7 +37,7 @@ from pulumi_resource_kube.model.verbs import (
     Found,
     StoredRequest,
 )
-from pulumi_resource_kube.objects import day_two, in_use, replacement, rollback, takeover
+from pulumi_resource_kube.objects import day_two, in_use, inheriting, replacement, rollback, takeover
 from pulumi_resource_kube.objects.deletion import delete_object, release_holding
 from pulumi_resource_kube.objects.diff import keeps_name, needs_new_object
 from pulumi_resource_kube.objects.foreseeing import planned_write
@@ -135,7 +135,10 @@ class KubeObject(LiveResource):
             await self.guard.check_write(create)
         if request.preview:
             await roll_after_replacement(self, create, None, request.inputs)
-            return Created("", await self._preview_creation(create, earlier))
+            predicted = await self._preview_creation(create, earlier)
+            await inheriting.preview(self, create)
+            return Created("", predicted)
+        await inheriting.take_steps(self, create)
         written = await self._send_creation(create, request.inputs)
         self.record.ownership = written.ownership
         self.run.stands_for(self.record, uid_of(written.live))

@@ -13,6 +13,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.kinds.stateful_claims import unmet_mounts
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object, dig, identical, opened, reveal
@@ -58,6 +59,10 @@ def _obstacle(good: Any, inputs: Object) -> str | None:
     labels = dig(template, "metadata", "labels", default={})
     if not all(requirement.holds(labels) for requirement in label_selector(dig(spec, "selector", default={}))):
         return "the last good pod template does not match the new selector"
+    # What both templates lack, admission gives the pods.
+    missing = unmet_mounts({"spec": spec | {"template": template}}) - unmet_mounts({"spec": spec})
+    if missing:
+        return f"the last good pod template mounts {', '.join(sorted(missing))}, whose claim template is gone"
     return None
 
 

@@ -9,7 +9,9 @@ need that, as when a key is renamed in both. So that one wait is left to the wor
 
 import asyncio
 import contextlib
-from collections.abc import Container, Sequence
+import time
+from collections.abc import Awaitable, Callable, Container, Sequence
+from functools import partial
 
 from pulumi_resource_kube.apply.write import Modify, Write, current
 from pulumi_resource_kube.cluster.errors import ClusterError, NotFound
@@ -23,7 +25,9 @@ from pulumi_resource_kube.model.values import Object, dig, has_unknown
 from pulumi_resource_kube.model.verbs import Action, Change, ChangeRequest
 from pulumi_resource_kube.objects.diff import changed_fields
 from pulumi_resource_kube.objects.live import LiveResource
+from pulumi_resource_kube.ownership.lineage import is_mid_procedure
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER
+from pulumi_resource_kube.procedures.saved_copy import objects_in_procedures
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.run.command import engine_command
 from pulumi_resource_kube.run.selection import dependents_of
@@ -31,6 +35,10 @@ from pulumi_resource_kube.run.state import remembering, uid_of
 from pulumi_resource_kube.waiting.policy import wait_policy
 
 _ROLLING_KINDS = [Kind(rules.group, "v1", rules.name) for rules in ALL_RULES.values() if rules.rollout_delay]
+
+# The same run may be recreating a workload, which is then gone for a moment.
+_RECREATION_SECONDS = 10.0
+_POLL_SECONDS = 0.5
 
 # Has the engine update a rolled workload. Nobody names this path in `replaceOnChanges`.
 ROLLOUT = Change(("status",), Action.UPDATE)
@@ -117,6 +125,10 @@ def _data_edits(resource: LiveResource, write: Modify, request: ChangeRequest) -
     ]
 
 
+class _HalfDeleted(KubeError):
+    pass
+
+
 class _Roll:
     def __init__(
         self, resource: LiveResource, source: Ref, options: Options, *, only: Container[str | None] | None = None
@@ -132,13 +144,17 @@ class _Roll:
             self._say("will roll" if is_certain else "will, if its data changes, roll", workloads)
             await self._hand_on_waits(workloads)
             await self._rehearse(workloads)
+            if absence := await self._absence(workloads):
+                self._report.warn(f"the update of {self._source} stops unless this run mends it first: {absence}")
         except ClusterError as error:
             self._report.warn(f"could not check that the workloads of {self._source} can be rolled: {error}")
 
     async def require_possible(self) -> None:
         """Stop before the data is written, if the roll would be refused."""
         try:
-            await self._rehearse(await self._workloads())
+            await self._reaching_all(self._rehearse)
+        except _HalfDeleted as error:
+            raise KubeError(f"{self._source} was not updated, because {error}") from error
         except ClusterError as error:
             raise KubeError(
                 f"{self._source} was not updated, because its workloads cannot be rolled: {error}\n"
@@ -149,8 +165,7 @@ class _Roll:
         """What went wrong, if anything. A repeat leaves alone the workloads that the first attempt reached."""
         try:
             # Listed again, since this run may have started one on the old data in the meantime.
-            stamped = [await self._stamp(each, resource_version, dry_run=False) for each in await self._workloads()]
-            workloads = list(filter(None, stamped))
+            workloads = await self._reaching_all(partial(self._stamp_all, version=resource_version, dry_run=False))
             awaited = await self._hand_on_waits(workloads)
         except KubeError as error:
             return [
@@ -178,15 +193,42 @@ class _Roll:
         run.rolled.update(map(uid_of, handed_on))
         return [each for each in awaited if each not in handed_on]
 
-    async def _rehearse(self, workloads: Sequence[Object]) -> None:
-        for workload in workloads if self._resource.settings.dry_run else ():
-            await self._stamp(workload, "next", dry_run=True)
+    async def _reaching_all(self, reach: Callable[[list[Object]], Awaitable[list[Object]]]) -> list[Object]:
+        """The workloads that `reach` found still there, once no other is between its deletion and its creation."""
+        give_up_at = time.monotonic() + min(_RECREATION_SECONDS, self._api.operation.remaining / 2)
+        while True:
+            reached = await reach(await self._workloads())
+            absence = await self._absence(reached)
+            if absence is None:
+                return reached
+            if time.monotonic() >= give_up_at:
+                raise _HalfDeleted(absence)
+            await self._api.operation.pause(_POLL_SECONDS)
+
+    async def _absence(self, reached: Sequence[Object]) -> str | None:
+        """A workload that comes back from its saved copy adopts its pods, with the old data in them."""
+        for each in await objects_in_procedures(self._api, self._source.namespace):
+            if self._is_due(each) and not any(_is_part_of(each, workload) for workload in reached):
+                return (
+                    f"{Ref.of(each)} uses {self._source} and cannot be rolled, since the update of its workload has "
+                    "stopped half way. Finish that first, with `pulumi up --target` and the workload's URN."
+                )
+        return None
+
+    async def _rehearse(self, workloads: list[Object]) -> list[Object]:
+        return await self._stamp_all(workloads, "next", dry_run=True) if self._resource.settings.dry_run else workloads
 
     async def _workloads(self) -> list[Object]:
         pages = await asyncio.gather(*(self._api.list(kind, self._source.namespace) for kind in _ROLLING_KINDS))
         listed = (each for page in pages for each in page["items"])
-        eligible = (each for each in listed if self._only is None or each["metadata"]["uid"] in self._only)
-        return [each for each in eligible if uses(each, self._source) and not is_terminating(each)]
+        return [each for each in listed if self._is_due(each) and not is_terminating(each)]
+
+    def _is_due(self, workload: Object) -> bool:
+        return (self._only is None or workload["metadata"]["uid"] in self._only) and uses(workload, self._source)
+
+    async def _stamp_all(self, workloads: list[Object], version: str, *, dry_run: bool) -> list[Object]:
+        stamped = [await self._stamp(each, version, dry_run=dry_run) for each in workloads]
+        return [each for each in stamped if each and not is_terminating(each)]
 
     async def _stamp(self, workload: Object, version: str, *, dry_run: bool) -> Object | None:
         patch: Object = {"metadata": {"annotations": {ROLLED_FOR: f"{self._source}@{version}"}}}
@@ -205,6 +247,13 @@ def uses(workload: Object, source: Ref) -> bool:
     pod = dig(workload, *rules_of(workload).pod_template or (), "spec")
     paths = (path for pattern in rules_for(source.kind).named_in_pods for path in matching_paths(pod, pattern))
     return any(value_at(pod, path) == source.name for path in paths)
+
+
+def _is_part_of(left: Object, workload: Object) -> bool:
+    """Whether it is the workload's saved copy, or something that the workload ran before it was recreated."""
+    name = workload["metadata"]["name"]
+    is_orphan = is_mid_procedure(workload) and left["metadata"]["name"].rpartition("-")[0] == name
+    return is_orphan or Ref.of(left) == Ref.of(workload)
 
 
 def _described(workload: Object) -> str:

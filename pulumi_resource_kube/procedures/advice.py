@@ -18,10 +18,7 @@ def outage_notice(live: Object) -> str | None:
     """For a workload that is deleted before its successor is created."""
     if not (pods := _pod_count(live)):
         return None
-    notice = f"replacing {Ref.of(live)} stops its {pods} {'pod' if pods == 1 else 'pods'} before any new one starts."
-    if rules_of(live).holds_data(live):
-        return f"{notice} Existing claims stay as they are: to grow them, use an update of its own."
-    return notice
+    return f"replacing {Ref.of(live)} stops its {pods} {'pod' if pods == 1 else 'pods'} before any new one starts."
 
 
 def advice_for_helm(live: Object, wanted: Object, shape: Shape) -> str | None:
@@ -52,6 +49,15 @@ async def warn_of_what_holds_helm_up(api: Api, live: Object, wanted: Object) -> 
         for step in plan.steps:
             if isinstance(step, Remove):
                 api.operation.report.warn(f"once Helm has updated {Ref.of(live)}, {step.summary}. Helm does not.")
+
+
+async def warn_of_what_helm_inherits(api: Api, new: Object) -> None:
+    """For an object that Helm is to create, over what an earlier one has left."""
+    procedure = rules_of(new).procedure
+    if procedure:
+        plan = await RelatedObjects(api).consult(partial(procedure.inheritance, new, None))
+        for step in plan.steps:
+            api.operation.report.warn(f"before Helm creates {Ref.of(new)}, {step.summary}. Helm does not.")
 
 
 def _pod_count(live: Object) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -31,7 +32,7 @@ from pulumi_resource_kube.ownership.lineage import also_known_as, is_mid_procedu
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER
 from pulumi_resource_kube.ownership.migration import serialized
 from pulumi_resource_kube.procedures import requests, storage_migration
-from pulumi_resource_kube.procedures.recreation import Facts, all_steps
+from pulumi_resource_kube.procedures.recreation import Facts, all_steps, possible_steps
 from pulumi_resource_kube.procedures.saved_copy import Shelf, read_shelf, read_shelf_if_allowed
 from pulumi_resource_kube.procedures.successor import lacks_its_managers, refused_fields, restored_entries
 from pulumi_resource_kube.readiness.rule import Look
@@ -101,17 +102,7 @@ class Executor:
         return Facts(found, shelf, situation)
 
     async def plan(self, situation: Situation) -> Plan:
-        def attempt(look: Look) -> Plan | CannotProceed:
-            """A query has no answer until it has been asked, so only the last attempt's refusal counts."""
-            try:
-                return self._procedure.plan(situation, look)
-            except CannotProceed as refusal:
-                return refusal
-
-        outcome = await RelatedObjects(self._api).consult(attempt)
-        if isinstance(outcome, CannotProceed):
-            raise outcome
-        return outcome
+        return await planned(self._api, partial(self._procedure.plan, situation))
 
     async def rehearse(self, facts: Facts, plan: Plan) -> None:
         live = facts.situation.live
@@ -120,7 +111,8 @@ class Executor:
                 await read_shelf(self._api, Ref.of(live), live["metadata"]["uid"], live)
             except Forbidden as error:
                 raise CannotProceed(live, f"its saved copy could not be read: {error}\nAllow that.") from error
-        await requests.rehearse(self._api, live, all_steps(facts, plan), is_preview=self._update.dry_run)
+        steps = [*all_steps(facts, plan), *possible_steps(facts)]
+        await requests.rehearse(self._api, live, steps, is_preview=self._update.dry_run)
         for step in plan.steps:
             if isinstance(step, WriteInterim):
                 await replace(self._interim(step), dry_run=True).send(self._api)
@@ -191,7 +183,7 @@ class Executor:
         except Forbidden as error:
             if requests.is_freed_by_deletion(step, live, error):
                 await self._idle()
-            elif isinstance(step, Remove) and step.is_optional:
+            elif requests.is_optional(step):
                 self._report.warn(f"could not {step.summary}: {error}")
                 self._taken.add(_key(step))
             else:
@@ -212,6 +204,20 @@ class Executor:
             await self._api.merge_patch(Ref.of(live), merge_patch(live, wanted), manager=BOOKKEEPER, dry_run=True)
             return False
         return True
+
+
+async def planned(api: Api, planner: Callable[[Look], Plan]) -> Plan:
+    def attempt(look: Look) -> Plan | CannotProceed:
+        """A query has no answer until it has been asked, so only the last attempt's refusal counts."""
+        try:
+            return planner(look)
+        except CannotProceed as refusal:
+            return refusal
+
+    outcome = await RelatedObjects(api).consult(attempt)
+    if isinstance(outcome, CannotProceed):
+        raise outcome
+    return outcome
 
 
 def _key(step: Step) -> object:

@@ -55,6 +55,14 @@ def all_steps(facts: Facts, plan: Plan) -> list[Step]:
     return steps
 
 
+def possible_steps(facts: Facts) -> Iterator[Step]:
+    """What a later plan may hold and this one does not. The copy is saved again if the object changes meanwhile."""
+    live = facts.situation.live
+    if facts.situation.must_recreate and not facts.situation.is_deleted:
+        secret = facts.shelf.secret or SavedCopy(live, live, {}).as_secret()
+        yield Amend(f"keep {Ref.of(secret)}, its saved copy, up to date", secret, {})
+
+
 def _recreation(facts: Facts, step: Recreate) -> Iterator[Step]:
     live = facts.situation.live
     ref = Ref.of(facts.situation.live)

@@ -19,7 +19,8 @@ async def send(api: Api, step: Request, *, dry_run: bool = False) -> None:
     match step:
         case Amend(target=target):
             change = step.trial if dry_run and step.trial is not None else step.patch
-            patch = with_metadata(change, uid=target["metadata"]["uid"])
+            uid = target["metadata"].get("uid")
+            patch = with_metadata(change, uid=uid) if uid else change
             await api.merge_patch(
                 Ref.of(target), patch, manager=BOOKKEEPER, dry_run=dry_run, subresource=step.subresource
             )
@@ -38,20 +39,30 @@ async def send(api: Api, step: Request, *, dry_run: bool = False) -> None:
 async def rehearse(api: Api, subject: Object, steps: Sequence[Step], *, is_preview: bool) -> None:
     """A dry run of each request, which meets authorization and admission as the real one will."""
     for step in steps:
-        if not isinstance(step, Request) or (isinstance(step, Remove) and step.is_optional):
+        if not isinstance(step, Request) or is_optional(step):
             continue
         try:
             # The name is looked up last, after everything else has passed.
             with contextlib.suppress(Conflict, NotFound):
                 await send(api, step, dry_run=True)
         except ClusterError as error:
-            if is_freed_by_deletion(step, subject, error):
-                continue
-            if is_preview and obstacle(error) and not isinstance(error, Forbidden):
-                api.operation.report.warn(f"the server did not check the step to {step.summary}: {obstacle(error)}.")
-                continue
-            advice = _advice(step, error)
-            raise CannotProceed(subject, f"the step to {step.summary} is refused: {error}\n{advice}") from error
+            if not is_freed_by_deletion(step, subject, error):
+                report_failed_rehearsal(api, subject, step.summary, error, is_preview=is_preview)
+
+
+def report_failed_rehearsal(api: Api, subject: Object, summary: str, error: ClusterError, *, is_preview: bool) -> None:
+    """Raises `CannotProceed`, unless this is a preview and the server could not judge the step."""
+    cause = obstacle(error)
+    is_forbidden = isinstance(error, Forbidden)
+    if is_preview and cause and not is_forbidden:
+        api.operation.report.warn(f"the server did not check the step to {summary}: {cause}.")
+        return
+    advice = "Give this account that right" if cause and is_forbidden else "Mend that"
+    raise CannotProceed(subject, f"the step to {summary} is refused: {error}\n{advice}, or undo the edit.") from error
+
+
+def is_optional(step: Step) -> bool:
+    return isinstance(step, Amend | Remove) and step.is_optional
 
 
 def makes_successor(step: Request, subject: Object) -> bool:
@@ -61,9 +72,3 @@ def makes_successor(step: Request, subject: Object) -> bool:
 def is_freed_by_deletion(step: Request, subject: Object, error: ClusterError) -> bool:
     """Whether the object's successor lacks only the quota that the object itself has."""
     return makes_successor(step, subject) and isinstance(error, Forbidden) and "exceeded quota" in error.message
-
-
-def _advice(step: Request, error: ClusterError) -> str:
-    if isinstance(error, Forbidden) and obstacle(error):
-        return "Give this account that right, or undo the edit."
-    return "Mend that, or undo the edit."

@@ -10,9 +10,12 @@ from typing import Self
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from pulumi_resource_kube.apply.write import REPLICAS
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Forbidden
+from pulumi_resource_kube.kinds.catalog import ALL_RULES, rules_of
 from pulumi_resource_kube.kinds.configuration import SECRET
 from pulumi_resource_kube.kinds.steps import Procedure
 from pulumi_resource_kube.model.errors import KubeError
@@ -80,10 +83,9 @@ async def read_shelf(api: Api, ref: Ref, uid: str | None, live: Object | None) -
     secret = await api.find(place)
     if secret is None:
         return Shelf()
-    try:
-        copy = msgspec.json.decode(base64.b64decode(dig(secret, "data", _KEY, default="")), type=SavedCopy)
-    except (ValueError, msgspec.DecodeError):
-        raise KubeError(f"{place} is in the place of the saved copy of {ref}, and is not one. Remove it.") from None
+    copy = _copy_in(secret)
+    if copy is None:
+        raise KubeError(f"{place} is in the place of the saved copy of {ref}, and is not one. Remove it.")
     is_of_live = live is not None and is_same_object(live, copy.latest["metadata"]["uid"])
     is_ours = uid is None or is_same_object(copy.latest, uid) or is_of_live
     return Shelf(secret, copy if is_ours and Ref.of(copy.latest).id == ref.id else None)
@@ -103,7 +105,7 @@ async def read_shelf_if_allowed(api: Api, procedure: Procedure, known: Object, l
     try:
         return await read_shelf(api, ref, uid, successor)
     except Forbidden as error:
-        sign = "it is marked so" if live else await _sign_in_orphans(api, procedure.dependents(known))
+        sign = "it is marked so" if live else await _sign_in_orphans(api, procedure.dependents, known)
         if sign is None:
             return Shelf()
         raise KubeError(
@@ -112,10 +114,47 @@ async def read_shelf_if_allowed(api: Api, procedure: Procedure, known: Object, l
         ) from error
 
 
-async def _sign_in_orphans(api: Api, dependents: Query) -> str | None:
+async def objects_in_procedures(api: Api, namespace: str | None) -> list[Object]:
+    """The saved copies in a namespace. For an account that may not list those, what it sees running with no owner."""
+    try:
+        secrets = (await api.list(SECRET, namespace, fields=f"type={_TYPE}"))["items"]
+    except Forbidden:
+        queries = [each.procedure.dependents for each in ALL_RULES.values() if each.procedure]
+        found = [await _orphans(api, replace(query, namespace=namespace)) for query in queries if query]
+        return [orphan for orphans in found for orphan in orphans or ()]
+    return [copy.latest for copy in map(_copy_in, secrets) if copy]
+
+
+def _copy_in(secret: Object) -> SavedCopy | None:
+    try:
+        return msgspec.json.decode(base64.b64decode(dig(secret, "data", _KEY, default="")), type=SavedCopy)
+    except (ValueError, msgspec.DecodeError):
+        return None
+
+
+async def _sign_in_orphans(api: Api, dependents: Query, known: Object) -> str | None:
+    ref = Ref.of(known)
+    # Not by its selector, which may be the very edit.
+    orphans = await _orphans(api, replace(dependents, namespace=ref.namespace, prefix=f"{ref.name}-"))
+    if orphans:
+        return f"{Ref.of(orphans[0])} has no owner"
+    if orphans is None and _is_unsafe_to_guess(known):
+        return f"it is not there, and its {dependents.kind.name} objects cannot be listed"
+    return None
+
+
+def _is_unsafe_to_guess(known: Object) -> bool:
+    """A new resource is taken to be new, unless a count that only the copy has could be what keeps its data."""
+    is_in_state = "uid" in known["metadata"]
+    return is_in_state or (rules_of(known).holds_data(known) and dig(known, *REPLICAS) is None)
+
+
+async def _orphans(api: Api, dependents: Query) -> list[Object] | None:
+    """None if they cannot be listed."""
     found = await RelatedObjects(api).consult(lambda look: look(dependents))
-    orphans = (each for each in found or () if not (dig(each, "metadata", "ownerReferences") or is_terminating(each)))
-    return next((f"{Ref.of(each)} has no owner" for each in orphans), None)
+    if found is None:
+        return None
+    return [each for each in found if not (dig(each, "metadata", "ownerReferences") or is_terminating(each))]
 
 
 def _lasting(obj: Object) -> Object:

@@ -9,15 +9,17 @@ from functools import partial
 
 from pulumi_resource_kube.apply.write import until_not_stale
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, Forbidden, KindNotServed, NotFound
-from pulumi_resource_kube.kinds.steps import CannotProceed, Migrate
+from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, Conflict, Forbidden, KindNotServed, NotFound
+from pulumi_resource_kube.kinds.steps import Migrate
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.entries import entries_of
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER
 from pulumi_resource_kube.ownership.migration import at_lasting_versions, serialized
-from pulumi_resource_kube.preview.dry_run import obstacle
+from pulumi_resource_kube.procedures.requests import report_failed_rehearsal
+from pulumi_resource_kube.secrets.redaction import Redactor
+from pulumi_resource_kube.secrets.unknown import foreign_fields, with_hidden
 
 _PAGE = 500
 _AT_ONCE = 8
@@ -61,12 +63,8 @@ async def rehearse(api: Api, subject: Object, step: Migrate, *, is_preview: bool
     except ClusterError as error:
         if isinstance(error, Forbidden) and not step.is_total:
             _warn_of_managers(api, step, error)
-        elif is_preview and obstacle(error) and not isinstance(error, Forbidden):
-            api.operation.report.warn(f"the server did not check the step to {step.summary}: {obstacle(error)}.")
         else:
-            advice = "Give this account that right" if isinstance(error, Forbidden) and obstacle(error) else "Mend that"
-            reason = f"the step to {step.summary} is refused: {error}\n{advice}, or undo the edit."
-            raise CannotProceed(subject, reason) from error
+            report_failed_rehearsal(api, subject, step.summary, error, is_preview=is_preview)
 
 
 async def _due(api: Api, step: Migrate, kind: Kind) -> list[Object]:
@@ -83,10 +81,26 @@ async def _for_each(api: Api, objects: Sequence[Object], act: Callable[[Object],
         await api.operation.pause(0)
         if start % _PAGE < _AT_ONCE:
             api.operation.report.status(progress)
+        batch = objects[start : start + _AT_ONCE]
         # Every request has ended before a failure is reported.
-        for outcome in await asyncio.gather(*map(act, objects[start : start + _AT_ONCE]), return_exceptions=True):
+        outcomes = await asyncio.gather(*map(act, batch), return_exceptions=True)
+        for obj, outcome in zip(batch, outcomes, strict=True):
+            if isinstance(outcome, ApiError):
+                outcome.args = (f"{Ref.of(obj)}: {await _without_secrets(api, Ref.of(obj), outcome)}",)
             if outcome is not None:
                 raise outcome
+
+
+async def _without_secrets(api: Api, ref: Ref, refusal: ApiError) -> str:
+    """The server may quote the object, whose secrets only its own resource knows."""
+    try:
+        # The account need not have the right to get it.
+        found = (await api.list(ref.kind, ref.namespace, fields=f"metadata.name={ref.name}"))["items"]
+    except ClusterError:
+        found = []
+    if not found:
+        return f"the server answered {refusal.code} {refusal.reason}"
+    return Redactor(with_hidden(found[0], foreign_fields(found[0], ours=()), {})).redact(str(refusal))
 
 
 async def _rewrite(api: Api, step: Migrate, listed: Object) -> None:

@@ -25,7 +25,11 @@ from pulumi_resource_kube.ownership.entries import authors_at, entries_of
 from pulumi_resource_kube.ownership.managers import speaks_for_a_person
 from pulumi_resource_kube.preview.changes import ObjectChange, Verb, effect_on_pods, hook_changes, value_changes
 from pulumi_resource_kube.preview.dry_run import obstacle
-from pulumi_resource_kube.procedures.advice import advice_for_helm, warn_of_what_holds_helm_up
+from pulumi_resource_kube.procedures.advice import (
+    advice_for_helm,
+    warn_of_what_helm_inherits,
+    warn_of_what_holds_helm_up,
+)
 from pulumi_resource_kube.releases.client import Hook
 from pulumi_resource_kube.releases.disclosure import Disclosure, as_far_as_declared
 from pulumi_resource_kube.run.data_guard import DataGuard
@@ -215,6 +219,7 @@ class ReleaseObjects(Struct, frozen=True):
         live = await api.find(new.ref)
         if live is None:
             await api.create(_content(new.body), manager=_MANAGER, dry_run=True)
+            await warn_of_what_helm_inherits(api, new.body)
             return None
         before = _declared(old or new)
         after = _declared(new)
