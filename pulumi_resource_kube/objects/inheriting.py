@@ -26,7 +26,7 @@ async def preview(resource: LiveResource, create: Create) -> None:
         return
     with contextlib.suppress(*NO_WAY_TO_CLUSTER, Forbidden):
         predecessor = await resource.api.find(create.ref)
-        if predecessor and create.upsert and not resource.record.deletes_first:
+        if predecessor and create.adopts(predecessor) and not resource.record.deletes_first:
             return  # It is adopted, and nothing is created.
         plan = await _plan(resource, new, predecessor)
         if plan.steps and resource.settings.dry_run and await day_two.may_write(resource, create.ref):
