@@ -45,6 +45,16 @@ def finish_the_rollout_first(world, _):
     entry.knobs = wanted
 
 
+def adopt_it_as_it_is(world, _):
+    entries = [entry for entry in world.program.present if world.unadopted.intersection(entry.uids.values())]
+    wanted = [entry.knobs for entry in entries]
+    for entry in entries:
+        entry.knobs = dict(entry.found_knobs)
+    checked(world.run("up", "--refresh", "--skip-preview"))
+    for entry, knobs in zip(entries, wanted, strict=True):
+        entry.knobs = knobs
+
+
 def delete_the_pod(world, match):
     world.site.home.delete(ref("v1", "Pod", match["pod"]))
 
@@ -69,6 +79,7 @@ REMEDIES = {
     r"kube:upsertExistingObjects": adopt_the_object,
     r"add the annotation pulumi.com/patchForce": force_the_fields,
     r"in an update of its own|Mend those": finish_the_rollout_first,
+    r"Declare what the object has there": adopt_it_as_it_is,
     r"so delete (?P<pod>\S+) if it stays": delete_the_pod,
 }
 

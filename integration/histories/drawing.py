@@ -2,7 +2,7 @@
 
 import random
 
-from .members import MEMBERS
+from .members import ADOPTABLE, MEMBERS
 from .operations import CHANGES, COMMANDS
 from .program import Program
 
@@ -11,7 +11,7 @@ STEPS = 20
 
 def draw(seed, steps=STEPS):
     """At least `steps` steps follow the first `up`."""
-    author = _Author(random.Random(seed))
+    author = _Author(random.Random(seed), random.Random(f"origins {seed}"))
     author.begin()
     length = len(author.history) + steps
     while len(author.history) < length:
@@ -20,9 +20,11 @@ def draw(seed, steps=STEPS):
 
 
 class _Author:
-    def __init__(self, chance):
+    def __init__(self, chance, origins):
+        """`origins` decides only which members are made outside, so that it changes no other step."""
         self.history = []
         self._chance = chance
+        self._origins = origins
         self._program = Program()
         self._undoings = []
         # Each history leans on a few operations, and so combines them more often than an even mix would.
@@ -63,6 +65,8 @@ class _Author:
             self._undoings.append(change.undo(*arguments))
 
     def _take(self, step):
+        if step[0] == "add" and step[1] in ADOPTABLE and self._origins.random() < 0.3:
+            step = (*step, "outside")
         name, *arguments = step
         if CHANGES[name].is_edit:
             getattr(self._program, name)(*arguments)
@@ -75,7 +79,7 @@ class _Author:
         return (command, *map(self._filled_in, drawn))
 
     def _filled_in(self, option):
-        [member] = self._near_the_last_change([step[1:] for step in self.history if step[0] == "add"])
+        [member] = self._near_the_last_change([step[1:2] for step in self.history if step[0] == "add"])
         is_procedure = any(step[0] == "reshape" for step in self.history[-3:])
         writes = self._chance.choice("23456789" if is_procedure else "1123")
         return option.replace("MEMBER", member).replace("WRITES", writes)

@@ -32,7 +32,8 @@ def the_cluster_matches_the_program(world):
             del unclaimed[min(matching, key=lambda uid: uid in world.strays)]
         elif not _is_beyond_repair(world, wanted, unclaimed):
             return f"no object is like {wanted}"
-    left = [f"{live['kind']} {live['metadata']['name']}" for uid, live in unclaimed.items() if uid not in world.strays]
+    not_ours = world.strays | world.unadopted
+    left = [f"{live['kind']} {live['metadata']['name']}" for uid, live in unclaimed.items() if uid not in not_ours]
     return left and f"{left} should have gone"
 
 

@@ -77,6 +77,21 @@ def a_new_release_keeps_what_was_drawn(outcome):
     return None
 
 
+def an_adoption_disturbs_nothing(outcome):
+    """The object stays, through a failure too. One that is declared as it was found keeps its UID and its pods."""
+    after = outcome.after
+    names = set(map(kind_and_name, after.objects.values()))
+    for uid, is_as_found in outcome.unadopted.items():
+        live = outcome.before.objects[uid]
+        if kind_and_name(live) not in names and not after.copies:
+            return f"{kind_and_name(live)} was deleted"
+        member = live["metadata"]["labels"]["member"]
+        earlier, later = ({pod["metadata"]["uid"] for pod in each.pods(member)} for each in (outcome.before, after))
+        if is_as_found and member not in outcome.scaled and not (uid in after.objects and earlier <= later):
+            return f"{kind_and_name(live)} or one of its pods was replaced"
+    return None
+
+
 def _releases(snapshot):
     return {id.partition("/")[2] for token, id in snapshot.deployed if token == HELM_TOKENS["Release"]}
 
@@ -116,6 +131,7 @@ INVARIANTS = [
     delete_hooks_run_only_when_the_chart_goes,
     what_a_chart_still_renders_stays,
     a_new_release_keeps_what_was_drawn,
+    an_adoption_disturbs_nothing,
     *SERVING,
     nothing_crashes,
 ]

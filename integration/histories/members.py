@@ -226,6 +226,9 @@ def helm_inputs(name, *, edition, password, persistence, failing, **_):
 _APPLICATION = EDITION | PASSWORD | PERSISTENCE
 _WORKLOAD = EDITION | REPLACEMENT | ROLLBACK
 
+# Those whose objects may be made outside, and then adopted.
+ADOPTABLE = ("settings", "login", "web", "db", "service", "claim", "group")
+
 # No name may begin with another, because `--target` finds a member's resources by how their names begin.
 MEMBERS = {
     "settings": Member(settings, EDITION | REPLACEMENT, can_fail=True),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ..harness import manifests
 from .members import MEMBERS
 
 
@@ -15,6 +16,11 @@ class Entry:
     failing: bool = False
     renames: int = 0
     aliases: list = field(default_factory=list)
+    # Someone is to make its objects with kubectl, before the next command.
+    is_due_outside: bool = False
+    # The knobs that they were made with, and their UIDs by kind.
+    found_knobs: dict | None = None
+    uids: dict = field(default_factory=dict)
 
     @property
     def member(self):
@@ -47,8 +53,9 @@ class Program:
         """What the cluster must hold once the program is deployed."""
         return [each for entry in self.entries.values() for each in entry.objects]
 
-    def add(self, name):
+    def add(self, name, *options):
         self.entries[name].present = True
+        self.entries[name].is_due_outside = "outside" in options
 
     def remove(self, name):
         self.entries[name].present = False
@@ -78,6 +85,8 @@ class Program:
 
     def _resource(self, entry, timeout):
         token, inputs = entry.member.declaration(entry.name, failing=entry.failing, **entry.knobs)
+        if entry.uids:
+            inputs = _adopting(inputs, entry.uids)
         options = {
             "dependsOn": [f"${{{used}}}" for used in entry.member.uses if self.entries[used].present],
             "aliases": [{"name": name} for name in entry.aliases],
@@ -86,3 +95,9 @@ class Program:
         if entry.knobs.get("replacement") == "delete-first":
             options["deleteBeforeReplace"] = True
         return {"type": token, "name": entry.resource_name, "properties": inputs, "options": options}
+
+
+def _adopting(inputs, uids):
+    if "objs" in inputs:
+        return {"objs": [_adopting(each, uids) for each in inputs["objs"]]}
+    return manifests.annotated(inputs, adoptUID=uids[inputs["kind"]]) if inputs["kind"] in uids else inputs

@@ -40,6 +40,7 @@ FAULTS = {
         """[ "$PULUMI_K8S_UPSERT_EXISTING_OBJECTS" ] && kubectl patch secret chart -p '{"data":{"drawn":""}}' >&2""",
         "add chart; up --skip-preview; edit chart type=Release",
     ),
+    "an_adoption_disturbs_nothing": ("kubectl delete configmap settings >&2", "add settings outside; up"),
     "the_last_hook_saw_what_is_deployed": ("sed -i s/pre-install,// charts/chart/templates/app.yaml", "add chart"),
     "a_deployment_keeps_serving": ("kubectl delete pods --all >&2", "add web; up --skip-preview; up --skip-preview"),
     "a_pod_that_is_as_declared_stays": (

@@ -29,3 +29,10 @@ def test_a_chart_becomes_a_release(site):
     edits = "edit chart type=Release; edit release type=Release; edit release note=2"
     failure = play(parse(f"{both}; {edits}"), site, PLUGIN)
     assert failure is None, str(failure)
+
+
+def test_a_running_application_is_adopted(site):
+    """The StatefulSet is adopted by a procedure, and the claim only after its refusal."""
+    found = "add web outside; add db outside; add group outside; add claim outside; preview"
+    failure = play(parse(f"{found}; reshape db size=2Gi; edit claim access=ReadWriteMany"), site, PLUGIN)
+    assert failure is None, str(failure)

@@ -55,6 +55,9 @@ class Snapshot:
     def resources(self):
         return json.loads(self.state)["checkpoint"].get("latest", {}).get("resources", [])
 
+    def has_in_state(self, uid):
+        return any(uid in json.dumps(each.get("outputs", {})) for each in self.resources)
+
     @property
     def deployed(self):
         """The resources that stand for something in a cluster, by type and id, since an alias changes a URN."""
@@ -81,6 +84,8 @@ class Outcome:
     # The least number of the pods of `web` that were ready at any moment.
     fewest_ready: int
     was_killed: bool
+    # By UID, the objects that were made outside and that state did not have: whether the program declares just that.
+    unadopted: dict
 
 
 def kind_and_name(obj):
@@ -109,6 +114,8 @@ class World:
         # The UIDs of objects that a killed plugin made or patched, and of which Pulumi may never have heard.
         self.strays = set()
         self.scaled = set()
+        # The UIDs of objects that were made outside, until state has them.
+        self.unadopted = set()
         self.line_end = "\n"
         # By member, what the pod of its latest successful migration hook was given.
         self.migrations = {}
@@ -154,9 +161,10 @@ class World:
         """Beside Pulumi's flags, `consent` allows data loss, and `kill=N` kills the plugin after its Nth write."""
         ours = dict(option.partition("=")[::2] for option in options if not option.startswith("--"))
         env = self.env | (CONSENT if "consent" in ours else {})
+        self._stock_volumes()
+        self._make_objects_outside()
         self._write_program()
         self._write_charts()
-        self._stock_volumes()
         self._store_a_widget()
         before = self.snapshot()
         options = self._clear_of_engine_faults(command, options, before)
@@ -187,7 +195,9 @@ class World:
             scaled=set(self.scaled),
             fewest_ready=fewest_ready,
             was_killed=killed,
+            unadopted={uid: self._is_as_found(live) for uid, live in before.objects.items() if uid in self.unadopted},
         )
+        self.unadopted = {uid for uid in self.unadopted if not after.has_in_state(uid)}
         self.outcomes.append(outcome)
         return outcome
 
@@ -196,6 +206,27 @@ class World:
             return {}
         entries = (entry for entry in self.program.present if not _is_replaced(entry, options))
         return {entry.name: entry.objects[0] for entry in entries if "rollback" in entry.knobs}
+
+    def _make_objects_outside(self):
+        """Not for a member that has been deployed. Nor with a secret that the program may never say is one."""
+        home = self.site.home
+        for entry in (entry for entry in self.program.present if entry.is_due_outside):
+            entry.is_due_outside = False
+            snapshot = self.snapshot()
+            exists = any(live["metadata"]["labels"]["member"] == entry.name for live in snapshot.objects.values())
+            is_in_state = any(name_of(each).startswith(entry.name) for each in snapshot.resources)
+            if exists or is_in_state or entry.failing or entry.knobs.get("token", "none") != "none":
+                continue
+            made = [home.create(each, manager="kubectl-create") for each in revealed(entry.objects)]
+            for workload in (live for live in made if live["kind"] in running.WORKLOADS):
+                home.wait_for(workload, lambda live: live["status"].get("readyReplicas"))
+            entry.found_knobs = dict(entry.knobs)
+            entry.uids = {live["kind"]: live["metadata"]["uid"] for live in made}
+            self.unadopted.update(entry.uids.values())
+
+    def _is_as_found(self, live):
+        entry = self.program.entries[live["metadata"]["labels"]["member"]]
+        return entry.knobs == entry.found_knobs and not entry.failing
 
     def _stock_volumes(self):
         declared = sum(each["kind"] == CLAIM for each in self.program.objects)
