@@ -1,12 +1,13 @@
 """`skipUpdateUnreachable`, which for pulumi-kubernetes covers a kubeconfig that is missing or broken too."""
 
 import json
+import socket
 
 import pulumi
 import pytest
 
-from integration.components.samples import write_chart
-from integration.harness.manifests import config_map
+from integration.components.samples import job, write_chart
+from integration.harness.manifests import annotated, config_map, merged
 from integration.harness.plugin import PluginError
 from integration.harness.programs import declare, declare_component
 from integration.lifecycle.test_loss import LOCAL_FAULTS, edited
@@ -73,3 +74,12 @@ def test_one_of_two_providers_is_skipped_with_its_components(make_trial, cluster
     stack.up(program("new", sound))
     assert greetings() == ["new"] * 5
     assert cluster.find(config_map("only-old")) is None
+
+
+def test_a_job_that_replaces_itself_is_previewed_without_its_cluster(make_stand_in, cluster):
+    suspended = merged(job("step"), {"spec": {"suspend": True}})
+    step = make_stand_in().create("step", annotated(suspended, replaceUnready="true", skipAwait="true"))
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        down = cluster.kubeconfig_for(server=f"https://127.0.0.1:{deaf.getsockname()[1]}")
+        assert step.using(make_stand_in(kubeconfig=down)).preview().op == "replace"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pulumi_resource_kube.apply.create import AlreadyExists, Create, StillTerminating
 from pulumi_resource_kube.apply.update import NeedsMoreSteps, Update
 from pulumi_resource_kube.apply.write import Method, ObjectGone, Written
-from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden, Invalid, NotFound
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError, Forbidden, Invalid, NotFound
 from pulumi_resource_kube.diffing.compare import Edit, edits, repeats_a_key
 from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.model.annotations import (
@@ -281,8 +281,11 @@ class KubeObject(LiveResource):
             self.report.warn(f"{REPLACE_UNREADY} works only on a Job, and is ignored here.")
             return False
         ref = known_ref(self.plain(stored))
-        live = await self.api.find(ref) if ref else None
-        return live is not None and not condition_with(live, "Complete")
+        try:
+            latest = await self.api.find(ref) if ref else None
+        except NO_WAY_TO_CLUSTER:
+            latest = self.plain(stored)  # A preview goes on without the cluster.
+        return latest is not None and not condition_with(latest, "Complete")
 
     async def _must_run_again(self, request: CheckRequest, inputs: Object) -> bool:
         """Whether the edit is one that restarts containers, and they have finished, which state may not show."""
