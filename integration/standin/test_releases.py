@@ -1,10 +1,13 @@
 """A Release's inputs, with the meaning that they have in pulumi-kubernetes and the one that they have here."""
 
+import json
+
 import pytest
 
 from integration.components.samples import GREETING, assert_no_leak, hook, one_helm, write_chart
 from integration.harness.manifests import config_map
-from integration.harness.plugin import Secret, State
+from integration.harness.plugin import PluginError, Secret, State
+from integration.harness.programs import declare
 
 EVENTS = ("pre-install", "pre-upgrade", "pre-delete")
 STAND_IN_RELEASE = "kubernetes:helm.sh/v3:Release"
@@ -101,3 +104,34 @@ def test_helms_own_driver_variable(make_stand_in, make_provider, cluster, tmp_pa
     provider = (make_provider if package == "kube" else make_stand_in)(config, env={"HELM_DRIVER": "configmap"})
     provider.create("app", {"chart": write_chart(tmp_path / "chart")}, token=f"{package}:helm.sh/v3:Release")
     assert cluster.list("v1", store, labelSelector="owner=helm")
+
+
+def test_take_ownership_adopts_for_one_release(make_stand_in, cluster, tmp_path):
+    uid = cluster.create(config_map("app"))["metadata"]["uid"]
+    inputs = {"chart": write_chart(tmp_path / "chart"), "name": "app"}
+    release = make_stand_in().resource("app", inputs, token=STAND_IN_RELEASE)
+    with pytest.raises(PluginError, match="not part of the Helm release"):
+        release.up(inputs | {"takeOwnership": False})
+    release.up(inputs | {"takeOwnership": True})
+    live = cluster.get(config_map("app"))
+    assert (live["metadata"]["uid"], live["data"]["greeting"]) == (uid, "hello")
+    assert live["metadata"]["annotations"]["meta.helm.sh/release-name"] == "app"
+
+
+@one_helm
+def test_the_engine_imports_a_release_and_ignores_its_version(make_trial, helm, namespace, tmp_path):
+    chart = write_chart(tmp_path / "chart")
+    for name in "tool", "option":
+        helm("install", name, chart, "--set=greeting=hi")
+
+    def program():
+        for name, options in ("tool", {}), ("option", {"import_": f"{namespace}/option"}):
+            inputs = {"name": name, "chart": chart, "values": {"greeting": "hi"}, "timeout": 0}
+            declare(name, inputs, token=STAND_IN_RELEASE, ignore_changes=["version"], **options)
+
+    stack = make_trial()
+    stack.import_(STAND_IN_RELEASE, "tool", f"{namespace}/tool")
+    stack.up(program)
+    write_chart(tmp_path / "chart", version="1.1.0")
+    assert stack.up().changes == {}
+    assert [each["revision"] for each in json.loads(helm("list", "--output=json"))] == ["1", "1"]

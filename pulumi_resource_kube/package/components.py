@@ -116,6 +116,7 @@ _RELEASE_INPUTS = _CHART_SOURCE | {
     "renderSubchartNotes": _flag("Include the notes of subcharts."),
     "createNamespace": _flag("Create the namespace if it is missing."),
     "replace": _flag("Reuse the name of a deleted or failed release."),
+    "takeOwnership": _flag("Adopt the chart's objects that exist already, as `upsertExistingObjects` does."),
     "disableOpenapiValidation": _flag("Do not check the manifests against the cluster's schema."),
     "disableWebhooks": _flag("Run no hooks."),
     "disableCRDHooks": _flag("The same as `disableWebhooks`."),

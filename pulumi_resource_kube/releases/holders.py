@@ -110,9 +110,12 @@ class Holders:
         self._replaced = replaced
         self._holder = release_holder(id)
 
-    async def takeover(self, added: Iterable[Manifest], total: int) -> Takeover:
+    def may_adopt(self, rollout: Rollout) -> bool:
+        return self._context.settings.upsert or rollout.inputs.flag("takeOwnership")
+
+    async def takeover(self, added: Iterable[Manifest], total: int, rollout: Rollout) -> Takeover:
         existing = await self._existing(added)
-        return plan_takeover(existing, total, self._id, self._replaced, upsert=self._context.settings.upsert)
+        return plan_takeover(existing, total, self._id, self._replaced, upsert=self.may_adopt(rollout))
 
     def check(self, takeover: Takeover, *, may_clash: bool = False) -> None:
         """With `may_clash`, a release that is in the way now may be gone by the update."""

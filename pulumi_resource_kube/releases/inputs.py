@@ -24,12 +24,14 @@ _TYPES: dict[str, type] = {
     **dict.fromkeys(["skipAwait", "waitForJobs", "atomic", "cleanupOnFail", "createNamespace", "replace"], bool),
     **dict.fromkeys(["skipCrds", "disableOpenapiValidation", "disableWebhooks", "disableCRDHooks", "lint"], bool),
     **dict.fromkeys(["forceUpdate", "recreatePods", "resetValues", "reuseValues", "renderSubchartNotes"], bool),
+    "takeOwnership": bool,
 }
 _WITHOUT_EFFECT = ("allowNullValues", "compat", "manifest", "resourceNames")
 RELEASE_INPUTS = (*SOURCE_INPUTS, *VALUE_INPUTS, *_TYPES, *_WITHOUT_EFFECT)
 _HOOK_SWITCHES = {"install": "disableWebhooks", "upgrade": "disableCRDHooks"}
 _DEFAULTS: Object = {
-    **{name: expected() for name, expected in _TYPES.items() if expected is not int},
+    # pulumi-kubernetes 4.32 has no `takeOwnership`, and would take one in its state for a change.
+    **{name: expected() for name, expected in _TYPES.items() if expected is not int and name != "takeOwnership"},
     **dict.fromkeys(["allowNullValues", "dependencyUpdate", "devel", "verify"], False),
     "keyring": "",
 }
@@ -81,25 +83,27 @@ def spelled_out(inputs: Object) -> Object:
 
 def deployed_inputs(request: ChangeRequest, chart_name: str | None) -> Object:
     """What the new inputs are compared with. `chart_name` is that of their chart, if Check had to fetch it."""
-    old = reveal(request.old_inputs)
-    new = reveal(request.inputs)
-    status = reveal(request.old_outputs.get("status")) or {}
-    if _is_imported(old, request.old_outputs) and (chart_name, new.get("version")) == (
-        old["chart"],
-        old.get("version"),
-    ):
+    old: Object = reveal(request.old_inputs)
+    new: Object = reveal(request.inputs)
+    if new.get("checksum") not in (None, PUBLISHED):
+        old = _with_local_chart_ignored(old, new, request)
+    is_same_chart = chart_name == old.get("chart") and new.get("version") == old.get("version")
+    if is_same_chart and _is_imported(reveal(request.old_inputs), request.old_outputs):
         # Helm records neither where a chart came from nor how it was installed, so the program's word stands.
-        recorded = ("name", "namespace", "values", "description", "postrender")
-        return {**{key: new[key] for key in new if key not in recorded}, **{key: old.get(key) for key in recorded}}
-    if new.get("checksum") in (None, PUBLISHED):
-        return dict(old)
-    # Check reads these two from a local chart, after the engine has applied `ignoreChanges`. The engine stores them
-    # even when they are ignored, so only the outputs tell which version is deployed.
-    old = old | {"version": status.get("version") or old.get("version")}
+        return new | {key: old.get(key) for key in ("name", "namespace", "values", "description", "postrender")}
+    return old
+
+
+def _with_local_chart_ignored(old: Object, new: Object, request: ChangeRequest) -> Object:
+    """Check reads a local chart's version and checksum after the engine has applied `ignoreChanges`.
+
+    The engine stores them even when they are ignored, so only the outputs tell which version is deployed.
+    """
+    version = dig(reveal(request.old_outputs.get("status")), "version") or old.get("version")
     ignored = {"checksum"} & set(request.ignore_changes)
-    if "version" in request.ignore_changes and old["version"] != new.get("version"):
+    if "version" in request.ignore_changes and version != new.get("version"):
         ignored = {"version", "checksum"}
-    return dict(old) | {key: new.get(key) for key in ignored}
+    return old | {"version": version} | {key: new.get(key) for key in ignored}
 
 
 def _is_imported(old: Object, outputs: Object) -> bool:

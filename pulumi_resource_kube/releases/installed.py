@@ -239,7 +239,7 @@ class InstalledRelease(Release):
     ) -> Object:
         """The outputs. A release that Helm has recorded stays in state, even after a failure or a cancel."""
         async with self._redacting(release, rollout, *history):
-            plan = await self._steps(release).before_rollout(rollout, latest, upsert=self.settings.upsert)
+            plan = await self._steps(release).before_rollout(rollout, latest)
         writes = planned_writes(plan, self._objects(release))
         for write in writes:
             await self.context.holds.until_startable(self.api, write, beside=writes)

@@ -55,15 +55,15 @@ class Steps(Struct, frozen=True):
         objects = self.objects
         holders = self.holders
         old = base.objects if base else []
-        takeover = await holders.takeover(objects.absent_from(new, old), len(new))
+        takeover = await holders.takeover(objects.absent_from(new, old), len(new), rollout)
         is_running = base is None and takeover.is_running
         if base and base.status == "failed":
-            is_running = (await holders.takeover(new, len(new))).is_running
+            is_running = (await holders.takeover(new, len(new), rollout)).is_running
         succession = await plan_succession(self.release, objects, rollout, latest) if is_running else None
         if succession:
             new, hooks = _sorted_out(succession.manifests)
             rollout = replace(rollout, prerendered=succession.chart, runs_hooks=rollout.runs_hooks and bool(hooks))
-            takeover = await holders.takeover(objects.absent_from(new, old), len(new))
+            takeover = await holders.takeover(objects.absent_from(new, old), len(new), rollout)
 
         holders.check(takeover, may_clash=may_clash)
         if takeover.taken or not may_clash:
@@ -80,7 +80,7 @@ class Steps(Struct, frozen=True):
             objects.api.operation.report.warn("\n  ".join([notice, *losses]))
         return RolloutPlan(rollout, old, new, running, takeover, handed_on, base)
 
-    async def before_rollout(self, rollout: Rollout, latest: HelmRevision | None, *, upsert: bool) -> RolloutPlan:
+    async def before_rollout(self, rollout: Rollout, latest: HelmRevision | None) -> RolloutPlan:
         """A refusal leaves everything as it was."""
         base = await self.release.base_of(rollout, latest)
         async with self._served_kinds_only(base):
@@ -95,7 +95,7 @@ class Steps(Struct, frozen=True):
         if base and plan.handed_on:
             await self._leave(base, plan.handed_on)
         await self.holders.take(plan.takeover.taken)
-        if upsert:
+        if self.holders.may_adopt(rollout):
             await self.holders.share(await crds_folder(self.release, rollout))
         return plan
 
