@@ -4,6 +4,7 @@ from ..harness.client import ref
 from ..harness.wire import revealed
 from .advice import follow_advice
 from .invariants import Violation, checked
+from .members import BY_HAND
 from .running import owners
 
 
@@ -46,11 +47,23 @@ def the_last_hook_saw_what_is_deployed(world):
     return None
 
 
+def strict_drift_removes_what_people_added(world):
+    def tampered(snapshot):
+        known = (live for uid, live in snapshot.objects.items() if uid not in world.strays)
+        return [live["metadata"]["name"] for live in known if BY_HAND in live["metadata"]["labels"]]
+
+    if not tampered(world.outcomes[-1].after):
+        return None
+    outcome = checked(world.run("up", "--refresh", "--skip-preview", "strict"))
+    return outcome.run.errors or tampered(outcome.after)
+
+
 ENDING = [
     advice_leads_to_success,
     the_next_preview_is_quiet,
     the_cluster_matches_the_program,
     the_last_hook_saw_what_is_deployed,
+    strict_drift_removes_what_people_added,
 ]
 
 

@@ -3,7 +3,7 @@
 import re
 
 from .canaries import sighting
-from .members import CLAIM, HELM_TOKENS, ISSUED
+from .members import BY_HAND, BY_OPERATOR, CLAIM, HELM_TOKENS, ISSUED
 from .serving import SERVING
 from .world import kind_and_name
 
@@ -92,6 +92,16 @@ def an_adoption_disturbs_nothing(outcome):
     return None
 
 
+def only_strict_drift_removes_additions(outcome):
+    """And only those of a person."""
+    protected = {BY_OPERATOR} if "strict" in outcome.step else {BY_OPERATOR, BY_HAND}
+    for uid in outcome.before.objects.keys() & outcome.after.objects.keys():
+        before, after = (each.objects[uid]["metadata"]["labels"].keys() for each in (outcome.before, outcome.after))
+        if lost := protected & (before - after):
+            return f"{kind_and_name(outcome.after.objects[uid])} lost the labels {lost}"
+    return None
+
+
 def _releases(snapshot):
     return {id.partition("/")[2] for token, id in snapshot.deployed if token == HELM_TOKENS["Release"]}
 
@@ -132,6 +142,7 @@ INVARIANTS = [
     what_a_chart_still_renders_stays,
     a_new_release_keeps_what_was_drawn,
     an_adoption_disturbs_nothing,
+    only_strict_drift_removes_additions,
     *SERVING,
     nothing_crashes,
 ]

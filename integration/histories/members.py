@@ -23,6 +23,8 @@ DEFINITION = ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"widget
 THEIR_COUNT = 2
 THEIR_NOTE = {"example.com/note": "theirs"}
 WIDGET_SPEC = {"size": 1}
+# Labels that they add to any object.
+BY_HAND, BY_OPERATOR = "by-hand", "by-operator"
 
 # A knob's first position is its default.
 EDITION = {"edition": ("1", "2", "3")}

@@ -83,6 +83,7 @@ CHANGES = {
     "fail": Change(4, _healthy, undo=lambda name: ("mend", name)),
     "mend": Change(1, _failing),
     "drift": Change(2, _drifts, is_edit=False),
+    "tamper": Change(2, _own_objects, is_edit=False),
     "scale": Change(4, _workloads, is_edit=False),
     "delete": Change(2, _own_objects, is_edit=False),
     "switch": Change(2, lambda _: [("other",)], undo=lambda _: ("switch", "home"), is_edit=False),
@@ -95,7 +96,7 @@ _WRITING = {"--continue-on-error": 0.2, "--skip-preview": 0.5, "kill=WRITES": 0.
 
 COMMANDS = {
     "preview": Command(2, _PLAN),
-    "up": Command(10, _PLAN | _WRITING | {"consent": 0.1}),
+    "up": Command(10, _PLAN | _WRITING | {"consent": 0.1, "strict": 0.2}),
     "refresh": Command(3, _PART | {"--run-program": 0.3}),
     "destroy": Command(1, _PART | _WRITING | {"--target=MEMBER": 0.4, "--refresh": 0.2, "--run-program": 0.3}),
 }

@@ -12,6 +12,8 @@ from integration.histories.history import as_text, parse
 from integration.histories.invariants import INVARIANTS
 from integration.histories.playing import play, shortest
 
+_TAMPERED = "add page; up --skip-preview; tamper page ConfigMap"
+
 # By promise: a shell command that runs before each start of the plugin, and a history that should catch it.
 FAULTS = {
     "data_goes_only_with_consent": ("export PULUMI_K8S_ALLOW_DATA_LOSS=true", "add claim; up; remove claim; up"),
@@ -56,6 +58,8 @@ FAULTS = {
         "kubectl delete widgets.histories.example.com theirs >&2",
         "add definition; up --skip-preview; up --skip-preview",
     ),
+    "only_strict_drift_removes_additions": ("export PULUMI_K8S_STRICT_DRIFT=true", _TAMPERED),
+    "strict_drift_removes_what_people_added": ("unset PULUMI_K8S_STRICT_DRIFT", _TAMPERED),
     "nothing_is_left_half_way": ("kubectl create secret generic copy --type=pulumi.com/saved-copy >&2", "add page"),
 }
 # No fault from outside can break these. tests/histories/test_serving.py shows them what a faulty run leaves.

@@ -18,11 +18,23 @@ from ..harness.processes import scratch_folder
 from ..harness.provider import Provider
 from ..harness.wire import Secret, map_children, revealed
 from . import running
-from .members import CLAIM, DEFINITION, GROUP, ISSUED, NEIGHBOUR, THEIR_COUNT, THEIR_NOTE, WIDGET_SPEC
+from .members import (
+    BY_HAND,
+    BY_OPERATOR,
+    CLAIM,
+    DEFINITION,
+    GROUP,
+    ISSUED,
+    NEIGHBOUR,
+    THEIR_COUNT,
+    THEIR_NOTE,
+    WIDGET_SPEC,
+)
 from .program import Program
 
 CHART = Path(__file__).with_name("chart")
 CONSENT = {"PULUMI_K8S_ALLOW_DATA_LOSS": "true"}
+STRICT = {"PULUMI_K8S_STRICT_DRIFT": "true"}
 KINDS = {
     **dict.fromkeys(["ConfigMap", "Secret", "Service", CLAIM], "v1"),
     **dict.fromkeys(running.WORKLOADS, "apps/v1"),
@@ -136,6 +148,11 @@ class World:
         for live in self._objects(kind, f"member={member}"):
             self.site.home.patch(live, {"metadata": {"labels": {"edition": "drifted"}}}, manager=manager)
 
+    def tamper(self, member, kind):
+        for live in self._objects(kind, f"member={member}"):
+            for label, manager in (BY_HAND, "kubectl-label"), (BY_OPERATOR, "operator"):
+                self.site.home.patch(live, {"metadata": {"labels": {label: "added"}}}, manager=manager)
+
     def delete(self, member, kind):
         for live in self._objects(kind, f"member={member}"):
             self.site.home.delete(live, wait=True)
@@ -158,9 +175,12 @@ class World:
         return Snapshot(objects, self.stack.checkpoint(), running.dependents(home), copies, running.widgets(home) or [])
 
     def run(self, command, *options):
-        """Beside Pulumi's flags, `consent` allows data loss, and `kill=N` kills the plugin after its Nth write."""
+        """Beside Pulumi's flags, `consent` allows data loss, and `strict` sets strictDrift.
+
+        `kill=N` kills the plugin after its Nth write.
+        """
         ours = dict(option.partition("=")[::2] for option in options if not option.startswith("--"))
-        env = self.env | (CONSENT if "consent" in ours else {})
+        env = self.env | (CONSENT if "consent" in ours else {}) | (STRICT if "strict" in ours else {})
         self._stock_volumes()
         self._make_objects_outside()
         self._write_program()

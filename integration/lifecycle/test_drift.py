@@ -48,7 +48,8 @@ def test_anything_added_to_an_atomic_list_is_drift(provider, cluster, pointer, v
     resource = provider.create("reader", manifest)
     cluster.patch(manifest, [{"op": "add", "path": pointer, "value": value}])
     assert resource.refresh().paths == {path: "delete"}
-    assert provider.messages("info") == [f"Role {resource.id}: {path} was changed by outside"]
+    [told] = provider.messages("info")
+    assert told.startswith(f"Role {resource.id}: {path} was changed by outside (last write 2")
     assert resource.refresh().op == "same"
     with pytest.raises(PluginError, match="rules, owned by outside"):
         resource.up()
@@ -67,9 +68,9 @@ def test_an_item_added_to_a_keyed_list_is_theirs(either_mode, cluster):
     resource = either_mode.create("web", manifest)
     cluster.patch(web(), [{"op": "add", "path": f"{APP_POINTER}/env/0", "value": {"name": "X", "value": "9"}}])
     assert resource.refresh().op == "same"
-    assert either_mode.messages("info") == [
-        f"Deployment {resource.id}: {APP}.env[0] (X) was added by outside; it is theirs, and is left alone"
-    ]
+    [told] = either_mode.messages("info")
+    assert told.startswith(f"Deployment {resource.id}: {APP}.env[0] (X) was added by outside (last write 2")
+    assert told.endswith("; it is theirs, and is left alone")
     cluster.patch(web(), [{"op": "replace", "path": f"{APP_POINTER}/env/2/value", "value": "3"}])
     assert resource.refresh().paths == {f"{APP}.env[1].value": "update"}
     assert containers(resource.up().outputs)[0]["env"] == env(X="9", A="1", B="2")

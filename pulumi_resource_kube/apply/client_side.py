@@ -14,6 +14,7 @@ from pulumi_resource_kube.model.annotations import LAST_APPLIED
 from pulumi_resource_kube.model.paths import Pattern
 from pulumi_resource_kube.model.refs import with_metadata
 from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.ownership.fieldset import without_fields
 
 _CLIENT_CONFIG = ("conversion", "webhook", "clientConfig")
 
@@ -39,7 +40,8 @@ def _merged(write: Modify, live: Object, *also_ignored: Pattern) -> Object:
     desired = keeping_live(without_filled_blanks(write.desired, write.previous, live, shape), live, ignored, shape)
     previous = without_filled_blanks(write.previous, write.previous, live, shape)
     annotations = dig(previous, "metadata", "annotations", default={}) | {LAST_APPLIED: ""}
-    return dict(three_way(with_metadata(previous, annotations=annotations), desired, live, shape))
+    kept = without_fields(live, write.unwanted) if write.unwanted else live
+    return dict(three_way(with_metadata(previous, annotations=annotations), desired, kept, shape))
 
 
 async def put(api: Api, write: Modify, live: Object) -> Written:

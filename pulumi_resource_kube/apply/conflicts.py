@@ -1,7 +1,6 @@
 """Applying to an object whose managedFields must first be rewritten, or whose fields other managers may own."""
 
 import contextlib
-import copy
 from collections.abc import Sequence
 from functools import reduce
 
@@ -27,7 +26,7 @@ from pulumi_resource_kube.ownership.conflicts import (
     taken_from_nobody,
 )
 from pulumi_resource_kube.ownership.entries import Entry, entries_of, fields_of, owned_tree
-from pulumi_resource_kube.ownership.fieldset import FieldPath, leaves, locate, value_of, with_parents
+from pulumi_resource_kube.ownership.fieldset import FieldPath, leaves, locate, value_of, with_parents, without_fields
 from pulumi_resource_kube.ownership.managers import is_by_hand
 from pulumi_resource_kube.ownership.migration import entries_patch, serialized
 from pulumi_resource_kube.schema.shape import Shape
@@ -150,16 +149,12 @@ def _equivalent_patch(write: Modify, body: Object, live: Object, entries: Sequen
 
 
 def _applied(write: Modify, body: Object, live: Object, entries: Sequence[Entry]) -> Object:
-    return dict(three_way({}, body, _pruned(live, body, entries, write.manager), write.shape))
+    pruned = without_fields(_pruned(live, body, entries, write.manager), write.unwanted)
+    return dict(three_way({}, body, pruned, write.shape))
 
 
 def _pruned(live: Object, body: Object, entries: Sequence[Entry], manager: str) -> Object:
     """An apply removes what its manager had and no longer declares, unless that leads to a field of another's."""
     ours = with_parents(fields_of(entry for entry in entries if entry.manager == manager))
     theirs = with_parents(fields_of(entry for entry in entries if entry.manager != manager))
-    dropped = (locate(field, live) for field in ours - theirs if locate(field, body) is None)
-    pruned = copy.deepcopy(live)
-    # Children before parents and later items before earlier ones, so that each path still holds.
-    for path in sorted({path for path in dropped if path}, reverse=True):
-        del value_at(pruned, path[:-1])[path[-1]]
-    return pruned
+    return without_fields(live, (field for field in ours - theirs if locate(field, body) is None))

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Awaitable, Callable
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -18,6 +19,7 @@ from pulumi_resource_kube.apply.write import (
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Conflict, Invalid, NotFound
 from pulumi_resource_kube.diffing.compare import edits, unrounded
+from pulumi_resource_kube.drift.additions import removal
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.numbers import large_numbers
 from pulumi_resource_kube.model.paths import value_at
@@ -95,7 +97,7 @@ class Update(Modify, frozen=True, kw_only=True):
         """What the update would make of the object, worked out here. It raises what the update would of ownership."""
         if self.ownership.last_write is not None and (taker := adopter(live, self.ownership.holder)):
             raise Adopted(self.ref, taker)
-        exact = replace(self, desired=unrounded(self.desired, live, self.shape))
+        exact = await self._fitted(api, live)
         if self.method is Method.SERVER_SIDE and entries_of(live):
             return await server_side.expected(api, exact, live)
         return await client_side.expected(api, exact, live)
@@ -109,7 +111,7 @@ class Update(Modify, frozen=True, kw_only=True):
     @property
     def state_suffices(self) -> bool:
         """Whether the update can be one request, guarded by the stored version, if nobody has touched the object."""
-        if adopter(self.stored, self.ownership.holder):
+        if self.unwanted or adopter(self.stored, self.ownership.holder):
             return False
         if any(large_numbers(self.stored)):  # State may hold them rounded.
             return False
@@ -138,9 +140,18 @@ class Update(Modify, frozen=True, kw_only=True):
         holder = self.ownership.holder
         if self.needs_more_steps(live):
             raise NeedsMoreSteps
+        exact = await self._fitted(api, live)
         if self.ownership.last_write is None and (self.is_new or rivals(live, holder)):
-            return await self.adopt(api, live)
+            return await exact.adopt(api, live)
         if taker := adopter(live, holder):
             raise Adopted(self.ref, taker)
-        exact = replace(self, desired=unrounded(self.desired, live, self.shape))
         return await _SENDERS[self.method](api, exact, live)
+
+    async def _fitted(self, api: Api, live: Object) -> Self:
+        """With the exact numbers of the live object, and sparing what has changed hands since the refresh."""
+        exact = replace(self, desired=unrounded(self.desired, live, self.shape))
+        if not self.unwanted:
+            return exact
+        shape = await api.shape(self.ref.kind)
+        unwanted = removal(self.unwanted, live, self.desired, shape, self.ownership.managers)
+        return replace(exact, shape=shape, unwanted=unwanted)

@@ -73,6 +73,8 @@ class Modify(Write, frozen=True, kw_only=True):
     outcome: Object | None = None
     # The managers of resources that this one replaces. Their fields are no conflict.
     predecessors: frozenset[str] = frozenset()
+    # What people have added, and `strictDrift` takes out.
+    unwanted: Sequence[FieldPath] = ()
 
     @abstractmethod
     def may_take_back(self, path: FieldPath) -> bool:
@@ -89,8 +91,8 @@ class Modify(Write, frozen=True, kw_only=True):
 
     @property
     def needs_merge_patch(self) -> bool:
-        """An apply that empties a map makes it null, and one that empties a list drops it. A custom kind can tell."""
-        return not is_builtin(self.ref.kind) and self.empties_a_collection()
+        """An apply removes nothing of another's. And it makes an emptied map null, which a custom kind can tell."""
+        return bool(self.unwanted) or (not is_builtin(self.ref.kind) and self.empties_a_collection())
 
 
 class ObjectGone(KubeError):

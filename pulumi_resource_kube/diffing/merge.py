@@ -66,6 +66,15 @@ def merge_patch(live: Object, target: Object) -> Object:
     return patch
 
 
+def with_merge_patch(value: Any, patch: Any) -> Any:
+    """What the server makes of a JSON merge patch."""
+    if not isinstance(patch, dict):
+        return patch
+    current = value if isinstance(value, dict) else {}
+    kept = {key: item for key, item in current.items() if key not in patch}
+    return kept | {key: with_merge_patch(current.get(key), item) for key, item in patch.items() if item is not None}
+
+
 def extract(live: Any, owned: OwnedTree | None, shape: Shape) -> Any:
     """The part of a live value that a tree of owned keys and indexes leads to."""
     if owned is None or live is MISSING:

@@ -25,6 +25,7 @@ ALLOW_DATA_LOSS = "pulumi.com/allowDataLoss"
 ROLL_WORKLOADS = "pulumi.com/rollWorkloads"
 ROLLBACK_ON_FAILURE = "pulumi.com/rollbackOnFailure"
 ADOPT_UID = "pulumi.com/adoptUID"
+STRICT_DRIFT = "pulumi.com/strictDrift"
 
 # The provider writes these.
 AUTONAMED = "pulumi.com/autonamed"
@@ -48,6 +49,7 @@ ALL = (
     ROLL_WORKLOADS,
     ROLLBACK_ON_FAILURE,
     ADOPT_UID,
+    STRICT_DRIFT,
     AUTONAMED,
     HELD_BY,
     FORMER_UIDS,
@@ -83,6 +85,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="camel"):
     roll_workloads: bool = False
     rollback_on_failure: bool | None = None
     adopt_uid: str | None = field(default=None, name="adoptUID")
+    strict_drift: bool | None = None
     autonamed: bool = False
 
 

@@ -67,6 +67,7 @@ KEYS = (
     _flag("suppressHelmHookWarnings", "SUPPRESS_HELM_HOOK_WARNINGS", "Hide warnings about hooks that are not run."),
     _flag("awaitAll", "AWAIT_ALL", "Wait for every custom resource to be ready."),
     _flag("rollbackOnFailure", "ROLLBACK_ON_FAILURE", "Restore the last good pod template when a rollout fails."),
+    _flag("strictDrift", "STRICT_DRIFT", "What a person added with kubectl is drift, and an update removes it."),
     Key("waitRules", "array", "What to wait for in every object of a kind.", members=_WAIT_RULE_KEYS),
     Key("renderYamlToDirectory", "string", "Write manifests to this folder and contact no cluster."),
     Key("alwaysRender", "boolean", "With `renderYamlToDirectory`, write every manifest on every update."),
@@ -116,6 +117,7 @@ class Settings(Opaque, frozen=True, kw_only=True, rename="camel", forbid_unknown
     strict_mode: bool = False
     await_all: bool = False
     rollback_on_failure: bool = False
+    strict_drift: bool = False
     managed_by: str
     wait_rules: Mapping[GroupKind, WaitRule]
     client: ClientSettings = field(name="kubeClientSettings")
@@ -141,6 +143,9 @@ class Settings(Opaque, frozen=True, kw_only=True, rename="camel", forbid_unknown
     skips_any_fault: bool = False
     # As in `helm upgrade`, a Release that is given no values keeps its last ones.
     keep_last_values: bool = False
+
+    def is_strict_about_drift(self, annotated: bool | None) -> bool:
+        return self.strict_drift if annotated is None else annotated
 
 
 def parse_settings(config: Object, environment: Mapping[str, str]) -> Settings:

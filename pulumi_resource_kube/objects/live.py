@@ -14,15 +14,18 @@ from pulumi_resource_kube.diffing.compare import Edit
 from pulumi_resource_kube.diffing.display import shown_changes
 from pulumi_resource_kube.diffing.merge import ignored_patterns
 from pulumi_resource_kube.diffing.projection import Projection, project
+from pulumi_resource_kube.drift.additions import Addition, removable
+from pulumi_resource_kube.drift.report import drift_report
 from pulumi_resource_kube.foresight.program import Planned
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.model.annotations import Options, declared_options, options_of, without_adopt_uid
 from pulumi_resource_kube.model.errors import InputError, KubeError, PartialFailure
-from pulumi_resource_kube.model.operation import Reporter
-from pulumi_resource_kube.model.paths import Path, format_path, value_at
+from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.refs import Kind, Ref, known_ref, with_metadata
 from pulumi_resource_kube.model.values import Object, dig, has_null, has_secret, identical, reveal
 from pulumi_resource_kube.model.verbs import (
+    Action,
+    Change,
     ChangeRequest,
     CheckRequest,
     CreateRequest,
@@ -35,24 +38,34 @@ from pulumi_resource_kube.objects.foreseeing import without_defaults_unknown
 from pulumi_resource_kube.objects.forgiving import judge_annotations, known_inputs, known_part, without_refused_fields
 from pulumi_resource_kube.objects.inputs import checked_inputs, refuse_bad_quantities
 from pulumi_resource_kube.ownership.conflicts import advice_on_drift, path_digest
-from pulumi_resource_kube.ownership.entries import authors_at, entries_of, fields_of, owned_tree
+from pulumi_resource_kube.ownership.entries import entries_of, fields_of, owned_tree
+from pulumi_resource_kube.ownership.fieldset import FieldPath
 from pulumi_resource_kube.ownership.lineage import is_mid_procedure, is_same_object
 from pulumi_resource_kube.ownership.managers import (
     PREDECESSOR_CLIENT_SIDE,
     Ownership,
 )
-from pulumi_resource_kube.preview.changes import ObjectChange, Verb, adoption, effect_on_pods, value_changes
+from pulumi_resource_kube.preview.changes import (
+    ObjectChange,
+    Verb,
+    adoption,
+    effect_on_pods,
+    removals_by_strict_drift,
+    value_changes,
+)
 from pulumi_resource_kube.preview.strategy import preview
 from pulumi_resource_kube.procedures.saved_copy import Shelf, read_shelf_if_allowed
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.resources.resource import Context, Resource
 from pulumi_resource_kube.run.state import (
+    AddedByHand,
     State,
     last_good_template,
     plain_object,
     predecessor_outputs,
     public_outputs,
     remembering,
+    with_additions,
 )
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_scope, builtin_shape, is_builtin
 from pulumi_resource_kube.schema.conforming import without_unset
@@ -61,8 +74,6 @@ from pulumi_resource_kube.secrets.redaction import Redactor
 from pulumi_resource_kube.secrets.unknown import unrecorded_fields
 from pulumi_resource_kube.waiting.awaiter import NotReady, look_once
 from pulumi_resource_kube.waiting.policy import WaitPolicy, wait_policy
-
-_MOST_MENTIONED = 10
 
 T = TypeVar("T")
 W = TypeVar("W", bound=Write)
@@ -96,6 +107,14 @@ class LiveResource(Resource):
     def rolls_back(self, inputs: Object) -> bool:
         """Whether a failed rollout of these inputs is undone."""
         return False
+
+    async def additions(self, declared: Object, live: Object, ownership: Ownership) -> list[Addition]:
+        """What people have added to the object, if the resource answers for all of it."""
+        return []
+
+    def unwanted(self, request: ChangeRequest) -> dict[FieldPath, Path]:
+        """The additions that an update removes, and where each would be in the inputs."""
+        return {}
 
     @property
     def shape(self) -> Shape:
@@ -132,7 +151,8 @@ class LiveResource(Resource):
 
     def diff(self, request: ChangeRequest) -> Difference:
         own = self.record.own_changes
-        if not own and identical(request.old_inputs, request.inputs):
+        removals = [Change(path, Action.DELETE) for path in self.unwanted(request).values()]
+        if not (own or removals) and identical(request.old_inputs, request.inputs):
             return Difference()
         old, new, live = map(self.plain, (request.old_inputs, request.inputs, request.old_outputs))
         if not self._writes_status(old):
@@ -142,7 +162,7 @@ class LiveResource(Resource):
         is_replaced = any(change.replaces for change in own)
         changes = shown_changes(changed, lambda edit: is_replaced or self.replaces(edit, new, live))
         # The order is given for any change, because `replaceOnChanges` can make a replacement of it.
-        return Difference(changes or own, self.deletes_first(new, live))
+        return Difference([*(changes or own), *removals], self.deletes_first(new, live))
 
     def declare(self, inputs: Object, old_outputs: Object) -> None:
         if not self.rules.defines:
@@ -173,6 +193,8 @@ class LiveResource(Resource):
     def _change(self, verb: Verb, diffed: ChangeRequest, outputs: Object) -> ObjectChange:
         old, new, live = diffed.old_inputs, diffed.inputs, diffed.old_outputs
         values = value_changes(old, new, self.kind, Redactor(old, new, live), shape=self.shape, live=live)
+        if verb == "update":
+            values += removals_by_strict_drift(self.unwanted(diffed), Redactor(old, new, live))
         effect = effect_on_pods(verb, self.kind, live, outputs, values)
         return ObjectChange(verb, Ref.from_id(self.kind, diffed.id), values, effect)
 
@@ -258,7 +280,10 @@ class LiveResource(Resource):
         projection = await self._project(declared, live, state)
         if self.settings.forgives_mistakes and projection.removed:
             projection = await self._project_known_part(declared, live, state)
-        _report_authors(self.report, projection, live)
+        added = await self.additions(declared, live, state.ownership)
+        is_strict = self.settings.is_strict_about_drift(options_of(declared).strict_drift)
+        if report := drift_report(live, projection, added, is_strict=is_strict):
+            self.report.info(report)
         if projection.changed and (
             advice := advice_on_drift(projection.changed, live, declared, state.ownership.manager)
         ):
@@ -276,7 +301,7 @@ class LiveResource(Resource):
         refreshed = State(
             live, state.ownership, must_resume and bool(reasons), unclaimed=self.is_unclaimed(live, state.ownership)
         )
-        outputs = refreshed.outputs(inputs)
+        outputs = with_additions(refreshed.outputs(inputs), [AddedByHand(removable(added))])
         if reasons and self.rules.rollout_delay and self.whole_object(inputs):
             # The inputs may be about to lose it, to those of a failed or a killed update.
             outputs = remembering(outputs, lastGood=last_good_template(request.inputs, request.outputs))
@@ -437,25 +462,3 @@ def _partial(state: State, inputs: Object, reasons: Sequence[str]) -> PartialFai
 def _was_restored(live: Object, ownership: Ownership) -> bool:
     """A restore from backup gives a new UID, but keeps the managers."""
     return any(entry.manager == ownership.manager for entry in entries_of(live))
-
-
-def _report_authors(report: Reporter, projection: Projection, live: Object) -> None:
-    if not (projection.changed or projection.removed or projection.added_by_others):
-        return
-    entries = entries_of(live)
-
-    def by_whom(path: Path) -> str:
-        authors = authors_at(path, entries, live)
-        return f" by {', '.join(authors)}" if authors else ""
-
-    def named(path: Path) -> str:
-        name = dig(value_at(live, path), "name") if isinstance(path[-1], int) else None
-        return format_path(path) + (f" ({name})" if name else "")
-
-    lines = [f"{named(path)} was changed{by_whom(path)}" for path in projection.changed[:_MOST_MENTIONED]]
-    lines += [f"{format_path(path)} was removed" for path in projection.removed[:_MOST_MENTIONED]]
-    lines += [
-        f"{named(path)} was added{by_whom(path)}; it is theirs, and is left alone"
-        for path in projection.added_by_others[:_MOST_MENTIONED]
-    ]
-    report.info("\n".join(f"{Ref.of(live)}: {line}" for line in lines))

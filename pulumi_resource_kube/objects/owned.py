@@ -14,6 +14,7 @@ from pulumi_resource_kube.apply.write import Method, ObjectGone, Written
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError, Forbidden, Invalid, NotFound
 from pulumi_resource_kube.diffing.compare import Edit, edits, repeats_a_key
 from pulumi_resource_kube.diffing.importing import authored_inputs
+from pulumi_resource_kube.drift.additions import Addition, additions, has_additions_to_look_for
 from pulumi_resource_kube.model.annotations import (
     HELD_BY,
     REPLACE_UNREADY,
@@ -24,8 +25,8 @@ from pulumi_resource_kube.model.annotations import (
     options_of,
 )
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
-from pulumi_resource_kube.model.paths import format_path, overlaps
-from pulumi_resource_kube.model.refs import Ref, known_ref
+from pulumi_resource_kube.model.paths import Path, format_path, overlaps
+from pulumi_resource_kube.model.refs import Kind, Ref, known_ref
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_secret, has_unknown
 from pulumi_resource_kube.model.verbs import (
     Action,
@@ -37,13 +38,14 @@ from pulumi_resource_kube.model.verbs import (
     Found,
     StoredRequest,
 )
-from pulumi_resource_kube.objects import day_two, in_use, inheriting, replacement, rollback, takeover
+from pulumi_resource_kube.objects import day_two, in_use, inheriting, replacement, rollback, strict_drift, takeover
 from pulumi_resource_kube.objects.deletion import delete_object, release_holding
 from pulumi_resource_kube.objects.diff import keeps_name, needs_new_object
 from pulumi_resource_kube.objects.foreseeing import planned_write
 from pulumi_resource_kube.objects.inputs import kept_label
 from pulumi_resource_kube.objects.live import LiveResource
 from pulumi_resource_kube.objects.rolling import ROLLOUT, modify_and_roll, roll_after_replacement
+from pulumi_resource_kube.ownership.fieldset import FieldPath
 from pulumi_resource_kube.ownership.handover import claiming_release
 from pulumi_resource_kube.ownership.lineage import is_mid_procedure
 from pulumi_resource_kube.ownership.managers import (
@@ -82,6 +84,16 @@ class KubeObject(LiveResource):
         annotated = declared_options(inputs).rollback_on_failure
         is_asked_for = self.settings.rollback_on_failure if annotated is None else annotated
         return is_asked_for and self.rules.rollout_delay is not None
+
+    async def additions(self, declared: Object, live: Object, ownership: Ownership) -> list[Addition]:
+        # A program declares nothing of what it reads with `get`, and fields do not compare across versions.
+        is_comparable = declared["metadata"] and Kind.of(live) == Kind.of(declared)
+        if not (is_comparable and has_additions_to_look_for(live, ownership.managers)):
+            return []
+        return additions(live, declared, await self.api.shape(self.kind), ownership.managers)
+
+    def unwanted(self, request: ChangeRequest) -> dict[FieldPath, Path]:
+        return strict_drift.unwanted(self, request)
 
     async def check(self, request: CheckRequest) -> Object:
         is_new = not request.old_inputs
@@ -164,7 +176,8 @@ class KubeObject(LiveResource):
     def _update_of(self, request: ChangeRequest) -> Update:
         method = self._method(declared_options(request.inputs), *map(self.plain, (request.inputs, request.old_inputs)))
         was_never_ready = last_good_template(request.old_inputs, request.old_outputs) is None
-        return self.modification(Update, request, method=method, was_never_ready=was_never_ready)
+        unwanted = tuple(self.unwanted(request))
+        return self.modification(Update, request, method=method, was_never_ready=was_never_ready, unwanted=unwanted)
 
     async def _update(self, request: ChangeRequest) -> Object:
         update = self._update_of(request)
@@ -187,6 +200,7 @@ class KubeObject(LiveResource):
         try:
             return await modify_and_roll(self, update, request)
         except Invalid as error:
+            await strict_drift.blame_removal(self, update, request, error)
             raise await replacement.explain_refusal(self.api, update, error) from error
         except ObjectGone:
             if not self.rules.will_remove_itself(update.stored):

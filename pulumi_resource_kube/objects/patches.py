@@ -16,6 +16,7 @@ from pulumi_resource_kube.foresight.program import Planned
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.kinds.pod_needs import needs_of, pod_of
 from pulumi_resource_kube.kinds.rules import Rewrite
+from pulumi_resource_kube.model.annotations import STRICT_DRIFT, declared_options
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind, Ref, known_ref
 from pulumi_resource_kube.model.values import Object, Secret, dig, reveal
@@ -44,6 +45,8 @@ class ObjectPatch(LiveResource):
 
     async def check(self, request: CheckRequest) -> Object:
         require_target_name(request.inputs)
+        if declared_options(request.inputs).strict_drift:
+            self.report.warn(f"{STRICT_DRIFT} is ignored on a Patch, since the rest of its object is someone else's.")
         if uid_of(request.old_outputs):
             self.record.ownership = stored_ownership(request.old_outputs, request.urn, patch=True)
         return await self.checked(request)

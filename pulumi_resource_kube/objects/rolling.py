@@ -46,18 +46,19 @@ ROLLOUT = Change(("status",), Action.UPDATE)
 
 async def modify_and_roll(resource: LiveResource, write: Modify, request: ChangeRequest) -> Object:
     """Update's outputs, with the roll after the write if the resource asks for one and its data changes."""
-    if resource.record.own_changes == [ROLLOUT] and write.previous == write.desired:
+    if resource.record.own_changes == [ROLLOUT] and write.previous == write.desired and not write.unwanted:
         return await _await_own_rollout(resource, write, request)
     options = options_of(write.desired)
     if not (options.roll_workloads and resource.rules.named_in_pods):
         return await resource.modify(write, request)
     changed = _data_edits(resource, write, request)
     is_resumed = resource.load(request.old_outputs).unready
-    if not (changed or is_resumed):
+    loses_data = any(path[0] in resource.rules.pod_data for path in resource.unwanted(request).values())
+    if not (changed or is_resumed or loses_data):
         return await resource.modify(write, request)
     roll = _Roll(resource, Ref.of(write.stored), options)
     if request.preview:
-        await roll.preview(is_certain=is_resumed or not all(has_unknown(edit.new) for edit in changed))
+        await roll.preview(is_certain=is_resumed or loses_data or not all(has_unknown(edit.new) for edit in changed))
         return await resource.modify(write, request)
     await roll.require_possible()
     outputs = await resource.modify(write, request)

@@ -77,8 +77,12 @@ def _resolved(fields: Object, value: Any) -> OwnedTree:
 
 
 def authors_at(path: Path, entries: Iterable[Entry], live: Object) -> list[str]:
+    return sorted({entry.author for entry in owners_at(path, entries, live)})
+
+
+def owners_at(path: Path, entries: Iterable[Entry], live: Object) -> list[Entry]:
     """Who owns something at or under the path, or else the atomic value that it is part of."""
-    closest: dict[int, list[str]] = {}
+    closest: dict[int, list[Entry]] = {}
     for entry in entries:
         node = owned_tree(entry.fields, live)
         depth = 0
@@ -86,5 +90,5 @@ def authors_at(path: Path, entries: Iterable[Entry], live: Object) -> list[str]:
             node = node.get(path[depth])
             depth = depth + 1
         if node is not None:
-            closest.setdefault(depth, []).append(entry.author)
-    return sorted(set(closest[max(closest)])) if closest else []
+            closest.setdefault(depth, []).append(entry)
+    return closest[max(closest)] if closest else []

@@ -4,6 +4,7 @@ A path's steps are `f:NAME` for a field, `k:KEYS` for an item of a keyed list an
 with the keys and values in JSON.
 """
 
+import copy
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -108,6 +109,15 @@ def value_of(path: FieldPath, obj: Object) -> Any:
     """None where the object lacks the field."""
     place = locate(path, obj)
     return None if place is None else value_at(obj, place)
+
+
+def without_fields(obj: Object, fields: Iterable[FieldPath]) -> Object:
+    """A copy."""
+    pruned = copy.deepcopy(obj)
+    # Children before parents and later items before earlier ones, so that each path still holds.
+    for path in sorted({path for field in fields if (path := locate(field, obj))}, reverse=True):
+        del value_at(pruned, path[:-1])[path[-1]]
+    return pruned
 
 
 def graft(obj: Object, path: FieldPath, value: Any) -> None:

@@ -152,6 +152,18 @@ def speaks_for_a_person(entry: Entry) -> bool:
     return entry.operation == APPLY or not _UPDATING_CONTROLLER.fullmatch(entry.manager)
 
 
+def may_be_a_person(entry: Entry) -> bool:
+    """Whether a refresh names what it has added. A dashboard or a script can have any name."""
+    if may_write_secrets(entry.manager) or entry.manager == BEFORE_FIRST_APPLY:
+        return False
+    return is_by_hand(entry.manager) or speaks_for_a_person(entry)
+
+
+def is_a_person(entry: Entry) -> bool:
+    """Whether `strictDrift` removes what it has added. A controller can have any name too, so only kubectl counts."""
+    return may_be_a_person(entry) and is_by_hand(entry.manager) and not entry.subresource
+
+
 def _content(entry: Entry) -> FieldSet:
     return entry.fields - under(_METADATA, entry.fields)
 

@@ -5,7 +5,7 @@ Objects come with their secret markers. No secret gets into a change, and neithe
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -30,6 +30,7 @@ from pulumi_resource_kube.model.values import (
     opened,
     reveal,
 )
+from pulumi_resource_kube.ownership.fieldset import FieldPath, describe
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.secrets.redaction import Redactor
@@ -51,6 +52,8 @@ class ValueChange(Struct, frozen=True):
     outcome: str
     # It rests on a value that is not known until the update.
     is_uncertain: bool = False
+    # The value is in no inputs, so the engine cannot show it.
+    is_drift: bool = False
 
     @property
     def is_version_label(self) -> bool:
@@ -106,6 +109,14 @@ def adoption(before: Object, after: Object, kind: Kind, shape: Shape, secrets: R
     unchosen = list(bookkeeping(live))
     values = [value for value in changed if not any(covers(path, value.path) for path in unchosen)]
     return ObjectChange("adopt", Ref.of(live), values, effect_on_pods("update", kind, before, after, values))
+
+
+def removals_by_strict_drift(places: Mapping[FieldPath, Path], secrets: Redactor) -> list[ValueChange]:
+    """With no values: nothing tells whether what a person has typed is a secret."""
+    outcome = ", which was added by hand, is removed"
+    return [
+        ValueChange(path, secrets.redact(describe(field)), outcome, is_drift=True) for field, path in places.items()
+    ]
 
 
 def effect_on_pods(verb: Verb, kind: Kind, before: Object, after: Object, values: Sequence[ValueChange]) -> str:

@@ -3,13 +3,15 @@
 from pulumi_resource_kube.apply.write import Modify, Write
 from pulumi_resource_kube.diffing.merge import keeping_live, three_way
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
+from pulumi_resource_kube.ownership.fieldset import without_fields
 from pulumi_resource_kube.preview.server_set import with_creation_unknown, with_update_unknown
 
 
 def predict(write: Write) -> Object:
     if isinstance(write, Modify) and write.stored:
         desired = keeping_live(write.desired, write.stored, write.ignored, write.shape)
-        merged = write.outcome or three_way(write.previous, desired, write.stored, write.shape)
+        kept = without_fields(write.stored, write.unwanted)
+        merged = write.outcome or three_way(write.previous, desired, kept, write.shape)
         predicted = with_update_unknown(merged, write.desired, write.stored)
         spec = predicted.get("spec")
         if isinstance(spec, dict):

@@ -56,7 +56,7 @@ def remark(change: ObjectChange) -> str | None:
     """What the engine's own diff of one object does not tell: the names of list items, and the effect on pods."""
     if change.verb == "adopt":
         return "This will " + "\n".join(_lines(change)) + ("" if change.values else ", with no change.")
-    named = [value for value in change.values if value.label != format_path(value.path)]
+    named = [value for value in change.values if value.is_drift or value.label != format_path(value.path)]
     if not (named or change.effect):
         return None
     return "This will " + "\n".join(_lines(replace(change, values=named)))

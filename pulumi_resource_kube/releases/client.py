@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -23,6 +23,7 @@ from pulumi_resource_kube.model.values import Object, has_secret
 from pulumi_resource_kube.model.yaml_writer import to_yaml
 from pulumi_resource_kube.releases.records import Records
 from pulumi_resource_kube.run.helm_records import OWNER_LABEL
+from pulumi_resource_kube.run.state import AddedByHand
 
 DEFAULT_TIMEOUT_SECONDS = 300
 
@@ -108,6 +109,7 @@ class Rollout(Struct, frozen=True):
     prerendered: Path | None = None
     # It has no values, and Helm is to use those of the last revision.
     keeps_values: bool = False
+    added_by_hand: Sequence[AddedByHand] = ()
 
 
 class ReleaseClient(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """A Release in a cluster: a real Helm release, which `helm list` shows."""
 
+import asyncio
 import contextlib
 import hashlib
 import re
@@ -31,20 +32,21 @@ from pulumi_resource_kube.model.verbs import (
 from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.releases import recovery
 from pulumi_resource_kube.releases.client import STATUS_FIELDS, HelmRevision, Hook, ReleaseClient, Rollout
+from pulumi_resource_kube.releases.drift import report_drift
 from pulumi_resource_kube.releases.earlier_data import lost_in_going_back
 from pulumi_resource_kube.releases.foreseeing import planned_writes, stored_objects
 from pulumi_resource_kube.releases.holders import Holders
 from pulumi_resource_kube.releases.inputs import keeps_last_values, runs_hooks
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.previews import ReleasePreview, says_no_permission
-from pulumi_resource_kube.releases.release import UNKNOWN_OUTPUTS, Release
+from pulumi_resource_kube.releases.release import UNKNOWN_OUTPUTS, Release, added_by_hand
 from pulumi_resource_kube.releases.secrets import marked_values, redacted_failure
 from pulumi_resource_kube.releases.steps import Steps
 from pulumi_resource_kube.releases.waits import ReleaseWaits, explanation
 from pulumi_resource_kube.run.cluster_guard import Search
 from pulumi_resource_kube.run.command import engine_command
 from pulumi_resource_kube.run.generated_code import warn_of_secrets_in_code
-from pulumi_resource_kube.run.state import private_memo, remembering
+from pulumi_resource_kube.run.state import private_memo, remembering, with_additions
 
 _CHANGED_OUTSIDE = "sha256:unknown"
 _NAME_TAKEN = re.compile(r"a name that is still in use|release: already exists")
@@ -114,9 +116,9 @@ class InstalledRelease(Release):
             found = await self._found(release, latest, status, request)
             if latest.values and not request.outputs:
                 warn_of_secrets_in_code(self.report, f"the values of the Helm release {release.id}, secret or not,")
-            if not request.outputs or latest.status != "deployed":
+            if not request.outputs:
                 return found
-            return replace(found, outputs=_with_drift(found.outputs, await self._has_drifted(release, latest)))
+            return replace(found, outputs=await self._with_drift(found.outputs, release, latest))
 
     async def delete(self, request: StoredRequest) -> None:
         inputs = Inputs(request.inputs)
@@ -232,7 +234,14 @@ class InstalledRelease(Release):
             return install
         keeps_values = bool(latest and latest.values) and keeps_last_values(request.inputs, self.settings)
         with_hooks = runs_hooks(inputs, "upgrade", self.settings)
-        return Rollout("upgrade", install.chart, inputs, with_hooks, keeps_values=keeps_values)
+        return Rollout(
+            "upgrade",
+            install.chart,
+            inputs,
+            with_hooks,
+            keeps_values=keeps_values,
+            added_by_hand=added_by_hand(request),
+        )
 
     async def _roll_out(
         self, release: ReleaseClient, rollout: Rollout, latest: HelmRevision | None, *history: Object
@@ -246,6 +255,9 @@ class InstalledRelease(Release):
         rollout = plan.rollout
         if latest and rollout.runs_hooks:
             await recovery.clear_hooks(release, latest, rollout.action, self.api, self.awaiter)
+        for removal in plan.removals:
+            if removal.is_in_helms_way:
+                await removal.carry_out(self.api)
         waits = ReleaseWaits(self.context, release, rollout.inputs)
         began = self.api.cluster.client.server_time()
         failure = None
@@ -265,7 +277,10 @@ class InstalledRelease(Release):
         try:
             made = await release.revision()
             if made and _is_outcome(made, latest, failure):
-                unready = await waits.unready_objects(made.objects, failure)
+                removals = [each for each in plan.removals if not (failure or each.is_in_helms_way)]
+                for removal in removals:
+                    await removal.carry_out(release.api)
+                unready = await waits.unready_objects(made.objects, failure, [each.new for each in removals])
                 if unready:
                     why = await self._screened(explanation(unready, failure), release, rollout, *history)
                 is_left_unready = bool(unready)
@@ -399,13 +414,14 @@ class InstalledRelease(Release):
         names = self.resource_names(latest.objects, release.namespace)
         return remembering({"status": status, "resourceNames": names}, firstDeployed=latest.first_deployed)
 
-    async def _has_drifted(self, release: ReleaseClient, latest: HelmRevision) -> bool:
-        """Whether an upgrade has something to put back."""
-        found = await self._objects(release).drift(latest.objects)
-        for drift in found:
-            remedy = "The next update puts it back" if drift.is_undone_by_upgrade else "Helm will not put it back"
-            self.report.warn(f"{drift.description}. {remedy}.")
-        return any(drift.is_undone_by_upgrade for drift in found)
+    async def _with_drift(self, outputs: Object, release: ReleaseClient, latest: HelmRevision) -> Object:
+        """The outputs, remembering what an upgrade has to put back, and what people have added."""
+        deployed = self._objects(release).placed(latest.objects) if latest.status == "deployed" else []
+        found = await asyncio.gather(*(report_drift(self.api, self.settings, each) for each in deployed))
+        has_drifted = any(drift.is_undone_by_upgrade for drift in found)
+        if has_drifted or private_memo(outputs):
+            outputs = remembering(outputs, drifted=has_drifted)
+        return with_additions(outputs, [drift.added for drift in found])
 
 
 def _id_of(properties: Object) -> str:
@@ -439,7 +455,3 @@ def _not_ours(release: ReleaseClient) -> str:
 
 def _unhurried(release: ReleaseClient) -> ReleaseClient:
     return replace(release, helm=release.helm.unhurried())
-
-
-def _with_drift(outputs: Object, has_drifted: bool) -> Object:
-    return remembering(outputs, drifted=has_drifted) if has_drifted or private_memo(outputs) else outputs

@@ -1,7 +1,6 @@
-"""A release's objects in the cluster: what Helm would delete, what it would change, and what others have changed."""
+"""A release's objects in the cluster: what Helm would delete, and what it would change."""
 
 import asyncio
-import base64
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 
@@ -11,18 +10,15 @@ from msgspec.structs import replace
 from pulumi_resource_kube.apply.refusals import explaining
 from pulumi_resource_kube.apply.write import REPLICAS
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.errors import ApiError, ClusterError, Conflict, Invalid
-from pulumi_resource_kube.diffing.compare import edits
-from pulumi_resource_kube.diffing.merge import merge_patch, three_way
-from pulumi_resource_kube.diffing.projection import project
+from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, Forbidden, Invalid
+from pulumi_resource_kube.diffing.defaults import with_defaults
+from pulumi_resource_kube.diffing.merge import merge_patch, three_way, with_merge_patch
+from pulumi_resource_kube.drift.edits import edited_fields
 from pulumi_resource_kube.helm.hooks import HOOK, RESOURCE_POLICY, is_kept, is_test
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.paths import Path, format_path
-from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref, with_metadata
+from pulumi_resource_kube.model.refs import GroupKind, Ref, with_metadata
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
-from pulumi_resource_kube.ownership.entries import authors_at, entries_of
-from pulumi_resource_kube.ownership.managers import speaks_for_a_person
 from pulumi_resource_kube.preview.changes import ObjectChange, Verb, effect_on_pods, hook_changes, value_changes
 from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.procedures.advice import (
@@ -31,23 +27,14 @@ from pulumi_resource_kube.procedures.advice import (
     warn_of_what_holds_helm_up,
 )
 from pulumi_resource_kube.releases.client import Hook
+from pulumi_resource_kube.releases.contents import MANAGER, WRITERS, content_of, declared_by
 from pulumi_resource_kube.releases.disclosure import Disclosure, as_far_as_declared
+from pulumi_resource_kube.releases.strict_drift import Removal
 from pulumi_resource_kube.run.data_guard import DataGuard
 from pulumi_resource_kube.schema.builtin import is_builtin
-from pulumi_resource_kube.schema.conforming import without_unset
 from pulumi_resource_kube.schema.mistakes import misspelt_fields
 
-_MANAGER = "helm"
-_MOST_PATHS = 4
-_SERVER_METADATA = ("managedFields", "generation", "resourceVersion", "creationTimestamp")
-
 _Key = tuple[GroupKind, str]
-
-
-class Drift(Struct, frozen=True):
-    description: str
-    # Helm patches a custom resource only where the chart has changed, so an upgrade leaves other edits in it.
-    is_undone_by_upgrade: bool
 
 
 class _Outcome(Struct, frozen=True):
@@ -122,16 +109,20 @@ class ReleaseObjects(Struct, frozen=True):
         *,
         by_put: bool,
         is_redefined: Callable[[GroupKind], bool],
+        removals: Sequence[Removal] = (),
     ) -> list[ObjectChange]:
         """Of each object that Helm would touch. The server validates each write, and a refusal is raised."""
         before = self._by_key(old)
         after = self._by_key(new)
+        removal_of = {self.key(each.new): each for each in removals}
 
         async def change(key: _Key) -> ObjectChange | None:
             earlier = before.get(key)
             manifest = after[key]
             marked = disclosure.new(manifest)
-            outcome = await self._outcome(earlier, manifest, marked, by_put=by_put, is_redefined=is_redefined(key[0]))
+            outcome = await self._outcome(
+                earlier, manifest, marked, removal_of.get(key), by_put=by_put, is_redefined=is_redefined(key[0])
+            )
             if outcome is None:
                 return ObjectChange("create", manifest.ref)
             verb: Verb = "update" if earlier else "adopt"
@@ -169,12 +160,13 @@ class ReleaseObjects(Struct, frozen=True):
         """The same at every API version."""
         return manifest.kind.group_kind, manifest.placed(self.namespace).ref.id
 
+    def placed(self, manifests: Iterable[Manifest]) -> list[Manifest]:
+        """Each object once, in its namespace."""
+        return list(self._by_key(manifests).values())
+
     def absent_from(self, these: Sequence[Manifest], others: Sequence[Manifest]) -> list[Manifest]:
         keys = self._by_key(others)
         return [each for each in these if self.key(each) not in keys]
-
-    async def drift(self, objects: Sequence[Manifest]) -> list[Drift]:
-        return list(filter(None, await asyncio.gather(*map(self._drift, self._by_key(objects).values()))))
 
     @property
     def _id(self) -> str:
@@ -200,41 +192,61 @@ class ReleaseObjects(Struct, frozen=True):
         return [live for live in found if live]
 
     async def _outcome(
-        self, old: Manifest | None, new: Manifest, marked: Object, *, by_put: bool = False, is_redefined: bool = False
+        self,
+        old: Manifest | None,
+        new: Manifest,
+        marked: Object,
+        removal: Removal | None = None,
+        *,
+        by_put: bool = False,
+        is_redefined: bool = False,
     ) -> _Outcome | None:
         """None for a new object. Where the server cannot say, the manifests do."""
         if is_redefined:
             self._say_unchecked("this run changes their CustomResourceDefinition")
         else:
             async with self._judging(new, marked) as api:
-                return await self._dry_run(api, old, new, by_put)
+                return await self._dry_run(api, old, new, removal, by_put)
         if old:
-            return _Outcome(_declared(old), _declared(new))
+            return _Outcome(declared_by(old), declared_by(new))
         with contextlib.suppress(ClusterError):
             if live := await self.api.find(new.ref):
-                return _Outcome(_content(live), _content(three_way({}, _declared(new), live, new.shape)))
+                return _Outcome(content_of(live), content_of(three_way({}, declared_by(new), live, new.shape)))
         return None
 
-    async def _dry_run(self, api: Api, old: Manifest | None, new: Manifest, by_put: bool) -> _Outcome | None:
+    async def _dry_run(
+        self, api: Api, old: Manifest | None, new: Manifest, removal: Removal | None, by_put: bool
+    ) -> _Outcome | None:
         live = await api.find(new.ref)
         if live is None:
-            await api.create(_content(new.body), manager=_MANAGER, dry_run=True)
+            await api.create(content_of(new.body), manager=MANAGER, dry_run=True)
             await warn_of_what_helm_inherits(api, new.body)
             return None
-        before = _declared(old or new)
-        after = _declared(new)
+        before = declared_by(old or new)
+        after = declared_by(new)
         self._warn_of_lost_count(before, after, live)
         # Helm patches a custom resource that it has already by what differs between the two manifests.
         if is_builtin(new.kind) or old is None:
-            after = three_way(before, after, live, new.shape)
+            after = three_way(before, after, removal.applied_to(live, live) if removal else live, new.shape)
+            before = live
+        elif removal:
+            after = removal.applied_to(with_merge_patch(live, merge_patch(before, after)), live)
             before = live
         await warn_of_what_holds_helm_up(api, live, after)
         try:
             if by_put:
-                body = with_metadata(_content(new.body), resourceVersion=live["metadata"]["resourceVersion"])
+                body = with_metadata(content_of(new.body), resourceVersion=live["metadata"]["resourceVersion"])
                 with contextlib.suppress(Conflict):
-                    await api.replace(body, manager=_MANAGER, dry_run=True)
+                    await api.replace(body, manager=MANAGER, dry_run=True)
             return await _patched(api, live, merge_patch(before, after))
+        except Forbidden as error:
+            cause = obstacle(error)
+            # The manifests alone would show no sign of drift.
+            has_drifted = removal or (before is live and edited_fields(live, declared_by(new), new.shape, WRITERS))
+            if not (cause and has_drifted):
+                raise
+            self._say_unchecked(cause)
+            return _outcome_of(live, with_defaults(after, new.shape, new.rules))
         except Invalid as error:
             if advice := advice_for_helm(live, after, new.shape):
                 raise KubeError(f"the server would refuse {new.ref}: {error}\n{advice}") from None
@@ -253,7 +265,7 @@ class ReleaseObjects(Struct, frozen=True):
         # A name that is taken is the last thing that the server checks, and Helm may delete its holder first.
         async with self._judging(hook, marked) as api:
             with contextlib.suppress(Conflict):
-                await api.create(_content(hook.body), manager=_MANAGER, dry_run=True)
+                await api.create(content_of(hook.body), manager=MANAGER, dry_run=True)
 
     @contextlib.asynccontextmanager
     async def _judging(self, manifest: Manifest, marked: Object) -> AsyncIterator[Api]:
@@ -271,38 +283,6 @@ class ReleaseObjects(Struct, frozen=True):
 
     def _say_unchecked(self, cause: str) -> None:
         self.api.operation.report.warn_once(f"the server did not check some objects of a Helm release: {cause}.")
-
-    async def _drift(self, manifest: Manifest) -> Drift | None:
-        try:
-            live = await self.api.find_at_any_version(manifest.ref)
-            if live is None:
-                may_be_absent = manifest.rules.runs_to_completion or "name" not in manifest.body["metadata"]
-                return None if may_be_absent else Drift(f"{manifest.ref} was deleted", True)
-            if Kind.of(live) != manifest.kind:
-                return None  # The chart's API version is retired, and fields do not compare across versions.
-            paths = await self._drifted_fields(manifest, live)
-        except ApiError as error:
-            cause = obstacle(error)
-            self.api.operation.report.warn(f"{manifest.ref} could not be checked for drift: {cause or error}")
-            return None
-        entries = entries_of(live)
-        # What a controller sets, such as an autoscaler's count, is its own: to undo it is a fight without an end.
-        by_path = {path: authors_at(path, entries, live) for path in paths}
-        authors = {entry.author for entry in entries if speaks_for_a_person(entry)}
-        drifted = [path for path, by in by_path.items() if not by or authors & set(by)]
-        if not drifted:
-            return None
-        return Drift(f"{manifest.ref} differs from the chart in {_listed(drifted)}", is_builtin(manifest.kind))
-
-    async def _drifted_fields(self, manifest: Manifest, live: Object) -> list[Path]:
-        """A dry run tells a change from what the server or a webhook makes of the chart's own value."""
-        declared = _declared(manifest)
-        found = project(declared, live, live, None, manifest.shape)
-        if not (found.changed or found.removed):
-            return []
-        api = Api(self.api.cluster, self.api.operation, field_validation="Ignore")
-        outcome = await _patched(api, live, merge_patch(live, three_way(declared, declared, live, manifest.shape)))
-        return [edit.path for edit in edits(outcome.before, outcome.after, manifest.shape)]
 
 
 def _how_to_keep(doomed: Sequence[Object]) -> str:
@@ -329,28 +309,11 @@ def _deleted_hooks(hooks: Iterable[Hook]) -> list[Manifest]:
 
 
 async def _patched(api: Api, live: Object, patch: Object) -> _Outcome:
-    patched = await api.merge_patch(Ref.of(live), patch, manager=_MANAGER, dry_run=True) if patch else live
+    patched = await api.merge_patch(Ref.of(live), patch, manager=MANAGER, dry_run=True) if patch else live
+    return _outcome_of(live, patched)
+
+
+def _outcome_of(live: Object, patched: Object) -> _Outcome:
     # The same on both sides, where it only tells how many pods there are.
     status = {"status": live["status"]} if "status" in live else {}
-    return _Outcome(_content(live) | status, _content(patched) | status)
-
-
-def _declared(manifest: Manifest) -> Object:
-    """The manifest as the server would store it, but for defaults."""
-    body = _content(without_unset(manifest.body, manifest.shape))
-    for text_field, encoded_field in manifest.rules.encoded_into.items():
-        with contextlib.suppress(AttributeError, TypeError):  # The server names what is not a map of text.
-            encoded = {key: base64.b64encode(text.encode()).decode() for key, text in body.get(text_field, {}).items()}
-            body[encoded_field] = body.get(encoded_field, {}) | encoded
-            body.pop(text_field, None)
-    return body
-
-
-def _content(obj: Object) -> Object:
-    metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_METADATA}
-    return {key: value for key, value in obj.items() if key != "status"} | {"metadata": metadata}
-
-
-def _listed(paths: Sequence[Path]) -> str:
-    listed = ", ".join(map(format_path, paths[:_MOST_PATHS]))
-    return f"{listed}, ..." if len(paths) > _MOST_PATHS else listed
+    return _Outcome(content_of(live) | status, content_of(patched) | status)

@@ -152,7 +152,9 @@ class ReleasePreview:
         by_put = rollout.action == "upgrade" and rollout.inputs.flag("forceUpdate")
         objects = steps.objects
         is_redefined = self._run.is_redefining
-        changes = await objects.changes(plan.old, plan.new, disclosure, by_put=by_put, is_redefined=is_redefined)
+        changes = await objects.changes(
+            plan.old, plan.new, disclosure, by_put=by_put, is_redefined=is_redefined, removals=plan.removals
+        )
         changes += await objects.hook_changes(base.hooks if base else [], all_hooks, plan.hooks, disclosure)
         listing = summary(f"helm {rollout.action} of {steps.release.id}", with_draws(changes, disclosure.drawn))
         self._report.info(disclosure.secrecy.redact(listing))

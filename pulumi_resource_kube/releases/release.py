@@ -48,7 +48,7 @@ from pulumi_resource_kube.releases.inputs import (
 from pulumi_resource_kube.releases.rendering import offline_renderer
 from pulumi_resource_kube.resources.files import RenderedFile
 from pulumi_resource_kube.resources.resource import Resource
-from pulumi_resource_kube.run.state import PREDECESSOR_INPUTS_KEY, private_memo
+from pulumi_resource_kube.run.state import PREDECESSOR_INPUTS_KEY, AddedByHand, private_memo, remembered_additions
 
 UNKNOWN_OUTPUTS = {"status": UNKNOWN, "resourceNames": UNKNOWN}
 
@@ -86,11 +86,13 @@ class Release(Resource):
         is_deployed = dig(reveal(request.old_outputs), "status", "status") == "deployed"
         is_unready = bool(private_memo(request.old_outputs).get("unready"))
         unfinished = not is_deployed or is_unready or self.settings.always_render
+        is_edited = private_memo(request.old_outputs).get("drifted") and DRIFT[0] not in request.ignore_changes
+        is_added_to = any(self.settings.is_strict_about_drift(each.is_strict) for each in added_by_hand(request))
         return release_difference(
             deployed_inputs(request, self.record.chart_name),
             request.inputs,
             unfinished=unfinished,
-            drifted=bool(private_memo(request.old_outputs).get("drifted")) and DRIFT[0] not in request.ignore_changes,
+            drifted=is_edited or is_added_to,
             every_input=self.settings.release_inputs_per_operation,
         )
 
@@ -143,6 +145,11 @@ class Release(Resource):
                 return {"version": identity.version, "checksum": PUBLISHED}
             stored = str(reveal(old.get("checksum")) or "").removeprefix("sha256:")
             return {"version": identity.version, "checksum": f"sha256:{files.checksum(stored)}"}
+
+
+def added_by_hand(request: ChangeRequest) -> list[AddedByHand]:
+    """What the last refresh found, unless the program ignores drift."""
+    return [] if DRIFT[0] in request.ignore_changes else remembered_additions(request.old_outputs)
 
 
 class RenderedRelease(Release, RenderedFile):

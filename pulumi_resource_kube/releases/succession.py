@@ -4,6 +4,7 @@ Helm would treat it as an install, and draw every password again. So Helm is giv
 with the random values that the objects have, or, if the output has changed in other ways, as an upgrade.
 """
 
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from pulumi_resource_kube.helm.rendering import FIRST_REVISION, Renderer
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.programs import ProgramFailed
 from pulumi_resource_kube.releases.client import HelmRevision, ReleaseClient, Rollout
+from pulumi_resource_kube.releases.drift import differs
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.rendering import live_renderer
 
@@ -73,7 +75,7 @@ async def _as_running(renderer: Renderer, objects: ReleaseObjects, revision: int
     except ProgramFailed:
         return None
     kept = await with_live_draws(objects.api, objects_among(rendered), sample, objects.namespace)
-    if kept is None or await objects.drift(kept):
+    if kept is None or any(await asyncio.gather(*(differs(objects.api, each) for each in objects.placed(kept)))):
         return None
     hooks = hooks_among(rendered)
     return kept + for_install(with_draws_of(kept, hooks, sample) or hooks, runs_upgrade_hooks=False)

@@ -114,9 +114,14 @@ class ReleaseWaits:
             for observer in observers:
                 observer.cancel()
 
-    async def unready_objects(self, objects: Sequence[Manifest], failure: KubeError | None) -> list[Unready]:
-        """Once Helm has ended. After its failure this takes one look, and after its success it waits."""
-        return await (self._behind(failure, objects) if failure else self._despite_success(objects))
+    async def unready_objects(
+        self, objects: Sequence[Manifest], failure: KubeError | None, rewritten: Sequence[Manifest] = ()
+    ) -> list[Unready]:
+        """Once Helm has ended. After its failure this takes one look, and after its success it waits.
+
+        We have changed those that are `rewritten` since Helm waited for them.
+        """
+        return await (self._behind(failure, objects) if failure else self._despite_success(objects, rewritten))
 
     async def _behind(self, failure: KubeError, objects: Sequence[Manifest]) -> list[Unready]:
         if not ended_a_wait(failure):
@@ -128,12 +133,13 @@ class ReleaseWaits:
         found = await self._look_at([each for each in awaited if not each.rules.fronts_pods])
         return found or await self._look_at([each for each in awaited if each.rules.fronts_pods])
 
-    async def _despite_success(self, objects: Sequence[Manifest]) -> list[Unready]:
+    async def _despite_success(self, objects: Sequence[Manifest], rewritten: Sequence[Manifest]) -> list[Unready]:
         """Helm knows nothing of `waitRules`, and accepts some workloads too soon."""
         if not waits_for_objects(self._inputs):
             return []
         rules = self._context.settings.wait_rules
         doubtful = [each for each in self._placed(objects) if each.kind.group_kind in rules or is_accepted_early(each)]
+        doubtful += [each for each in self._helm_awaits(rewritten) if each not in doubtful]
         return list(filter(None, await asyncio.gather(*map(self._await, doubtful))))
 
     async def _await(self, manifest: Manifest) -> Unready | None:

@@ -21,6 +21,7 @@ from pulumi_resource_kube.model.paths import Pattern
 from pulumi_resource_kube.model.refs import GroupKind, Ref, known_ref
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.ownership.fieldset import FieldPath, without_fields
 from pulumi_resource_kube.ownership.lineage import is_same_object
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.run.command import is_destroy
@@ -108,6 +109,7 @@ class DataGuard(Struct, frozen=True):
                 write.stored,
                 must_see=not write.dry_run,
                 takes_procedures=isinstance(write, Update),
+                unwanted=write.unwanted,
             )
         else:
             await self.check_update(write.desired, must_see=not write.dry_run)
@@ -121,6 +123,7 @@ class DataGuard(Struct, frozen=True):
         *,
         must_see: bool = False,
         takes_procedures: bool = False,
+        unwanted: Sequence[FieldPath] = (),
     ) -> None:
         """Refuse a write that destroys data in place, if its object exists. `previous` is what was declared before."""
         target = stored or desired
@@ -136,7 +139,8 @@ class DataGuard(Struct, frozen=True):
             return  # A preview says that it could not check.
         if live is not None:
             shape = self.api.cluster.known_shape(ref.kind)
-            after = three_way(previous or {}, keeping_live(desired, live, ignored, shape), live, shape)
+            kept = without_fields(live, unwanted)
+            after = three_way(previous or {}, keeping_live(desired, live, ignored, shape), kept, shape)
             await self.check_rewrite(Rewrite(live, after, previous or {}), desired, takes_procedures=takes_procedures)
 
     async def check_rewrite(self, rewrite: Rewrite, desired: Object, *, takes_procedures: bool = False) -> None:

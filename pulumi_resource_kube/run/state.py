@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any, Self
 
-from msgspec import Struct, convert, to_builtins
+from msgspec import Struct, convert, json, to_builtins
 
 from pulumi_resource_kube.cluster.identity import ClusterIdentity
 from pulumi_resource_kube.kinds.catalog import rules_for, rules_of
@@ -173,6 +173,27 @@ def remembering(outputs: Object, **changes: Any) -> Object:
     """The outputs with these keys of their memo set. An empty value removes its key."""
     memo = {"format": _FORMAT} | private_memo(outputs) | changes
     return outputs | {PRIVATE_KEY: {key: value for key, value in memo.items() if value}}
+
+
+class AddedByHand(Struct, frozen=True, omit_defaults=True):
+    """What a refresh found in one object that `strictDrift` would remove, be it set or not."""
+
+    fields: tuple[FieldPath, ...]
+    # For an object of a Release: which one it is, and what its annotation says.
+    subject: str = ""
+    is_strict: bool | None = None
+
+
+def remembered_additions(outputs: Object) -> list[AddedByHand]:
+    return json.decode(reveal(private_memo(outputs).get("added", "[]")), type=list[AddedByHand])
+
+
+def with_additions(outputs: Object, added: Sequence[AddedByHand]) -> Object:
+    """They are stored as a secret, since a path may have a secret key in it."""
+    found = [each for each in added if each.fields]
+    if not (found or "added" in private_memo(outputs)):
+        return outputs
+    return remembering(outputs, added=Secret(json.encode(found).decode()) if found else None)
 
 
 def remembered_cluster(outputs: Object) -> ClusterIdentity | None:

@@ -1,0 +1,1 @@
+"""What has been done to an object behind the program's back, told from its field managers. Pure."""

@@ -1,0 +1,172 @@
+"""What people have put in an object beside the declared fields, and how much of that `strictDrift` may remove.
+
+The server credits a write with what its client sent and with the defaults that came with that. What a mutating webhook
+adds afterwards is credited to nobody. So only what is credited to people alone is ever removed.
+"""
+
+import contextlib
+import copy
+import json
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from pulumi_resource_kube.diffing.compare import is_absent, partners
+from pulumi_resource_kube.diffing.defaults import allocations, bookkeeping, needless_fields, stale_defaults
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.model.annotations import PREFIX
+from pulumi_resource_kube.model.paths import Path, children, covers, value_at
+from pulumi_resource_kube.model.values import MISSING, Object, dig, maps_in, member
+from pulumi_resource_kube.ownership.entries import Entry, entries_of
+from pulumi_resource_kube.ownership.fieldset import FieldPath, field_path, graft, locate, with_parents
+from pulumi_resource_kube.ownership.ledger import Ledger
+from pulumi_resource_kube.ownership.managers import is_a_person, may_be_a_person
+from pulumi_resource_kube.schema.shape import Shape
+
+# They tell a tool what to do with the object, such as to keep it.
+_INSTRUCTIONS = (PREFIX, "helm.sh/", "meta.helm.sh/")
+# With no count, a workload falls to one pod.
+_COUNT = ("spec", "replicas")
+
+
+class Addition(Struct, frozen=True):
+    """A value, a key of a map or an item of a list. `path` points into the live object."""
+
+    path: Path
+    field: FieldPath
+    authors: Sequence[Entry]
+    is_removable: bool
+
+
+def has_additions_to_look_for(live: Object, ours: Container[str]) -> bool:
+    """Cheap, and false of most objects."""
+    headers = (Entry.parse(raw | {"fieldsV1": None}) for raw in maps_in(dig(live, "metadata", "managedFields")))
+    return any(may_be_a_person(entry) and entry.manager not in ours for entry in headers)
+
+
+def additions(live: Object, declared: Object, shape: Shape, ours: Container[str] = ()) -> list[Addition]:
+    """`ours` are the managers that write for the program."""
+    return list(_Survey(live, ours).additions(declared, shape))
+
+
+def removable(found: Iterable[Addition]) -> tuple[FieldPath, ...]:
+    return tuple(addition.field for addition in found if addition.is_removable)
+
+
+def removal(
+    unwanted: Collection[FieldPath], live: Object, declared: Object, shape: Shape, ours: Container[str] = ()
+) -> tuple[FieldPath, ...]:
+    """The fields to take out: those that are still removable, and what was there only to hold them."""
+    survey = _Survey(live, ours)
+    found = survey.additions(declared, shape)
+    going = {addition.path for addition in found if addition.is_removable and addition.field in unwanted}
+    if not going:
+        return ()
+    for holder in sorted(survey.holders, key=len, reverse=True):
+        members = {(*holder, step) for step, _ in children(value_at(live, holder))}
+        if members & going and members <= going | survey.defaults:
+            going.add(holder)
+    outdated = [field_path(*path) for path in stale_defaults(declared, live, live)]
+    return (*(survey.fields[path] for path in going), *outdated)
+
+
+def places_beside(declared: Object, fields: Iterable[FieldPath]) -> dict[FieldPath, Path]:
+    """Where each field would be in the program, behind its own items. It omits those that are or may be declared."""
+    given = _without_nulls(declared)
+    extended = copy.deepcopy(given)
+    places = {}
+    for field in fields:
+        if locate(field, given):
+            continue
+        # The program may have an unknown on the way, or a value of another type.
+        with contextlib.suppress(AttributeError, TypeError):
+            graft(extended, field, {} if field[-1].startswith("f:") else json.loads(field[-1][2:]))
+            places[field] = locate(field, extended) or ()
+    return places
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+
+
+class _Survey:
+    def __init__(self, live: Object, ours: Container[str]) -> None:
+        self._live = live
+        self._rules = rules_of(live)
+        self._bookkeeping = list(bookkeeping(live))
+        self._spared = list(_spared(live))
+        entries = entries_of(live)
+        ledger = Ledger.of(entries)
+        outsiders = (entry for entry in entries if entry.manager not in ours and not ledger.patch_of(entry))
+        self._suspects = list(filter(may_be_a_person, outsiders))
+        self._people = [entry for entry in self._suspects if is_a_person(entry)]
+        # By place in the object: who owns it or anything in it, who owns the place itself, and its field path.
+        self._within: dict[Path, list[Entry]] = {}
+        self._owners: dict[Path, list[Entry]] = {}
+        self.fields: dict[Path, FieldPath] = {}
+        for entry in entries:
+            self._place(entry)
+        # `additions` fills these: the undeclared maps and lists that only people have a part in, and the defaults.
+        self.holders: list[Path] = []
+        self.defaults: set[Path] = set()
+
+    def additions(self, declared: Object, shape: Shape) -> Iterator[Addition]:
+        return self._in(self._live, declared, shape, (), is_anothers=False)
+
+    def _place(self, entry: Entry) -> None:
+        for field in with_parents(entry.fields):
+            path = locate(field, self._live)
+            if path is None:
+                continue
+            self.fields[path] = field
+            self._within.setdefault(path, []).append(entry)
+            if field in entry.fields:
+                self._owners.setdefault(path, []).append(entry)
+
+    def _in(self, live: Any, declared: Any, shape: Shape, path: Path, *, is_anothers: bool) -> Iterator[Addition]:
+        """With `is_anothers`, this is inside a list item that neither the program nor a person has made."""
+        defaults = needless_fields(live, shape, self._rules) if isinstance(live, dict) else set()
+        self.defaults |= {(*path, key) for key in defaults}
+        counterparts = partners(live, declared, shape) if isinstance(live, list) else list(live)
+        for (step, value), counterpart in zip(children(live), counterparts, strict=True):
+            at = (*path, step)
+            if not self._authors(at) or any(covers(top, at) for top in self._bookkeeping):
+                continue
+            wanted = member(declared, counterpart)
+            if wanted is MISSING or wanted is None:
+                if step not in defaults and not is_absent(value, shape.child(step)):
+                    yield from self._undeclared(value, shape.child(step), at, is_anothers=is_anothers)
+            elif self._is_divisible(value, shape.child(step), at):
+                yield from self._in(value, wanted, shape.child(step), at, is_anothers=is_anothers)
+
+    def _undeclared(self, value: Any, shape: Shape, path: Path, *, is_anothers: bool) -> Iterator[Addition]:
+        is_item = isinstance(path[-1], int)
+        is_their_item = is_item and any(owner in self._suspects for owner in self._owners.get(path, ()))
+        is_peoples = not is_anothers and all(owner in self._people for owner in self._within[path])
+        if is_their_item or not self._is_divisible(value, shape, path):
+            is_spared = any(covers(top, path) for top in self._spared)
+            yield Addition(path, self.fields[path], self._authors(path), is_peoples and not is_spared)
+            return
+        if is_peoples and not is_item:
+            self.holders.append(path)
+        yield from self._in(value, MISSING, shape, path, is_anothers=is_anothers or is_item)
+
+    def _authors(self, path: Path) -> list[Entry]:
+        return [entry for entry in self._within.get(path, ()) if entry in self._suspects]
+
+    def _is_divisible(self, value: Any, shape: Shape, path: Path) -> bool:
+        """Whether its parts have owners of their own. A list whose keys we do not know cannot be paired."""
+        if isinstance(value, list) and shape.list_type == "atomic":
+            return False
+        return any((*path, step) in self._within for step, _ in children(value))
+
+
+def _spared(live: Object) -> Iterator[Path]:
+    """What stays whoever set it. Among the allocations are finalizers, and the stamp of `kubectl rollout restart`."""
+    yield _COUNT
+    yield from allocations(live)
+    annotations = dig(live, "metadata", "annotations", default={})
+    yield from (("metadata", "annotations", name) for name in annotations if name.startswith(_INSTRUCTIONS))
