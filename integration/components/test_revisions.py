@@ -109,15 +109,18 @@ def test_a_chart_that_remembers_nothing_is_taken_over_as_it_is(stack, cluster, t
 
 
 @one_helm
-def test_an_unchanged_chart_is_rendered_only_for_what_lookup_finds(helm, make_stack, tmp_path):
+def test_an_unchanged_chart_is_rendered_only_for_what_lookup_finds(helm, make_stack, cluster, tmp_path):
     charts = {name: write_chart(tmp_path / name, each) for name, each in {"draws": DRAWS, "owns": OWNS}.items()}
     stack = make_stack()
     stack.env["PATH"] = f"{helm.folder}{os.pathsep}{stack.env['PATH']}"
     stack.up(lambda: declare_charts(charts, {"user": "ann"}))
     earlier = helm.command_lines
     assert not stack.preview().changes
+    assert "template" not in helm.command_lines.removeprefix(earlier).split()
+    cluster.patch(OWNED, {"metadata": {"labels": {"seen": "yes"}}})
+    assert not stack.preview().changes
     lines = [each for each in helm.command_lines.removeprefix(earlier).splitlines() if each.startswith("template")]
-    assert [line.split()[-1] for line in lines] == [charts["owns"]]
+    assert [line.split()[-2] for line in lines] == ["owns"]
 
 
 def test_a_change_is_seen_wherever_it_comes_from(stack, cluster, tmp_path):

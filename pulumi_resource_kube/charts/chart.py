@@ -1,7 +1,6 @@
 """Chart: the objects that `helm template` renders, each a resource of its own, with its hooks before and after them."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -14,11 +13,13 @@ from pulumi_resource_kube.charts.secret_fields import SecretFields
 from pulumi_resource_kube.charts.sharing import belongs_to_others, credit_to_release, join_holders, mark_as_released
 from pulumi_resource_kube.charts.stages import Stages, needs_stages, runs_hooks, sort_out, unknown_where_drawn
 from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.components.children import Mark, Plan, hold, plan_children, register_children, without_twins
 from pulumi_resource_kube.components.context import ComponentContext
 from pulumi_resource_kube.components.losses import refuse_losses
 from pulumi_resource_kube.helm.hooks import is_kept
 from pulumi_resource_kube.helm.program import helm_program
+from pulumi_resource_kube.helm.rendering import capabilities
 from pulumi_resource_kube.helm.secrets import redacted, redacting
 from pulumi_resource_kube.helm.sources import SOURCE_INPUTS, VALUE_INPUTS, merged_values
 from pulumi_resource_kube.helm.templating import is_in_crds_folder
@@ -26,6 +27,7 @@ from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.manifests.programs import ProgramFailed
 from pulumi_resource_kube.model.refs import Ref
+from pulumi_resource_kube.model.tasks import meanwhile
 from pulumi_resource_kube.model.values import UNKNOWN, Object, has_secret, reveal
 from pulumi_resource_kube.model.verbs import PRIVATE_KEY, Registered
 
@@ -35,17 +37,26 @@ CHART_INPUTS = (*SOURCE_INPUTS, *VALUE_INPUTS, "name", "plainHttp", "skipCrds", 
 async def chart(context: ComponentContext) -> list[Registered] | None:
     context.inputs.refuse_secret_names()
     values = await merged_values(context.inputs, context.warn)
-    await context.ask_cluster(partial(_verify_cluster, context), decides_objects=True)
-    async with helm_program(context.settings, context.operation) as helm:
-        renderer = await ChartRenderer.open(context, helm, values)
+    snapshot = Snapshot(context.cluster)
+    async with (
+        meanwhile(_survey(context, snapshot)) as served,
+        helm_program(context.settings, context.operation) as helm,
+    ):
+        renderer = await ChartRenderer.open(context, helm, values, snapshot, served)
         async with redacting(renderer):
             return await _ChartRun(context, renderer).run()
 
 
-async def _verify_cluster(context: ComponentContext, api: Api) -> None:
-    """What a chart renders depends on the cluster, and so does what it remembers."""
+async def _survey(context: ComponentContext, snapshot: Snapshot) -> Sequence[str]:
+    """The cluster's capabilities, if it is the right one. What a chart renders and remembers depends on that."""
     children = [child.outputs for child in context.deployed.children] if context.deployed else []
-    await context.run.cluster_guard.verify_component(api, children, is_dry_run=context.request.preview)
+
+    async def ask(api: Api) -> list[str]:
+        async with meanwhile(capabilities(snapshot, api.operation)) as served:
+            await context.run.cluster_guard.verify_component(api, children, is_dry_run=context.request.preview)
+            return await served
+
+    return await context.ask_cluster(ask, decides_objects=True) or ()
 
 
 class _ChartRun(Struct):
@@ -171,8 +182,9 @@ class _ChartRun(Struct):
         self.renderer = self.renderer.serving(crds)
         if not self.context.request.preview:
             await register_children(await self._plan(crds, lambda crd: crd.body), self.context)
+            self.renderer = self.renderer.restarted()
         elif self.renderer.mentions("APIVersions"):
-            # A connected Helm believes only the cluster.
+            # A Helm that reads the cluster believes only that.
             self.renderer = replace(self.renderer, is_live=False)
             if self.renderer.mentions("lookup"):
                 self.preview_gaps.append("it is rendered without `lookup` until its CRDs exist")

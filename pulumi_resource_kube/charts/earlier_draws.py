@@ -76,7 +76,7 @@ async def begun(
     while not all(could_be_drawn(each.body, _bodies_of(each.ref, renderings)) for each in objects):
         if len(renderings) == _MOST_RENDERINGS:
             return None
-        renderings.append(await renderer.render(number))
+        renderings.append(await renderer.drawing_again().render(number))
     return list(map(with_blank_entries, [*objects, *hooks_among(sample.first)]))
 
 

@@ -48,6 +48,14 @@ class Output(Opaque, frozen=True):
         return base64.b64encode(zlib.compress(json.dumps(fields).encode())).decode()
 
 
+class Surroundings(Struct, frozen=True):
+    """What a rendering depended on, besides the chart, its values and the cluster's capabilities."""
+
+    helm_version: str
+    # A digest of each thing that `lookup` read, by its path in the API.
+    lookups: dict[str, str]
+
+
 class Memory(Struct, frozen=True, kw_only=True):
     """One secret among the component's outputs, written when a run has deployed all of it."""
 
@@ -67,6 +75,8 @@ class Memory(Struct, frozen=True, kw_only=True):
     # What the first stage of hooks calls the installation that it began.
     installation: str | None = None
     secret_fields: SecretFields | None = None
+    # In these the chart renders as the output's sample has it. State from an earlier release has none.
+    surroundings: Surroundings | None = None
 
     @classmethod
     def load(cls, outputs: Object) -> "Memory | None":

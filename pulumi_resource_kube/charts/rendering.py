@@ -1,11 +1,12 @@
 """A Chart's renderer: its inputs, their digest, and the kinds that its own CRDs add."""
 
 import contextlib
-from collections.abc import Collection, Iterable
+from collections.abc import Awaitable, Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from pulumi_resource_kube.charts.memory import Digests
+from pulumi_resource_kube.charts.memory import Digests, Surroundings
+from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.components.context import ComponentContext
 from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.program import Helm
@@ -14,7 +15,6 @@ from pulumi_resource_kube.helm.rendering import (
     REVISION_WORDS,
     PostRenderer,
     Renderer,
-    capabilities,
     served_flags,
 )
 from pulumi_resource_kube.helm.sources import ChartSource, fetch_chart
@@ -35,24 +35,28 @@ class ChartRenderer(Renderer, frozen=True, kw_only=True):
     version: int = 2
 
     @classmethod
-    async def open(cls, context: ComponentContext, helm: Helm, values: Object) -> "ChartRenderer":
+    async def open(
+        cls, context: ComponentContext, helm: Helm, values: Object, snapshot: Snapshot, served: Awaitable[Sequence[str]]
+    ) -> "ChartRenderer":
+        """`served` gives the snapshot's capabilities, or nothing without a cluster."""
         inputs = context.inputs
         post_renderer = _post_renderer(context)
         chart = await fetch_chart(ChartSource.of(inputs), helm)
+        files = await ChartFiles.read(chart, helm)
         template = Template(
             chart,
             inputs.text("name") or context.request.name,
             context.default_namespace,
             inputs.flag("skipCrds"),
             context.operation.report.warn_once,
-            await context.ask_cluster(capabilities, decides_objects=True) or (),
+            await served,
         )
         return cls(
             context=context,
             helm=helm,
-            cluster=context.cluster,
+            snapshot=snapshot,
             template=template,
-            files=await ChartFiles.read(chart, helm),
+            files=files,
             values=values,
             is_live=bool(template.capabilities),
             post_renderer=post_renderer,
@@ -80,8 +84,20 @@ class ChartRenderer(Renderer, frozen=True, kw_only=True):
         return dict(reveal(self.values)) | {"": [post_renderer, self.template.skip_crds]}
 
     def restarted(self) -> "ChartRenderer":
-        """With a new deadline, since the waits for the objects may have used up the first."""
-        return replace(self, helm=replace(self.helm, operation=self.helm.operation.restarted()))
+        """For after a write: with a new snapshot, and a new deadline, since waits may have used up the first."""
+        helm = replace(self.helm, operation=self.helm.operation.restarted())
+        return replace(self, helm=helm, snapshot=Snapshot(self.context.cluster))
+
+    async def surroundings(self) -> Surroundings:
+        """Of the renderings so far."""
+        return Surroundings(self.helm.version, await self.snapshot.digests(self.snapshot.read, self.helm.operation))
+
+    async def is_in(self, earlier: Surroundings) -> bool:
+        """It asks side by side for what `lookup` read then, which a rendering would ask for in turn."""
+        found = await self.context.ask_cluster(
+            lambda _: self.snapshot.digests(earlier.lookups, self.helm.operation), decides_objects=True
+        )
+        return earlier == Surroundings(self.helm.version, found or {})
 
     def as_first_version(self) -> "ChartRenderer | None":
         """It gave a post-renderer every hook, and did not see all that `tpl` reads. None if that changes nothing."""

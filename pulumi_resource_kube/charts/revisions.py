@@ -4,14 +4,14 @@ Helm makes a revision whenever it is asked to. A Chart makes one only when its o
 last one again, with what that drew at random and whatever it rendered before its own objects existed.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Sequence
 
 from msgspec.structs import replace
 
 from pulumi_resource_kube.charts import earlier_draws
 from pulumi_resource_kube.charts.decision import Earlier, History, Step, decide
 from pulumi_resource_kube.charts.installation import Installation, find_draft
-from pulumi_resource_kube.charts.memory import Digests, Draft, Memory, Output
+from pulumi_resource_kube.charts.memory import Digests, Draft, Memory, Output, Surroundings
 from pulumi_resource_kube.charts.rendering import ChartRenderer
 from pulumi_resource_kube.helm.digests import hash_json
 from pulumi_resource_kube.helm.draws import Sample
@@ -20,22 +20,26 @@ from pulumi_resource_kube.helm.rendering import FIRST_REVISION
 from pulumi_resource_kube.helm.templating import with_blank_entries
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.programs import ProgramFailed
+from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import Object, Opaque, reveal
 
 
 class Revision(Opaque, frozen=True):
     number: int
-    manifests: list[Manifest]
     digests: Digests
     inputs: str
     # None for an install.
     earlier: Installation | None
     step: Step
-    # With a sample that deploying cannot change. None if the chart must be rendered again after deployment, because it
-    # uses `lookup` or its own CRDs.
-    settled: Output | None = None
+    # With a sample of what the chart renders in these surroundings, which deploying it may change.
+    output: Output
+    surroundings: Surroundings
     # The two renderings of each manifest in which this run has drawn a value.
     drawn: Sequence[tuple[Manifest, Manifest]] = ()
+
+    @property
+    def manifests(self) -> list[Manifest]:
+        return self.output.manifests
 
     @property
     def memory(self) -> Memory | None:
@@ -73,40 +77,47 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     last = Output.unpack(memory.packed_output) if memory else None
     without_own = renderer.not_serving(memory.own_capabilities if memory else ())
     inputs = _inputs_of(without_own, counts)
-    if memory and last and memory.inputs == inputs and await _renders_as_before(renderer, memory.revision, last):
-        return Revision(memory.revision, last.manifests, memory.digests, inputs, earlier, Step.REPEAT, last)
+    unchanged = await _unchanged_surroundings(renderer, memory) if memory else None
+    if (
+        memory
+        and last
+        and memory.inputs == inputs
+        and (unchanged or await _renders_as(last, renderer, memory.revision))
+    ):
+        surroundings = unchanged or await renderer.surroundings()
+        return Revision(memory.revision, memory.digests, inputs, earlier, Step.REPEAT, last, surroundings)
 
-    install = upgrade = await without_own.sample_without_lookup(FIRST_REVISION)
+    sampling = [without_own.sample_without_lookup(FIRST_REVISION)]
     if counts and len(renderer.distinct_revisions) > 1:
-        upgrade = await _or_nothing(without_own.sample_without_lookup, FIRST_REVISION + 1)
+        sampling.append(_or_nothing(without_own.sample_without_lookup(FIRST_REVISION + 1)))
+    samples = await side_by_side(sampling)
+    install, upgrade = samples[0], samples[-1]
     files = renderer.sources
     sources = memory.digests.sources if memory and renderer.has_sources(memory.digests) else files
     is_random = install.is_random or upgrade.is_random
     digests = Digests(install.fingerprint, upgrade.fingerprint, sources, is_random, files, renderer.version)
 
-    samples: dict[int, Sample] = {}
-
     async def sample(revision: int) -> Sample:
-        if revision not in samples:
+        if not digests.is_random:
             first = await renderer.render(revision)
-            is_plain = not digests.is_random and Sample(first, first).fingerprint in (digests.install, digests.upgrade)
-            samples[revision] = Sample(first, first if is_plain else await renderer.render(revision, as_second=True))
-        return samples[revision]
+            if Sample(first, first).fingerprint in (digests.install, digests.upgrade):
+                return Sample(first, first)
+        return await renderer.sample(revision)
 
     history = History(is_installed=earlier is not None)
     if memory and last:
         is_current = digests.same_chart(memory.digests)
-        is_current = is_current and (await _or_nothing(sample, memory.revision)).fingerprint == last.fingerprint
+        is_current = is_current and (await _or_nothing(sample(memory.revision))).fingerprint == last.fingerprint
         history = replace(history, last=Earlier(memory.revision, is_current))
     deployed = earlier.deployed if earlier else renderer.context.deployed
     draft = find_draft(deployed, renderer.release) if deployed else None
     if draft:
-        is_current = digests.same_chart(draft.digests) and _fits(draft, await _or_nothing(sample, draft.revision))
+        is_current = digests.same_chart(draft.digests) and _fits(draft, await _or_nothing(sample(draft.revision)))
         history = replace(history, draft=Earlier(draft.revision, is_current))
 
     decision = decide(history, counts=counts)
     if last and decision.step is Step.REPEAT:
-        return Revision(decision.number, last.manifests, digests, inputs, earlier, decision.step, last)
+        return Revision(decision.number, digests, inputs, earlier, decision.step, last, await renderer.surroundings())
 
     rendered = await sample(decision.number)
     manifests = None
@@ -122,9 +133,9 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     if manifests is None:
         manifests = list(map(with_blank_entries, rendered.first))
         drawn = rendered.drawn
-    is_settled = not (renderer.mentions("lookup") or renderer.capabilities_added_by(manifests))
-    settled = Output(manifests, rendered.fingerprint, rendered.redrawn) if is_settled else None
-    return Revision(decision.number, manifests, digests, inputs, earlier, decision.step, settled, drawn)
+    output = Output(manifests, rendered.fingerprint, rendered.redrawn)
+    surroundings = await renderer.surroundings()
+    return Revision(decision.number, digests, inputs, earlier, decision.step, output, surroundings, drawn)
 
 
 def _fits(draft: Draft, sample: Sample) -> bool:
@@ -144,10 +155,14 @@ async def remember(
     has_hooks: bool,
 ) -> Memory:
     """Once the revision is deployed, so that `lookup` finds what the next run will."""
-    output = revision.settled
-    if not output:
-        now = await _or_nothing(renderer.sample, revision.number)
+    output = revision.output
+    surroundings = revision.surroundings
+    if revision.step is not Step.REPEAT and (
+        renderer.capabilities_added_by(revision.manifests) or not await renderer.is_in(surroundings)
+    ):
+        now = await _or_nothing(renderer.sample(revision.number))
         output = Output(revision.manifests, now.fingerprint, now.redrawn)
+        surroundings = await renderer.surroundings()
     without_own = renderer.not_serving(revision.memory.own_capabilities if revision.memory else ())
     return Memory(
         release=renderer.release,
@@ -161,6 +176,7 @@ async def remember(
         has_delete_hooks=has_hooks and any(events_of(each) & DELETE_EVENTS for each in revision.manifests),
         is_predecessors=revision.is_predecessors,
         installation=installation,
+        surroundings=surroundings,
     )
 
 
@@ -172,19 +188,32 @@ def _inputs_of(renderer: ChartRenderer, counts: bool) -> str:
     return hash_json(given)
 
 
-async def _renders_as_before(renderer: ChartRenderer, revision: int, last: Output) -> bool:
-    """For unchanged inputs, in at most one run of Helm. False only calls for a closer look."""
-    if not (renderer.mentions("lookup") or renderer.post_renderer):
-        return True
+async def _unchanged_surroundings(renderer: ChartRenderer, memory: Memory) -> Surroundings | None:
+    """Those of the last revision, if the same inputs must still give the same output, so that Helm need not run."""
+    surroundings = memory.surroundings
+    if not surroundings:
+        if renderer.mentions("lookup"):
+            return None
+        surroundings = Surroundings(renderer.helm.version, {})
+    is_unchanged = await renderer.is_in(surroundings)
+    # A template may renew what it finds once that is old, as with a certificate.
+    may_expire = surroundings.lookups and (
+        renderer.files.read_the_clock(reveal(renderer.values)) or renderer.mentions("ago ")
+    )
+    return surroundings if is_unchanged and not (may_expire or renderer.post_renderer) else None
+
+
+async def _renders_as(last: Output, renderer: ChartRenderer, revision: int) -> bool:
+    """In one run of Helm. False only calls for a closer look."""
     try:
         return Sample.beside(await renderer.render(revision), last.redrawn).fingerprint == last.fingerprint
     except ProgramFailed:
         return False
 
 
-async def _or_nothing(sample: Callable[[int], Awaitable[Sample]], revision: int) -> Sample:
+async def _or_nothing(sample: Awaitable[Sample]) -> Sample:
     """A chart may refuse to be upgraded, or installed over its own objects. That fails only a run that needs it."""
     try:
-        return await sample(revision)
+        return await sample
     except ProgramFailed:
         return Sample([], [])

@@ -37,7 +37,7 @@ Resources = dict[str, ApiResource]  # Of one group and version, by the name of t
 BROKEN_GROUP_SECONDS = 5.0
 
 # A server without aggregated discovery falls through to plain JSON, and lists its groups without their kinds.
-_AGGREGATED = ",".join(
+AGGREGATED = ",".join(
     [f"{JSON};g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")] + [JSON]
 )
 
@@ -180,7 +180,7 @@ class Discovery:
 
 async def _fetch_catalogue(call: Call, previous: Catalogue | None) -> Catalogue:
     try:
-        reply = await call(Request("GET", "/apis", accept=_AGGREGATED, etag=previous.etag if previous else None))
+        reply = await call(Request("GET", "/apis", accept=AGGREGATED, etag=previous.etag if previous else None))
     except NoSuchPath as error:
         raise ClusterError(f"no Kubernetes API answers there ({error}). Check `server` in the kubeconfig.") from None
     if previous and reply.code == 304:

@@ -64,6 +64,7 @@ class Reply(Struct, frozen=True):
     # The UID of the FlowSchema under which the server queued the request. Even a refusal has it.
     flow_schema: str | None = None
     date: str | None = None
+    content_type: str | None = None
 
     def document(self) -> Object:
         """The body as a Kubernetes object, or an empty one if it is anything else."""

@@ -241,6 +241,7 @@ async def _whole(response: aiohttp.ClientResponse, most_bytes: int | None = None
         headers.get("ETag"),
         headers.get("X-Kubernetes-PF-FlowSchema-UID"),
         headers.get("Date"),
+        headers.get("Content-Type"),
     )
 
 

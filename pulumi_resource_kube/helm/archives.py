@@ -4,7 +4,6 @@ import gzip
 import io
 import re
 import tarfile
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -28,7 +27,7 @@ _PACKED_SUBCHART = re.compile(r"charts/[^/]+\.tgz")
 async def archive_of(chart: Path, helm: Helm) -> Path:
     if not chart.is_dir():
         return chart
-    destination = Path(tempfile.mkdtemp(dir=helm.folder))
+    destination = helm.new_folder()
     await helm.run("package", flag("destination", destination), on=[str(chart)])
     return next(destination.iterdir())
 

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.discovery import Shared
+from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.manifests.programs import ProgramMissing, find_tool, run_program
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.files import private_folder
@@ -34,18 +36,23 @@ _SETTING_VARIABLES = {
 }
 _RENDERING_VERBS = ("template", "install", "upgrade")
 _LAUNCH = "import os, subprocess, sys; os.environ['PATH'] = sys.argv[1]; sys.exit(subprocess.call(sys.argv[2:]))"
-_major_versions = defaultdict[str, Shared[int]](Shared)
+_versions = defaultdict[str, Shared[str]](Shared)
 
 
 class Helm(Struct, frozen=True):
-    """It knows of no cluster until it is `connected`."""
+    """It knows of no cluster until it is `connected`, or is `reading` one."""
 
     executable: str
-    major: int
+    # As in "4.2.0+g0646808".
+    version: str
     folder: Path
     environment: Mapping[str, str]
     operation: Operation
     post_renderer_flags: Sequence[str] = ()
+
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
 
     async def run(self, verb: str, *flags: str, on: Sequence[str] = (), stdin: str = "", limited: bool = True) -> str:
         """`on` holds the positional arguments, which stay so even if they start with a dash."""
@@ -68,6 +75,9 @@ class Helm(Struct, frozen=True):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
     def unhurried(self) -> "Helm":
         """For what must still be found out after a cancel or a timeout."""
         return replace(self, operation=Operation(self.operation.report, asyncio.Event()))
@@ -82,7 +92,8 @@ class Helm(Struct, frozen=True):
         # Helm 4 runs only post-renderers that are plugins. It expands variables in a plugin's command and arguments,
         # and splits the command at spaces. So the words go in variables, and the program is found through PATH.
         words = [command, *arguments]
-        variables = {"HELM_PLUGINS": glob.escape(str(self.folder / "plugins"))}  # Helm takes it for a pattern.
+        plugins = self.new_folder()
+        variables = {"HELM_PLUGINS": glob.escape(str(plugins))}  # Helm takes it for a pattern.
         if re.search(r"[ $]", command):
             python = Path(sys.executable)
             words = [python.name, "-IS", "-c", _LAUNCH, os.environ.get("PATH", ""), *words]
@@ -91,7 +102,8 @@ class Helm(Struct, frozen=True):
         plugin = {"apiVersion": "v1", "type": "postrenderer/v1", "name": "pulumi", "version": "1.0.0"}
         runtime = {"platformCommand": [{"command": words[0], "args": [f"${name}" for name in named]}]}
         self.file(
-            "plugins/pulumi/plugin.yaml", json.dumps(plugin | {"runtime": "subprocess", "runtimeConfig": runtime})
+            f"{plugins.name}/pulumi/plugin.yaml",
+            json.dumps(plugin | {"runtime": "subprocess", "runtimeConfig": runtime}),
         )
         return replace(self.with_environment(**variables, **named), post_renderer_flags=["--post-renderer=pulumi"])
 
@@ -99,6 +111,23 @@ class Helm(Struct, frozen=True):
     async def connected(self, cluster: Cluster) -> AsyncIterator["Helm"]:
         async with cluster.kubeconfig_for_tools(self.operation) as kubeconfig:
             yield self.with_environment(KUBECONFIG=kubeconfig)
+
+    @contextlib.asynccontextmanager
+    async def reading(self, snapshot: Snapshot) -> AsyncIterator["Helm"]:
+        """For a dry run. Helm asks one thing after another, and most of them many times, so it is answered here."""
+        from pulumi_resource_kube.cluster.relay import relay
+
+        async with relay(snapshot, self.operation) as url:
+            context = {"cluster": "relay", "namespace": snapshot.cluster.default_namespace}
+            config = {
+                "clusters": [{"name": "relay", "cluster": {"server": url}}],
+                "contexts": [{"name": "relay", "context": context}],
+                "current-context": "relay",
+            }
+            folder = self.new_folder()
+            kubeconfig = self.file(f"{folder.name}/kubeconfig", json.dumps(config))
+            # Helm would leave a cache in the user's home for each URL.
+            yield self.with_environment(KUBECONFIG=kubeconfig, KUBECACHEDIR=folder)
 
 
 @contextlib.asynccontextmanager
@@ -111,9 +140,9 @@ async def helm_program(settings: Settings, operation: Operation) -> AsyncIterato
     # With it, Helm adds stack traces to its errors, and the values and manifests to its output.
     environment["HELM_DEBUG"] = "false"
     environment |= {_SETTING_VARIABLES[key]: value for key, value in settings.helm.items()}
-    major = await _major_versions[executable].get(lambda: _major_version(executable, environment, operation))
+    version = await _versions[executable].get(lambda: _version(executable, environment, operation))
     with private_folder("Helm") as folder:
-        yield Helm(executable, major, folder, environment, operation)
+        yield Helm(executable, version, folder, environment, operation)
 
 
 def flag(name: str, value: object) -> str:
@@ -121,9 +150,9 @@ def flag(name: str, value: object) -> str:
     return "" if not value else f"--{name}" if value is True else f"--{name}={value}"
 
 
-async def _major_version(executable: str, environment: Mapping[str, str], operation: Operation) -> int:
+async def _version(executable: str, environment: Mapping[str, str], operation: Operation) -> str:
     answer = await run_program("helm version", [executable, "version", "--short"], operation, environment=environment)
-    match = re.search(rb"v(\d+)\.(\d+)", answer)
+    match = re.search(rb"v(\d+)\.(\d+)\S*", answer)
     if not match or (int(match[1]), int(match[2])) < OLDEST_VERSION:
         raise KubeError(f"{executable} is version {answer.decode(errors='replace').strip()}. {_HOW_TO_INSTALL}")
-    return int(match[1])
+    return match[0].decode(errors="replace").removeprefix("v")

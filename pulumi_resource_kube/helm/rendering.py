@@ -1,12 +1,14 @@
 """Rendering a chart: with the cluster or without, as any revision, with its own values or with others."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Self
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
-from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.cluster.discovery import Shared
+from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.helm.chart_files import ChartFiles, with_earlier_clock
 from pulumi_resource_kube.helm.draws import Sample
 from pulumi_resource_kube.helm.hooks import events_of, is_test
@@ -16,7 +18,9 @@ from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
 from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.manifests.programs import ProgramFailed, run_program
 from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import Object, Opaque, reveal
 from pulumi_resource_kube.model.yaml_writer import to_yaml
 
@@ -24,6 +28,7 @@ FIRST_REVISION = 1
 # By these a template tells one revision from another.
 REVISION_WORDS = ("IsInstall", "IsUpgrade", "Revision")
 
+_AS_INSTALL = '{{ $_ := set .Release "IsInstall" true }}{{ $_ := set .Release "IsUpgrade" false }}'
 # Offline, Helm adds the versions that it is given to all that it has ever known. This cuts the list down to the last
 # COUNT, for the chart and each subchart. A slice keeps its type, and so its method `Has`.
 _ONLY_GIVEN_VERSIONS = """\
@@ -53,18 +58,20 @@ class Renderer(Opaque, frozen=True, kw_only=True):
     """Any revision but the first is rendered as an upgrade."""
 
     helm: Helm
-    cluster: Cluster
+    snapshot: Snapshot
     template: Template
     files: ChartFiles
     # With their secret markers.
     values: Object
-    # Whether Helm is connected to the cluster, which gives it `lookup`. Otherwise it has the template's capabilities.
+    # Whether Helm reads the snapshot, which gives it `lookup`. Otherwise it has the template's capabilities.
     is_live: bool
     post_renderer: PostRenderer | None = None
     # Offline, whether templates also see the API versions that only Helm knows of, as in plain `helm template`.
     adds_helms_versions: bool = False
     # Words to take for unmentioned.
     overlooks: frozenset[str] = frozenset()
+    # By all that each is made from. Copies of this renderer share them.
+    _renderings: defaultdict[Hashable, Shared[list[Manifest]]] = field(default_factory=lambda: defaultdict(Shared))
 
     def mentions(self, *words: str) -> bool:
         return self.files.mention(reveal(self.values), *(set(words) - self.overlooks))
@@ -78,8 +85,7 @@ class Renderer(Opaque, frozen=True, kw_only=True):
 
     async def sample(self, revision: int, beside: int | None = None) -> Sample:
         """The second rendering is of the same revision, or of the one `beside` it."""
-        first = await self.render(revision)
-        return Sample(first, await self.render(beside or revision, as_second=True))
+        return Sample(*await side_by_side([self.render(revision), self.render(beside or revision, as_second=True)]))
 
     async def sample_without_lookup(self, revision: int, beside: int | None = None) -> Sample:
         """Where the chart allows, since what `lookup` finds changes once the chart is installed."""
@@ -89,20 +95,32 @@ class Renderer(Opaque, frozen=True, kw_only=True):
         except ProgramFailed:
             return await self.sample(revision, beside)
 
+    def drawing_again(self) -> Self:
+        return replace(self, _renderings=defaultdict(Shared))
+
     async def render(self, revision: int, values: Object | None = None, *, as_second: bool = False) -> list[Manifest]:
-        """The second of a pair sees another time, so that `now` differs between them as a random value does."""
-        if values is None:
-            values = reveal(self.values)
-        template = replace(self.template, is_upgrade=revision != FIRST_REVISION)
+        """Asked again, it gives the same, random values too.
+
+        The second of a pair has its own, and sees another time, so that `now` differs between them as those do.
+        """
+        given: Object = reveal(self.values) if values is None else values
+        # In an upgrade Helm asks the cluster about no object, so it is the prelude that tells of an install.
+        template = replace(self.template, is_upgrade=self.is_live or revision != FIRST_REVISION)
         prelude = self._prelude(revision)
-        is_earlier = as_second and self.files.read_the_clock(values)
+        is_earlier = as_second and self.files.read_the_clock(given)
         if is_earlier:
-            values = with_earlier_clock(values)
+            given = with_earlier_clock(given)
         if prelude or is_earlier:
             copy = self.files.edited(self.helm.folder, prelude=prelude, is_earlier=is_earlier)
             template = replace(template, chart=copy)
+        cluster = self.snapshot if self.is_live else tuple(template.capabilities)
+        way = template.chart, template.is_upgrade, template.skips_schema, repr(self.post_renderer)
+        rendering = self._renderings[cluster, way, repr(given), as_second]
+        return list(await rendering.get(lambda: self._run(template, given)))
+
+    async def _run(self, template: Template, values: Object) -> list[Manifest]:
         if self.is_live:
-            async with self.helm.connected(self.cluster) as helm:
+            async with self.helm.reading(self.snapshot) as helm:
                 manifests = await template.live(helm, values)
         else:
             manifests = await template.offline(self.helm, values)
@@ -113,6 +131,8 @@ class Renderer(Opaque, frozen=True, kw_only=True):
         prelude = ""
         if revision != FIRST_REVISION and self.mentions("Revision"):
             prelude += f'{{{{ $_ := set .Release "Revision" {revision} }}}}'
+        if revision == FIRST_REVISION and self.is_live:
+            prelude += _AS_INSTALL
         given = sum(each.startswith("--api-versions=") for each in self.template.capabilities)
         if given and not (self.is_live or self.adds_helms_versions) and self.mentions("APIVersions"):
             prelude += _ONLY_GIVEN_VERSIONS.replace("COUNT", str(given))
@@ -132,9 +152,10 @@ class Renderer(Opaque, frozen=True, kw_only=True):
         return [Manifest(each.body, crds.get(each.ref, each.origin)) for each in edited] + unseen
 
 
-async def capabilities(api: Api) -> list[str]:
+async def capabilities(snapshot: Snapshot, operation: Operation) -> list[str]:
     """The flags that tell `helm template` what the cluster serves."""
-    return [flag("kube-version", (await api.server_version())["gitVersion"]), *served_flags(await api.served_kinds())]
+    version, kinds = await snapshot.version_and_kinds(operation)
+    return [flag("kube-version", version), *served_flags(kinds)]
 
 
 def served_flags(kinds: Iterable[Kind]) -> list[str]:

@@ -19,6 +19,7 @@ from pulumi_resource_kube.helm.templating import ignore_warning, is_in_crds_fold
 from pulumi_resource_kube.kinds.catalog import ALL_RULES
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import Cancelled, InputError, KubeError
+from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import (
     Object,
     Opaque,
@@ -78,7 +79,7 @@ async def marker(renderer: Renderer, revision: int) -> Callable[[Manifest], Obje
     swaps = _swaps(values)
     if not swaps and may_find_secrets(renderer):
         swaps = [reveal(values)]
-    attempts = [await _without_secrets(renderer, revision, swapped) for swapped in swaps]
+    attempts = await side_by_side(_without_secrets(renderer, revision, swapped) for swapped in swaps)
     if not all(each.outputs for each in attempts):
         renderer.template.warn(
             f"The chart {renderer.template.name} renders only with its real secrets or with `lookup`, so nothing shows "
@@ -104,7 +105,7 @@ async def marker(renderer: Renderer, revision: int) -> Callable[[Manifest], Obje
 async def public_renderings(renderer: Renderer, revision: int) -> list[list[Manifest]]:
     """What all of these give alike comes from no secret. One that fails is empty."""
     swaps = _swaps(renderer.values) or [reveal(renderer.values)]
-    attempts = [await _without_secrets(renderer, revision, swapped) for swapped in swaps]
+    attempts = await side_by_side(_without_secrets(renderer, revision, swapped) for swapped in swaps)
     return [each.outputs[0] if each.outputs else [] for each in attempts]
 
 

@@ -5,7 +5,6 @@ Credentials go to Helm in its private folder, never on its command line.
 
 import base64
 import json
-import tempfile
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -125,7 +124,7 @@ async def _pull(source: ChartSource, helm: Helm, keyring: str) -> Path:
         helm = helm.with_environment(HELM_REGISTRY_CONFIG=helm.file("registries.json", logins))
     elif source.username or source.password:
         helm = await _with_login(helm, source)
-    destination = Path(tempfile.mkdtemp(dir=helm.folder))
+    destination = helm.new_folder()
     flags = [flag("version", version), flag("devel", source.devel), flag("plain-http", source.plain_http)]
     flags += [flag("verify", source.verify), keyring, *(flag(_TLS_FLAGS[name], path) for name, path in tls.items())]
     try:

@@ -18,8 +18,8 @@ from pulumi_resource_kube.model.yaml_reader import Warn
 from pulumi_resource_kube.model.yaml_writer import to_yaml
 from pulumi_resource_kube.schema.shape import FREE_FORM, Shape
 
-# Given a cluster, Helm refuses output with a kind that is not served yet or an object that exists. So a post-renderer
-# packs the output into one harmless ConfigMap, which is all that Helm then checks.
+# Given a cluster, Helm refuses output with a kind that is not served yet. So a post-renderer packs the output into one
+# harmless ConfigMap, which is all that Helm then checks.
 _PARCEL = "pulumi-kube-rendered-chart"
 _PACK = (
     "import base64, json, sys; "
@@ -50,13 +50,16 @@ class Template(Opaque, frozen=True):
         return list(self._read(await self._run(helm, values, *self.capabilities)))
 
     async def live(self, helm: Helm, values: Object) -> list[Manifest]:
-        """With the capabilities of the cluster that `helm` is connected to, and `lookup`. It only reads."""
+        """With the capabilities of the cluster that `helm` is reading, and `lookup`.
+
+        Unless this is an upgrade, Helm asks about each object, and refuses one that exists.
+        """
         if helm.major < 4:
             return await self._packed(helm, values, "--validate")
         with contextlib.suppress(ProgramFailed):
-            return list(self._read(await self._run(helm, values, *_LIVE, "--take-ownership")))
+            return list(self._read(await self._run(helm, values, *_LIVE)))
         # On the way to a post-renderer, Helm 4 cuts the last line end off a block of text that ends its document.
-        packed = await self._packed(helm, values, "--take-ownership")
+        packed = await self._packed(helm, values)
         intact = {}
         with contextlib.suppress(ProgramFailed):
             intact = {manifest.ref: manifest.body for manifest in await self.offline(helm, values)}

@@ -8,6 +8,7 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 
 from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.components.children import learn_kinds
 from pulumi_resource_kube.components.context import Call
 from pulumi_resource_kube.groups import kustomize
@@ -113,7 +114,8 @@ async def _capabilities(options: Inputs, call: Call) -> list[str]:
     api_versions = [flag("api-versions", name) for name in options.items("api_versions", str)]
     if version and api_versions:
         return [version, *api_versions]
-    real_version, *served = await call.ask_cluster(capabilities, decides_objects=True) or [""]
+    found = await call.ask_cluster(lambda api: capabilities(Snapshot(api.cluster), api.operation), decides_objects=True)
+    real_version, *served = found or [""]
     return [version or real_version, *(api_versions or served)]
 
 

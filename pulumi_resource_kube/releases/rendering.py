@@ -4,8 +4,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.program import Helm
 from pulumi_resource_kube.helm.rendering import PostRenderer, Renderer, capabilities
@@ -19,15 +19,15 @@ async def offline_renderer(
     helm: Helm, cluster: Cluster, chart: Path, inputs: Inputs, *, skip_crds: bool = True, warn: Warn = ignore_warning
 ) -> Renderer:
     template = Template(chart, inputs.text("name"), inputs.text("namespace"), skip_crds, warn)
-    return await _renderer(helm, cluster, template, inputs)
+    return await _renderer(helm, Snapshot(cluster), template, inputs)
 
 
 async def live_renderer(release: ReleaseClient, rollout: Rollout, *, post_renders: bool = False) -> Renderer:
     """With the cluster's capabilities and `lookup`, whatever state the release is in."""
-    cluster = release.api.cluster
-    served = await capabilities(Api(cluster, release.helm.operation))
+    snapshot = Snapshot(release.api.cluster)
+    served = await capabilities(snapshot, release.helm.operation)
     template = Template(rollout.chart, release.name, release.namespace, True, ignore_warning, served)
-    renderer = await _renderer(release.helm, cluster, template, rollout.inputs)
+    renderer = await _renderer(release.helm, snapshot, template, rollout.inputs)
     program = post_renderer_of(rollout.inputs) if post_renders else ""
     if not program:
         return renderer
@@ -35,10 +35,10 @@ async def live_renderer(release: ReleaseClient, rollout: Rollout, *, post_render
     return replace(renderer, post_renderer=PostRenderer([program], sees_hooks, sees_hooks))
 
 
-async def _renderer(helm: Helm, cluster: Cluster, template: Template, inputs: Inputs) -> Renderer:
+async def _renderer(helm: Helm, snapshot: Snapshot, template: Template, inputs: Inputs) -> Renderer:
     return Renderer(
         helm=helm,
-        cluster=cluster,
+        snapshot=snapshot,
         template=template,
         files=await ChartFiles.read(template.chart, helm),
         values=inputs.marked.get("values") or {},

@@ -1,0 +1,86 @@
+"""The cluster as Helm's renderings see it. Each thing is asked once, so all of them see the same."""
+
+import asyncio
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+
+from pulumi_resource_kube.cluster.cluster import Cluster
+from pulumi_resource_kube.cluster.discovery import AGGREGATED, BROKEN_GROUP_SECONDS, Discovery, Shared
+from pulumi_resource_kube.cluster.errors import ApiError
+from pulumi_resource_kube.cluster.messages import JSON, Reply, Request
+from pulumi_resource_kube.model.operation import Operation
+from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.tasks import meanwhile, side_by_side
+
+_VERSION = Request("GET", "/version")
+_CORE_KINDS = Request("GET", "/api/v1")
+_CATALOGUES = Request("GET", "/api", accept=AGGREGATED), Request("GET", "/apis", accept=AGGREGATED)
+_OVERVIEW = (_VERSION, _CORE_KINDS, *_CATALOGUES)
+_GROUP_VERSION = re.compile(r"/apis/[^/]+/[^/]+")
+
+
+class Snapshot:
+    """It misses what is written after it has asked. So take another after a write."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        # The paths that programs have read, apart from the server's overview of itself.
+        self.read: set[str] = set()
+        self._answers = defaultdict[tuple[str, str], Shared[Reply | ApiError]](Shared)
+
+    async def version_and_kinds(self, operation: Operation) -> tuple[str, list[Kind]]:
+        call = partial(self._call, operation=operation)
+        # The process's own Discovery must never be given an old reply.
+        async with meanwhile(Discovery().served_kinds(call)) as kinds, meanwhile(call(_CORE_KINDS)):
+            version = (await call(_VERSION)).object()["gitVersion"]
+            return version, await kinds
+
+    async def look_ahead(self, operation: Operation) -> None:
+        """Ask side by side what a Kubernetes client begins by asking in turn. It meets any failure for itself."""
+        await asyncio.gather(*(self._answer(each, operation) for each in _OVERVIEW), return_exceptions=True)
+
+    async def answer_program(self, path: str, accept: str, operation: Operation) -> Reply | ApiError:
+        if all(path != each.path for each in _OVERVIEW):
+            self.read.add(path)
+        return await self._answer(_reading(path, accept), operation)
+
+    async def digests(self, paths: Iterable[str], operation: Operation) -> dict[str, str]:
+        """Of what each path gives. That may be a Secret, which a guess can be checked against."""
+        ordered = sorted(paths)
+        answers = await side_by_side(self._answer(_reading(path, JSON), operation) for path in ordered)
+        return dict(zip(ordered, map(_digest, answers), strict=True))
+
+    async def _call(self, request: Request, operation: Operation) -> Reply:
+        answer = await self._answer(request, operation)
+        if isinstance(answer, ApiError):
+            raise answer
+        return answer
+
+    async def _answer(self, request: Request, operation: Operation) -> Reply | ApiError:
+        """A refusal is an answer too. A failure to get one is raised, and not kept."""
+
+        async def ask() -> Reply | ApiError:
+            try:
+                return await self.cluster.client.call(request, operation)
+            except ApiError as refusal:
+                return refusal
+
+        return await self._answers[request.path, request.accept].get(ask)
+
+
+def _reading(path: str, accept: str) -> Request:
+    """An API that is down holds a rendering up for a short while at most, and not at all if it is only listed."""
+    return Request("GET", path, accept=accept, patience=0 if _GROUP_VERSION.fullmatch(path) else BROKEN_GROUP_SECONDS)
+
+
+def _digest(answer: Reply | ApiError) -> str:
+    if isinstance(answer, ApiError):
+        return str(answer.code)
+    document = answer.document()
+    # A list has the version of the whole store, which any write moves.
+    content = document["items"] if str(document.get("kind")).endswith("List") and "items" in document else document
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
