@@ -10,6 +10,7 @@ from pathlib import Path
 from integration.bench.driver import launched
 from integration.bench.far_cluster import AWAY, SlowLink
 from integration.bench.measuring import Row, bare_api_server, seconds
+from integration.harness.client import ref
 from integration.harness.engine import Stack
 from integration.harness.launching import isolated_environment
 from integration.harness.programs import declare_component, declare_provider
@@ -25,6 +26,8 @@ def rows(plan):
     with bare_api_server() as plane, SlowLink(plane.port) as link:
         yield from _chart_rows(uneven, plane, link, chart)
         with plane.fresh_namespace():
+            # No controller makes it here, and without it the server takes seconds to refuse a pod.
+            plane.create(ref("v1", "ServiceAccount", "default"))
             yield from _release_rows(uneven, plan, plane, link, chart)
 
 

@@ -13,6 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.snapshot import Snapshot
+from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.program import Helm, flag
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
 from pulumi_resource_kube.manifests.programs import ProgramFailed, find_program
@@ -68,11 +70,14 @@ class HelmRevision:
     def hooks_at(self, action: HelmAction) -> list[Hook]:
         return [hook for hook in self.hooks if hook.runs_at(action)]
 
-    def status_once_deployed(self) -> Object:
-        """Only a dry run describes the chart."""
-        chart = self._described["chart"]["metadata"]
-        versions = {"version": chart["version"], "appVersion": chart.get("appVersion", "")}
-        return {"revision": self.number, "status": "deployed", "chart": chart["name"], **versions}
+    @property
+    def status_output(self) -> Object:
+        described = self._described
+        chart = described["chart"]["metadata"]
+        facts = described["name"], described["namespace"], self.number, self.status
+        return dict(
+            zip(STATUS_FIELDS, (*facts, chart["name"], chart["version"], chart.get("appVersion", "")), strict=True)
+        )
 
     @cached_property
     def objects(self) -> list[Manifest]:
@@ -94,7 +99,7 @@ class Rollout(Struct, frozen=True):
     """An install or an upgrade that is still to be made."""
 
     action: Literal["install", "upgrade"]
-    chart: Path
+    files: ChartFiles
     inputs: Inputs
     runs_hooks: bool
     # The install may take the name of a release that failed or was uninstalled.
@@ -111,6 +116,10 @@ class Rollout(Struct, frozen=True):
     keeps_values: bool = False
     added_by_hand: Sequence[AddedByHand] = ()
 
+    @property
+    def chart(self) -> Path:
+        return self.files.path
+
 
 class ReleaseClient(Struct, frozen=True):
     api: Api
@@ -119,6 +128,8 @@ class ReleaseClient(Struct, frozen=True):
     name: str
     # The value of the label by which a resource finds the releases that it made.
     owner: str
+    # What dry runs and renderings read.
+    snapshot: Snapshot
 
     @property
     def id(self) -> str:
@@ -132,21 +143,10 @@ class ReleaseClient(Struct, frozen=True):
         """For the user to run."""
         return f"`{shlex.join(['helm', verb, self.name, *map(str, arguments), '-n', self.namespace])}`"
 
-    async def status(self) -> Object | None:
-        """The `status` output. None if there is no such release."""
-        metadata = await self._ask("get metadata")
-        return metadata and {key: metadata.get(key) for key in STATUS_FIELDS}
-
     async def revision(self, number: int | None = None) -> HelmRevision | None:
-        """The latest, by default."""
-        try:
-            described = await self._ask("status", flag("revision", number))
-        except ProgramFailed as error:
-            # Helm 4 looks up each of the revision's objects.
-            if not unserved_kinds(error):
-                raise
-            described = await self.records.read(number or max(await self.history()))
-        return described and HelmRevision(described)
+        """The latest, by default. Under Helm 4, `helm status` would ask about each of its objects in turn."""
+        described = await (self.records.find(number) if self.records.can_be_read else self._described(number))
+        return HelmRevision(described) if described else None
 
     async def history(self) -> dict[int, str]:
         """The status of each revision."""
@@ -172,18 +172,23 @@ class ReleaseClient(Struct, frozen=True):
     async def deploy(self, rollout: Rollout) -> None:
         if rollout.action == "upgrade" and rollout.inputs.flag("recreatePods") and self.helm.major >= 4:
             self.helm.operation.report.warn("Helm 4 has nothing like recreatePods, so it has no effect.")
-        await self._deploy(rollout)
+        await self._deploy(self.helm, rollout)
 
-    async def rehearse(self, rollout: Rollout) -> HelmRevision:
+    async def rehearse(self, rollout: Rollout, *, validates: bool = True) -> HelmRevision:
         """Helm's dry run. It renders against the cluster, and judges neither the objects nor who owns them."""
-        flags = "--dry-run=server", "--output=json"
+        flags = "--dry-run=server", "--output=json", flag("disable-openapi-validation", not validates)
+
+        async def dry_run(rollout: Rollout) -> str:
+            async with self.helm.reading(self.snapshot) as helm:
+                return await self._deploy(helm, rollout, *flags)
+
         try:
-            described = await self._deploy(rollout, *flags)
+            described = await dry_run(rollout)
         except ProgramFailed as error:
             if _NOT_THE_RELEASES not in str(error):
                 raise
             try:
-                described = await self._deploy(replace(rollout, takes_over=True), *flags)
+                described = await dry_run(replace(rollout, takes_over=True))
             except ProgramFailed as second:
                 if "unknown flag" in str(second):
                     raise KubeError(f"{error}\nTaking objects over needs Helm 3.17 or later.") from None
@@ -208,7 +213,7 @@ class ReleaseClient(Struct, frozen=True):
         """For each of Helm's steps."""
         return self.helm.operation.chosen_timeout or inputs.get("timeout", int) or DEFAULT_TIMEOUT_SECONDS
 
-    async def _deploy(self, rollout: Rollout, *own_flags: str) -> str:
+    async def _deploy(self, helm: Helm, rollout: Rollout, *own_flags: str) -> str:
         inputs = rollout.inputs
         is_helm_3 = self.helm.major < 4
         has_secrets = has_secret(inputs.marked.get("values")) or inputs.flag("reuseValues") or rollout.keeps_values
@@ -228,7 +233,8 @@ class ReleaseClient(Struct, frozen=True):
             flag("render-subchart-notes", inputs.flag("renderSubchartNotes")),
             flag("description", inputs.text("description")),
         ]
-        helm = self.helm if rollout.prerendered else post_rendering(self.helm, inputs)
+        if not rollout.prerendered:
+            helm = post_rendering(helm, inputs)
         values = to_yaml([inputs.get("values", dict) or {}])
         operands = [self.name, str(rollout.prerendered or rollout.chart)]
         return await helm.run(rollout.action, *flags, "--values=-", on=operands, stdin=values, limited=False)
@@ -262,6 +268,15 @@ class ReleaseClient(Struct, frozen=True):
             flag("wait", waits_for_objects(inputs) and (self.helm.major < 4 or "legacy")),
             flag("no-hooks", not runs_hooks),
         ]
+
+    async def _described(self, number: int | None) -> Object | None:
+        # Helm's errors do not tell a cluster that is gone from one that refuses us.
+        await self.api.server_version()
+        described: Object | None = await self._ask("status", flag("revision", number))
+        metadata = described and await self._ask("get metadata", flag("revision", described["version"]))
+        if not (described and metadata):
+            return None
+        return described | {"chart": {"metadata": metadata | {"name": metadata["chart"]}}}
 
     async def _releases(self, selector: str) -> dict[str, str]:
         flags = flag("namespace", self.namespace), flag("selector", selector), "--max=1000000", "--output=json"

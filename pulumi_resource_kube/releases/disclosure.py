@@ -22,6 +22,7 @@ from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.paths import Path, children
 from pulumi_resource_kube.model.refs import Ref
+from pulumi_resource_kube.model.tasks import meanwhile, side_by_side
 from pulumi_resource_kube.model.values import MISSING, Object, clear_scalars, dig, has_secret, reveal
 from pulumi_resource_kube.releases.client import HelmRevision, ReleaseClient, Rollout
 from pulumi_resource_kube.releases.rendering import live_renderer
@@ -53,24 +54,23 @@ class Disclosure(Struct, frozen=True):
         old_values = Secrecy(renderer.values).mark(stored.get("values") or {})
         number = base.number + 1 if base else FIRST_REVISION
         is_new_doubtful = has_secret(renderer.values) or may_find_secrets(renderer)
-        is_old_doubtful = base is not None and (is_new_doubtful or await _may_have_secrets(release, base, stored))
-        of_old = of_new = None
-        # Helm may reuse old values.
-        if is_new_doubtful or is_old_doubtful:
-            of_new = await _evidence(renderer, number, release.namespace)
-        if base and is_old_doubtful:
-            of_old = await _evidence(replace(renderer, values=old_values), base.number, release.namespace)
-        drawn = []
-        if base:
+        secrecy = Secrecy(renderer.values, old_values)
+        if base is None:
+            return cls(secrecy, None, await _evidence(renderer, number, release.namespace) if is_new_doubtful else None)
+        async with meanwhile(renderer.sample(number)) as sampling:
+            of_old = of_new = None
+            # Helm may reuse old values, so a doubt about those is one about the new objects too.
+            if is_new_doubtful or await _may_have_secrets(release, base, stored):
+                old = _evidence(replace(renderer, values=old_values), base.number, release.namespace)
+                of_old, of_new = await side_by_side([old, _evidence(renderer, number, release.namespace)])
             try:
-                sample = await renderer.sample(number)
-                drawn = [(one.body, other.body) for one, other in sample.pairs if one.body != other.body]
+                sample = await sampling
             except Cancelled:
                 raise
             except KubeError:
                 # Nothing then shows which values are random.
-                of_old = of_new = [{}]
-        return cls(Secrecy(renderer.values, old_values), of_old, of_new, drawn)
+                return cls(secrecy, [{}], [{}])
+        return cls(secrecy, of_old, of_new, [(one.body, other.body) for one, other in sample.drawn])
 
     def new(self, manifest: Manifest) -> Object:
         """Its body, with secret markers."""

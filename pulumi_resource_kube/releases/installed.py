@@ -10,6 +10,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError
+from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.program import helm_program
 from pulumi_resource_kube.helm.secrets import redacted_without_chart
@@ -51,6 +52,7 @@ from pulumi_resource_kube.run.state import private_memo, remembering, with_addit
 _CHANGED_OUTSIDE = "sha256:unknown"
 _NAME_TAKEN = re.compile(r"a name that is still in use|release: already exists")
 _LONGEST_LABEL = 63
+_MAY_NOT_READ = "this account is not allowed to read all that Helm reads"
 
 
 class InstalledRelease(Release):
@@ -108,12 +110,9 @@ class InstalledRelease(Release):
                 return None
             if latest is None or latest.status == "uninstalled":
                 return None
-            status = await release.status()
-            if status is None:
-                return None
             if recovery.is_unfinished(latest.status):
                 self.report.warn(await recovery.unfinished_notice(release, latest.status))
-            found = await self._found(release, latest, status, request)
+            found = await self._found(release, latest, request)
             if latest.values and not request.outputs:
                 warn_of_secrets_in_code(self.report, f"the values of the Helm release {release.id}, secret or not,")
             if not request.outputs:
@@ -160,10 +159,10 @@ class InstalledRelease(Release):
     async def _client(self, id: str) -> AsyncIterator[ReleaseClient]:
         ref = Ref.from_id(RELEASE, id)
         owner = hashlib.sha256(self.record.urn.text.encode()).hexdigest()[:_LONGEST_LABEL]
-        # Helm's errors do not tell a cluster that is gone from one that refuses us.
-        await self.api.server_version()
-        async with helm_program(self.settings, self.operation) as offline, offline.connected(self.api.cluster) as helm:
-            yield ReleaseClient(self.api, helm, ref.namespace or self.api.cluster.default_namespace, ref.name, owner)
+        cluster = self.api.cluster
+        namespace = ref.namespace or cluster.default_namespace
+        async with helm_program(self.settings, self.operation) as offline, offline.connected(cluster) as helm:
+            yield ReleaseClient(self.api, helm, namespace, ref.name, owner, Snapshot(cluster))
 
     def _objects(self, release: ReleaseClient) -> ReleaseObjects:
         return ReleaseObjects(self.api, self.guard, release.namespace, release.name)
@@ -215,7 +214,7 @@ class InstalledRelease(Release):
         for warning in files.unused_value_warnings(inputs.get("values", dict) or {}):
             self.report.warn(warning)
         with_hooks = runs_hooks(inputs, "install", self.settings)
-        return Rollout("install", chart, inputs, with_hooks, reuses_name or inputs.flag("replace"))
+        return Rollout("install", files, inputs, with_hooks, reuses_name or inputs.flag("replace"))
 
     async def _next_rollout(
         self, release: ReleaseClient, latest: HelmRevision | None, request: ChangeRequest
@@ -236,7 +235,7 @@ class InstalledRelease(Release):
         with_hooks = runs_hooks(inputs, "upgrade", self.settings)
         return Rollout(
             "upgrade",
-            install.chart,
+            install.files,
             inputs,
             with_hooks,
             keeps_values=keeps_values,
@@ -292,9 +291,8 @@ class InstalledRelease(Release):
                     made = await release.revision()
                     if made and made.number != failed.number:
                         is_left_unready = _was_unready(*history)
-            status = await release.status()
-            if made and status:
-                outputs |= remembering(self._facts(release, made, status), unready=is_left_unready)
+            if made:
+                outputs |= remembering(self._facts(release, made), unready=is_left_unready)
                 if recovery.is_unfinished(made.status):
                     reasons.append(await recovery.unfinished_notice(release, made.status))
             if made and rollout.inputs.flag("forceUpdate"):
@@ -351,14 +349,10 @@ class InstalledRelease(Release):
                 history = (update.old_inputs, update.old_outputs) if update else ()
                 async with self._redacting(release, rollout, *history):
                     return await preview.of(self._steps(release), rollout, latest, may_clash=is_in_the_way)
-        except ClusterError as error:
-            cause = obstacle(error)
+        except (ClusterError, ProgramFailed) as error:
+            cause = _MAY_NOT_READ if says_no_permission(error) else obstacle(error)
             if not cause:
                 raise
-        except ProgramFailed as error:
-            if not says_no_permission(error):
-                raise
-            cause = "this account is not allowed to read all that Helm reads"
         await preview.without_cluster(inputs, cause)
         return {}
 
@@ -389,9 +383,8 @@ class InstalledRelease(Release):
             error.args = (await redacted_failure(error, _unhurried(release), rollout, *history),)
             raise
 
-    async def _found(
-        self, release: ReleaseClient, latest: HelmRevision, status: Object, stored: StoredRequest
-    ) -> Found:
+    async def _found(self, release: ReleaseClient, latest: HelmRevision, stored: StoredRequest) -> Found:
+        status = latest.status_output
         last = stored.outputs
         last_status = reveal(last.get("status"))
         if latest.number == dig(last_status, "revision"):
@@ -408,11 +401,13 @@ class InstalledRelease(Release):
         if "checksum" in inputs:
             # Someone else made this revision, from a chart that we cannot see.
             inputs["checksum"] = _CHANGED_OUTSIDE
-        return Found(release.id, inputs, self.outputs_from(inputs) | self._facts(release, latest, status))
+        return Found(release.id, inputs, self.outputs_from(inputs) | self._facts(release, latest))
 
-    def _facts(self, release: ReleaseClient, latest: HelmRevision, status: Object) -> Object:
+    def _facts(self, release: ReleaseClient, latest: HelmRevision) -> Object:
         names = self.resource_names(latest.objects, release.namespace)
-        return remembering({"status": status, "resourceNames": names}, firstDeployed=latest.first_deployed)
+        return remembering(
+            {"status": latest.status_output, "resourceNames": names}, firstDeployed=latest.first_deployed
+        )
 
     async def _with_drift(self, outputs: Object, release: ReleaseClient, latest: HelmRevision) -> Object:
         """The outputs, remembering what an upgrade has to put back, and what people have added."""
@@ -454,4 +449,5 @@ def _not_ours(release: ReleaseClient) -> str:
 
 
 def _unhurried(release: ReleaseClient) -> ReleaseClient:
-    return replace(release, helm=release.helm.unhurried())
+    """For after Helm has run, and so with a new snapshot."""
+    return replace(release, helm=release.helm.unhurried(), snapshot=Snapshot(release.api.cluster))

@@ -18,6 +18,7 @@ from pulumi_resource_kube.helm.hooks import HOOK, RESOURCE_POLICY, is_kept, is_t
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import GroupKind, Ref, with_metadata
+from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
 from pulumi_resource_kube.preview.changes import ObjectChange, Verb, effect_on_pods, hook_changes, value_changes
 from pulumi_resource_kube.preview.dry_run import obstacle
@@ -188,7 +189,7 @@ class ReleaseObjects(Struct, frozen=True):
     async def _guarded(self, manifests: Iterable[Manifest]) -> list[Object]:
         """The live objects of those whose deletion the guard must judge."""
         storing = [each for each in self._by_key(manifests).values() if self.guard.guards_delete(each.body)]
-        found = [await self.api.find_at_any_version(each.ref) for each in storing]
+        found = await side_by_side(self.api.find_at_any_version(each.ref) for each in storing)
         return [live for live in found if live]
 
     async def _outcome(

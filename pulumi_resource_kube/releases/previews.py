@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from pulumi_resource_kube.cluster.errors import KindNotServed, MisspeltKind
-from pulumi_resource_kube.helm.chart_files import ChartFiles
-from pulumi_resource_kube.helm.program import Helm, helm_program
+from pulumi_resource_kube.helm.program import helm_program
 from pulumi_resource_kube.helm.rendering import FIRST_REVISION
 from pulumi_resource_kube.helm.secrets import redacting
 from pulumi_resource_kube.helm.sources import ChartSource, fetch_chart
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.programs import ProgramFailed
+from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.tasks import meanwhile
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.preview.changes import with_draws
 from pulumi_resource_kube.preview.dry_run import obstacle
@@ -53,27 +53,28 @@ class ReleasePreview:
         """What is known of `status`. With `may_clash`, a release that is in the way now may be gone by the update."""
         release = steps.release
         base = await release.base_of(rollout, latest)
-        try:
-            planned = await release.rehearse(rollout)
-        except ProgramFailed as error:
-            if may_clash and _NAME_TAKEN in str(error):
+        async with meanwhile(Disclosure.find(release, rollout, base, self._stored)) as finding:
+            try:
+                planned = await release.rehearse(rollout)
+            except ProgramFailed as error:
+                if may_clash and _NAME_TAKEN in str(error):
+                    self.say_unchecked(_BESIDE_REPLACED)
+                    return {}
+                if not await self._can_render_instead(error, release, rollout):
+                    return {}
+                new, hooks = await rendered_install(release, rollout)
+                all_hooks = hooks
+                status = {}
+            else:
+                new = planned.objects
+                hooks = planned.hooks_at(rollout.action)
+                all_hooks = planned.hooks
+                status = planned.status_output | {"status": "deployed"}
+            plan = await steps.checked_plan(rollout, latest, base, new, hooks, may_clash=may_clash)
+            if may_clash:
                 self.say_unchecked(_BESIDE_REPLACED)
                 return {}
-            if not await self._can_render_instead(error, release, rollout):
-                return {}
-            new, hooks = await rendered_install(release, rollout)
-            all_hooks = hooks
-            status = {}
-        else:
-            new = planned.objects
-            hooks = planned.hooks_at(rollout.action)
-            all_hooks = planned.hooks
-            status = planned.status_once_deployed()
-        plan = await steps.checked_plan(rollout, latest, base, new, hooks, may_clash=may_clash)
-        if may_clash:
-            self.say_unchecked(_BESIDE_REPLACED)
-            return {}
-        disclosure = await Disclosure.find(release, plan.rollout, base, self._stored)
+            disclosure = await finding
         await self._list_changes(steps, plan, base, all_hooks, disclosure)
         await self._foresee(plan, steps.objects, disclosure)
         return status
@@ -87,7 +88,7 @@ class ReleasePreview:
                 try:
                     await renderer.render(FIRST_REVISION)
                 except ProgramFailed as error:
-                    may_blame_cluster = await _may_blame_cluster(error, helm, chart, inputs, is_offline=True)
+                    may_blame_cluster = renderer.files.may_blame_cluster(str(error), _values(inputs), is_offline=True)
                     if not (may_blame_cluster or inputs.flag("reuseValues")):
                         raise
         self.say_unchecked(cause)
@@ -110,9 +111,8 @@ class ReleasePreview:
             raise error
         if not unserved:
             cluster_will_change = crds or self._run.previews_others(self._context.record)
-            if not (
-                cluster_will_change and await _may_blame_cluster(error, release.helm, rollout.chart, rollout.inputs)
-            ):
+            may_blame_cluster = rollout.files.may_blame_cluster(str(error), _values(rollout.inputs), is_offline=False)
+            if not (cluster_will_change and may_blame_cluster):
                 raise error
             failure = await redacted_failure(error, release, rollout)
             self._report.warn(
@@ -175,12 +175,9 @@ class ReleasePreview:
                 self._run.define(self._context.record, manifest.rules.defines(manifest.body))
 
 
-def says_no_permission(error: ProgramFailed) -> bool:
+def says_no_permission(error: KubeError) -> bool:
     return _NO_PERMISSION.search(str(error)) is not None
 
 
-async def _may_blame_cluster(
-    error: ProgramFailed, helm: Helm, chart: Path, inputs: Inputs, *, is_offline: bool = False
-) -> bool:
-    files = await ChartFiles.read(chart, helm)
-    return files.may_blame_cluster(str(error), inputs.get("values", dict) or {}, is_offline=is_offline)
+def _values(inputs: Inputs) -> Object:
+    return inputs.get("values", dict) or {}

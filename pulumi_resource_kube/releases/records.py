@@ -1,13 +1,15 @@
-"""Helm's record of one revision, for what Helm has no command to do.
+"""Helm's records of revisions, for what Helm has no command to do, or only a slow one.
 
 An upgrade or an uninstall deletes whatever the record's manifest names, and fails if one of its kinds is not served.
 """
 
 import base64
+import contextlib
 import gzip
 import json
 import os
 import re
+import zlib
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -27,6 +29,7 @@ from pulumi_resource_kube.ownership.managers import HELM_MANAGERS
 Edit = Callable[[Manifest], Manifest | None]
 
 _DOCUMENT_START = re.compile(r"^(?=---\s)", re.MULTILINE)
+_DAMAGE = (KeyError, ValueError, OSError, EOFError, zlib.error)
 
 
 class Records(Struct, frozen=True):
@@ -35,14 +38,23 @@ class Records(Struct, frozen=True):
     namespace: str
     name: str
 
+    @property
+    def can_be_read(self) -> bool:
+        """Otherwise they are in a database, which only Helm can reach."""
+        return self._driver in HELM_STORES
+
+    async def find(self, number: int | None) -> Object | None:
+        """The latest, by default. Like Helm, it needs only the right to list, and passes over a damaged record."""
+        labels = f"owner=helm,name={self.name}" + (f",version={number}" if number else "")
+        stored = (await self.api.list(self._store(), self.namespace, labels=labels))["items"]
+        # Their names differ only in the number at the end.
+        for each in sorted(stored, key=lambda each: (len(Ref.of(each).name), Ref.of(each).name), reverse=True):
+            with contextlib.suppress(*_DAMAGE):
+                return _unpacked(each)
+        return None
+
     async def read(self, number: int) -> Object:
-        """As `helm status` describes it."""
-        ref = self._ref(number)
-        packed = base64.b64decode((await self.api.get(ref))["data"]["release"])
-        if _encodes_data(ref.kind):
-            packed = base64.b64decode(packed)
-        described: Object = json.loads(gzip.decompress(packed))
-        return described
+        return _unpacked(await self.api.get(self._ref(number)))
 
     async def write(self, described: Object) -> None:
         ref = self._ref(described["version"])
@@ -60,15 +72,28 @@ class Records(Struct, frozen=True):
     def _ref(self, number: int) -> Ref:
         return Ref(self._store(), self.namespace, f"sh.helm.release.v1.{self.name}.v{number}")
 
+    @property
+    def _driver(self) -> str:
+        return self.helm.environment.get("HELM_DRIVER", os.environ.get("HELM_DRIVER", ""))
+
     def _store(self) -> Kind:
-        driver = self.helm.environment.get("HELM_DRIVER", os.environ.get("HELM_DRIVER", ""))
-        if driver not in HELM_STORES:
+        driver = self._driver
+        if not self.can_be_read:
             raise KubeError(
                 f"the record of the Helm release {self.namespace}/{self.name} names objects that Helm must not delete, "
                 f"or kinds that are not served, and under the {driver} driver it cannot be edited. Take those objects "
                 "out of the record yourself, or drop the resource with `pulumi state delete`."
             )
         return HELM_STORES[driver]
+
+
+def _unpacked(stored: Object) -> Object:
+    """As `helm status` describes a revision, and with its chart."""
+    packed = base64.b64decode(stored["data"]["release"])
+    if _encodes_data(Kind.of(stored)):
+        packed = base64.b64decode(packed)
+    described: Object = json.loads(packed if packed.startswith(b"{") else gzip.decompress(packed))
+    return described
 
 
 def _encodes_data(kind: Kind) -> bool:

@@ -21,6 +21,7 @@ from pulumi_resource_kube.manifests.sources import local_path
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.refs import RELEASE, Ref
+from pulumi_resource_kube.model.tasks import meanwhile
 from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, dig, has_secret, has_unknown, opened, reveal
 from pulumi_resource_kube.model.verbs import (
     PRIVATE_KEY,
@@ -129,8 +130,9 @@ class Release(Resource):
             return {"checksum": PUBLISHED}
         async with helm_program(self.settings, self.operation) as helm:
             chart = await fetch_chart(source, helm)
-            files = await ChartFiles.read(chart, helm)
-            identity = await identify_chart(chart, helm)
+            async with meanwhile(identify_chart(chart, helm)) as identifying:
+                files = await ChartFiles.read(chart, helm)
+                identity = await identifying
             self.record.chart_name = identity.name
             if lints:
                 try:

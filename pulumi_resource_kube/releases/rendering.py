@@ -19,15 +19,14 @@ async def offline_renderer(
     helm: Helm, cluster: Cluster, chart: Path, inputs: Inputs, *, skip_crds: bool = True, warn: Warn = ignore_warning
 ) -> Renderer:
     template = Template(chart, inputs.text("name"), inputs.text("namespace"), skip_crds, warn)
-    return await _renderer(helm, Snapshot(cluster), template, inputs)
+    return _renderer(helm, Snapshot(cluster), template, await ChartFiles.read(chart, helm), inputs)
 
 
 async def live_renderer(release: ReleaseClient, rollout: Rollout, *, post_renders: bool = False) -> Renderer:
     """With the cluster's capabilities and `lookup`, whatever state the release is in."""
-    snapshot = Snapshot(release.api.cluster)
-    served = await capabilities(snapshot, release.helm.operation)
+    served = await capabilities(release.snapshot, release.helm.operation)
     template = Template(rollout.chart, release.name, release.namespace, True, ignore_warning, served)
-    renderer = await _renderer(release.helm, snapshot, template, rollout.inputs)
+    renderer = _renderer(release.helm, release.snapshot, template, rollout.files, rollout.inputs)
     program = post_renderer_of(rollout.inputs) if post_renders else ""
     if not program:
         return renderer
@@ -35,12 +34,12 @@ async def live_renderer(release: ReleaseClient, rollout: Rollout, *, post_render
     return replace(renderer, post_renderer=PostRenderer([program], sees_hooks, sees_hooks))
 
 
-async def _renderer(helm: Helm, snapshot: Snapshot, template: Template, inputs: Inputs) -> Renderer:
+def _renderer(helm: Helm, snapshot: Snapshot, template: Template, files: ChartFiles, inputs: Inputs) -> Renderer:
     return Renderer(
         helm=helm,
         snapshot=snapshot,
         template=template,
-        files=await ChartFiles.read(template.chart, helm),
+        files=files,
         values=inputs.marked.get("values") or {},
         is_live=bool(template.capabilities),
     )

@@ -119,7 +119,8 @@ class Steps(Struct, frozen=True):
 
     async def _rendered(self, rollout: Rollout) -> tuple[list[Manifest], list[Hook]]:
         try:
-            planned = await self.release.rehearse(rollout)
+            # Helm loads the schemas again, and validates by them, before it writes anything.
+            planned = await self.release.rehearse(rollout, validates=False)
         except ProgramFailed as error:
             if rollout.action == "upgrade" or not unserved_kinds(error):
                 raise
