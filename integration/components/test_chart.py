@@ -72,10 +72,7 @@ def test_capabilities_lookup_values_dependencies_and_a_post_renderer(helm, make_
     with pytest.raises(PluginError, match="Set dependencyUpdate"):
         construct(provider, CHART, "app", inputs)
 
-    with cluster.audit.recording(agent="Helm") as requests:
-        children = construct(provider, CHART, "app", inputs | {"dependencyUpdate": True})
-    assert requests
-    assert not [request for request in requests if request.writes]
+    children = construct(provider, CHART, "app", inputs | {"dependencyUpdate": True})
     assert sorted(child.outputs["metadata"]["name"] for child in children) == [
         "app",
         "one",

@@ -1,12 +1,11 @@
 """What a Chart remembers between runs. Engine commands are slow, so each test puts several charts in one stack."""
 
 import json
-import os
 import shutil
 
 import pulumi
 
-from integration.components.samples import CHART, GREETING, GROUP, as_yaml, assert_no_leak, hook, one_helm, write_chart
+from integration.components.samples import CHART, GREETING, GROUP, as_yaml, assert_no_leak, hook, write_chart
 from integration.harness import manifests
 from integration.harness.client import ref
 from integration.harness.manifests import config_map, merged
@@ -106,21 +105,6 @@ def test_a_chart_that_remembers_nothing_is_taken_over_as_it_is(stack, cluster, t
     cluster.patch(OWNED, {"metadata": {"annotations": None}})
     for command in stack.preview, stack.up, stack.preview:
         assert not command().changes
-
-
-@one_helm
-def test_an_unchanged_chart_is_rendered_only_for_what_lookup_finds(helm, make_stack, cluster, tmp_path):
-    charts = {name: write_chart(tmp_path / name, each) for name, each in {"draws": DRAWS, "owns": OWNS}.items()}
-    stack = make_stack()
-    stack.env["PATH"] = f"{helm.folder}{os.pathsep}{stack.env['PATH']}"
-    stack.up(lambda: declare_charts(charts, {"user": "ann"}))
-    earlier = helm.command_lines
-    assert not stack.preview().changes
-    assert "template" not in helm.command_lines.removeprefix(earlier).split()
-    cluster.patch(OWNED, {"metadata": {"labels": {"seen": "yes"}}})
-    assert not stack.preview().changes
-    lines = [each for each in helm.command_lines.removeprefix(earlier).splitlines() if each.startswith("template")]
-    assert [line.split()[-2] for line in lines] == ["owns"]
 
 
 def test_a_change_is_seen_wherever_it_comes_from(stack, cluster, tmp_path):

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pulumi_resource_kube.charts.installation import Installation, find_installation, lasting_objects_of
-from pulumi_resource_kube.charts.memory import private_outputs
+from pulumi_resource_kube.charts.memory import Memory, private_outputs
 from pulumi_resource_kube.charts.rendering import ChartRenderer
 from pulumi_resource_kube.charts.revisions import Revision, next_revision, remember
 from pulumi_resource_kube.charts.secret_fields import SecretFields
@@ -48,12 +48,22 @@ async def chart(context: ComponentContext) -> list[Registered] | None:
 
 
 async def _survey(context: ComponentContext, snapshot: Snapshot) -> Sequence[str]:
-    """The cluster's capabilities, if it is the right one. What a chart renders and remembers depends on that."""
-    children = [child.outputs for child in context.deployed.children] if context.deployed else []
+    """The cluster's capabilities, if it is the right one. What a chart renders and remembers depends on that.
+
+    What `lookup` read the last time is fetched beside them, since a rendering would ask for it in turn.
+    """
+    deployed = context.deployed
+    children = [child.outputs for child in deployed.children] if deployed else []
+    memory = Memory.load(deployed.outputs) if deployed else None
+    lookups = memory.surroundings.lookups if memory and memory.surroundings else {}
 
     async def ask(api: Api) -> list[str]:
-        async with meanwhile(capabilities(snapshot, api.operation)) as served:
+        async with (
+            meanwhile(capabilities(snapshot, api.operation)) as served,
+            meanwhile(snapshot.digests(lookups, api.operation)) as looking_up,
+        ):
             await context.run.cluster_guard.verify_component(api, children, is_dry_run=context.request.preview)
+            await looking_up
             return await served
 
     return await context.ask_cluster(ask, decides_objects=True) or ()
@@ -182,7 +192,8 @@ class _ChartRun(Struct):
         self.renderer = self.renderer.serving(crds)
         if not self.context.request.preview:
             await register_children(await self._plan(crds, lambda crd: crd.body), self.context)
-            self.renderer = self.renderer.restarted()
+            if not (self.context.failures or self.context.is_partly_skipped):
+                self.renderer = await self.renderer.once_served(crds)
         elif self.renderer.mentions("APIVersions"):
             # A Helm that reads the cluster believes only that.
             self.renderer = replace(self.renderer, is_live=False)
@@ -207,10 +218,12 @@ class _ChartRun(Struct):
         )
 
     async def _mark_earlier_objects(self, earlier: Installation) -> None:
-        self.marked = earlier.memory.marked if earlier.memory else []
+        self.marked = before = earlier.memory.marked if earlier.memory else []
         objects = earlier.deployed.objects.values()
         if not self.context.request.preview:
             await self._mark([each.outputs for each in objects])
+            if not set(self.marked) <= set(before):
+                self.renderer = self.renderer.restarted()
         elif (
             self._needs_marks
             and self.renderer.mentions("meta.helm.sh")

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Collection, Iterable, Sequence
 from msgspec.structs import replace
 
 from pulumi_resource_kube.charts.memory import Digests, Surroundings
+from pulumi_resource_kube.cluster.api import SCHEMA_LAG_PAUSES
 from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.components.context import ComponentContext
 from pulumi_resource_kube.helm.chart_files import ChartFiles
@@ -71,6 +72,10 @@ class ChartRenderer(Renderer, frozen=True, kw_only=True):
         """A digest of the files and values that can reach the output."""
         return str(self.files.digest(self._given))
 
+    @property
+    def tells_time(self) -> bool:
+        return self.files.read_the_clock(reveal(self.values)) or self.mentions("ago")
+
     def has_sources(self, digests: Digests) -> bool:
         return self.files.has_digest(self._given, digests.files or digests.sources)
 
@@ -93,7 +98,6 @@ class ChartRenderer(Renderer, frozen=True, kw_only=True):
         return Surroundings(self.helm.version, await self.snapshot.digests(self.snapshot.read, self.helm.operation))
 
     async def is_in(self, earlier: Surroundings) -> bool:
-        """It asks side by side for what `lookup` read then, which a rendering would ask for in turn."""
         found = await self.context.ask_cluster(
             lambda _: self.snapshot.digests(earlier.lookups, self.helm.operation), decides_objects=True
         )
@@ -129,6 +133,16 @@ class ChartRenderer(Renderer, frozen=True, kw_only=True):
     def serving(self, crds: Iterable[Manifest]) -> "ChartRenderer":
         added = [*self.template.capabilities, *(served for crd in crds for served in served_flags(_kinds_in(crd)))]
         return replace(self, template=replace(self.template, capabilities=added))
+
+    async def once_served(self, crds: Sequence[Manifest]) -> "ChartRenderer":
+        """Discovery trails a new CRD by a moment, and a snapshot keeps what it has missed."""
+        for pause in 0, *SCHEMA_LAG_PAUSES:
+            await self.helm.operation.pause(pause)
+            renderer = self.restarted()
+            _, served = await renderer.snapshot.version_and_kinds(renderer.helm.operation)
+            if not any(set(_kinds_in(crd)).isdisjoint(served) for crd in crds):
+                break
+        return renderer
 
     def not_serving(self, flags: Collection[str]) -> "ChartRenderer":
         left = [each for each in self.template.capabilities if each not in flags]

@@ -20,7 +20,7 @@ from pulumi_resource_kube.helm.rendering import FIRST_REVISION
 from pulumi_resource_kube.helm.templating import with_blank_entries
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.programs import ProgramFailed
-from pulumi_resource_kube.model.tasks import side_by_side
+from pulumi_resource_kube.model.tasks import meanwhile, side_by_side
 from pulumi_resource_kube.model.values import Object, Opaque, reveal
 
 
@@ -77,49 +77,43 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     last = Output.unpack(memory.packed_output) if memory else None
     without_own = renderer.not_serving(memory.own_capabilities if memory else ())
     inputs = _inputs_of(without_own, counts)
-    unchanged = await _unchanged_surroundings(renderer, memory) if memory else None
-    if (
-        memory
-        and last
-        and memory.inputs == inputs
-        and (unchanged or await _renders_as(last, renderer, memory.revision))
-    ):
-        surroundings = unchanged or await renderer.surroundings()
-        return Revision(memory.revision, memory.digests, inputs, earlier, Step.REPEAT, last, surroundings)
+    if memory and last and memory.inputs == inputs:
+        surroundings = await _rendering_as_before(renderer, memory, last)
+        if surroundings:
+            return Revision(memory.revision, memory.digests, inputs, earlier, Step.REPEAT, last, surroundings)
 
-    sampling = [without_own.sample_without_lookup(FIRST_REVISION)]
-    if counts and len(renderer.distinct_revisions) > 1:
-        sampling.append(_or_nothing(without_own.sample_without_lookup(FIRST_REVISION + 1)))
-    samples = await side_by_side(sampling)
+    # The revision that a change would make is rendered with the cluster meanwhile, since it is seldom not needed.
+    async with meanwhile(renderer.sample(memory.revision + 1 if memory and counts else FIRST_REVISION)) as likely:
+        sampling = [without_own.sample_without_lookup(FIRST_REVISION)]
+        if counts and len(renderer.distinct_revisions) > 1:
+            sampling.append(_or_nothing(without_own.sample_without_lookup(FIRST_REVISION + 1)))
+        samples = await side_by_side(sampling)
+        await _or_nothing(likely)
     install, upgrade = samples[0], samples[-1]
     files = renderer.sources
     sources = memory.digests.sources if memory and renderer.has_sources(memory.digests) else files
     is_random = install.is_random or upgrade.is_random
     digests = Digests(install.fingerprint, upgrade.fingerprint, sources, is_random, files, renderer.version)
 
-    async def sample(revision: int) -> Sample:
-        if not digests.is_random:
-            first = await renderer.render(revision)
-            if Sample(first, first).fingerprint in (digests.install, digests.upgrade):
-                return Sample(first, first)
-        return await renderer.sample(revision)
-
     history = History(is_installed=earlier is not None)
     if memory and last:
         is_current = digests.same_chart(memory.digests)
-        is_current = is_current and (await _or_nothing(sample(memory.revision))).fingerprint == last.fingerprint
+        is_current = (
+            is_current and (await _or_nothing(renderer.sample(memory.revision))).fingerprint == last.fingerprint
+        )
         history = replace(history, last=Earlier(memory.revision, is_current))
     deployed = earlier.deployed if earlier else renderer.context.deployed
     draft = find_draft(deployed, renderer.release) if deployed else None
     if draft:
-        is_current = digests.same_chart(draft.digests) and _fits(draft, await _or_nothing(sample(draft.revision)))
+        is_current = digests.same_chart(draft.digests)
+        is_current = is_current and _fits(draft, await _or_nothing(renderer.sample(draft.revision)))
         history = replace(history, draft=Earlier(draft.revision, is_current))
 
     decision = decide(history, counts=counts)
     if last and decision.step is Step.REPEAT:
         return Revision(decision.number, digests, inputs, earlier, decision.step, last, await renderer.surroundings())
 
-    rendered = await sample(decision.number)
+    rendered = await renderer.sample(decision.number)
     manifests = None
     if draft and decision.step is Step.RESUME:
         manifests = draft.manifests
@@ -188,27 +182,21 @@ def _inputs_of(renderer: ChartRenderer, counts: bool) -> str:
     return hash_json(given)
 
 
-async def _unchanged_surroundings(renderer: ChartRenderer, memory: Memory) -> Surroundings | None:
-    """Those of the last revision, if the same inputs must still give the same output, so that Helm need not run."""
-    surroundings = memory.surroundings
-    if not surroundings:
-        if renderer.mentions("lookup"):
-            return None
-        surroundings = Surroundings(renderer.helm.version, {})
-    is_unchanged = await renderer.is_in(surroundings)
-    # A template may renew what it finds once that is old, as with a certificate.
-    may_expire = surroundings.lookups and (
-        renderer.files.read_the_clock(reveal(renderer.values)) or renderer.mentions("ago ")
-    )
-    return surroundings if is_unchanged and not (may_expire or renderer.post_renderer) else None
-
-
-async def _renders_as(last: Output, renderer: ChartRenderer, revision: int) -> bool:
-    """In one run of Helm. False only calls for a closer look."""
+async def _rendering_as_before(renderer: ChartRenderer, memory: Memory, last: Output) -> Surroundings | None:
+    """For unchanged inputs: the surroundings, if the output is unchanged too. None only calls for a closer look."""
+    earlier = memory.surroundings
+    if not (earlier or renderer.mentions("lookup")):
+        earlier = Surroundings(renderer.helm.version, {})
+    # A template may renew what it finds once that is old, as it may a certificate.
+    may_expire = earlier and earlier.lookups and renderer.tells_time
+    if earlier and not (may_expire or renderer.post_renderer) and await renderer.is_in(earlier):
+        return earlier
     try:
-        return Sample.beside(await renderer.render(revision), last.redrawn).fingerprint == last.fingerprint
+        rendered = await renderer.render(memory.revision)
     except ProgramFailed:
-        return False
+        return None
+    is_same = Sample.beside(rendered, last.redrawn).fingerprint == last.fingerprint
+    return await renderer.surroundings() if is_same else None
 
 
 async def _or_nothing(sample: Awaitable[Sample]) -> Sample:

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
+from msgspec.structs import replace
+
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.discovery import AGGREGATED, BROKEN_GROUP_SECONDS, Discovery, Shared
 from pulumi_resource_kube.cluster.errors import ApiError
@@ -31,13 +33,17 @@ class Snapshot:
         # The paths that programs have read, apart from the server's overview of itself.
         self.read: set[str] = set()
         self._answers = defaultdict[tuple[str, str], Shared[Reply | ApiError]](Shared)
+        # Not the cluster's own, which must never be given an old reply.
+        self._discovery = Discovery()
 
     async def version_and_kinds(self, operation: Operation) -> tuple[str, list[Kind]]:
         call = partial(self._call, operation=operation)
-        # The process's own Discovery must never be given an old reply.
-        async with meanwhile(Discovery().served_kinds(call)) as kinds, meanwhile(call(_CORE_KINDS)):
+        async with meanwhile(self._discovery.served_kinds(call)) as kinds, meanwhile(call(_CORE_KINDS)):
             version = (await call(_VERSION)).object()["gitVersion"]
             return version, await kinds
+
+    async def served_versions(self, kind: Kind, operation: Operation) -> list[Kind]:
+        return await self._discovery.served_versions(kind, partial(self._call, operation=operation))
 
     async def look_ahead(self, operation: Operation) -> None:
         """Ask side by side what a Kubernetes client begins by asking in turn. It meets any failure for itself."""
@@ -55,7 +61,7 @@ class Snapshot:
         return dict(zip(ordered, map(_digest, answers), strict=True))
 
     async def _call(self, request: Request, operation: Operation) -> Reply:
-        answer = await self._answer(request, operation)
+        answer = await self._answer(replace(request, etag=None), operation)
         if isinstance(answer, ApiError):
             raise answer
         return answer

@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.cluster import Cluster
@@ -49,6 +49,8 @@ class Helm(Struct, frozen=True):
     environment: Mapping[str, str]
     operation: Operation
     post_renderer_flags: Sequence[str] = ()
+    # Held while the user's post-renderer runs. Many pass their input to Kustomize in a file of a fixed name.
+    post_renderer_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def major(self) -> int:

@@ -144,7 +144,8 @@ class Renderer(Opaque, frozen=True, kw_only=True):
         seen = [each for each in manifests if self.post_renderer.sees(each)]
         unseen = [each for each in manifests if not self.post_renderer.sees(each)]
         text = to_yaml(each.body for each in seen)
-        output = await run_program("the post-renderer", self.post_renderer.command, self.helm.operation, stdin=text)
+        async with self.helm.post_renderer_turn:
+            output = await run_program("the post-renderer", self.post_renderer.command, self.helm.operation, stdin=text)
         edited = read_manifests(output, "the post-renderer's output", self.template.warn)
         if seen and not edited:
             raise KubeError("the post-renderer wrote no objects. It must write the manifests to its standard output.")

@@ -1,5 +1,6 @@
 """Helm's own commands on one release in the cluster, and the revisions that it records."""
 
+import contextlib
 import json
 import re
 import shlex
@@ -179,7 +180,8 @@ class ReleaseClient(Struct, frozen=True):
         flags = "--dry-run=server", "--output=json", flag("disable-openapi-validation", not validates)
 
         async def dry_run(rollout: Rollout) -> str:
-            async with self.helm.reading(self.snapshot) as helm:
+            turn = self.helm.post_renderer_turn if rollout.inputs.text("postrender") else contextlib.nullcontext()
+            async with turn, self.helm.reading(self.snapshot) as helm:
                 return await self._deploy(helm, rollout, *flags)
 
         try:

@@ -20,6 +20,7 @@ from pulumi_resource_kube.model.errors import Cancelled, InputError, KubeError, 
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Diagnosis
 from pulumi_resource_kube.model.refs import RELEASE, Ref
+from pulumi_resource_kube.model.tasks import meanwhile
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_secret, has_unknown, reveal
 from pulumi_resource_kube.model.verbs import (
     PRIVATE_KEY,
@@ -77,7 +78,7 @@ class InstalledRelease(Release):
             id = _id_of(request.inputs)
             status = {"status": _status_of(id)} if id == self._replaced_id else {}
             return Created("", self.outputs_from(request.inputs) | UNKNOWN_OUTPUTS | status)
-        async with self._client(_id_of(request.inputs)) as release:
+        async with self._client_for_rollout(_id_of(request.inputs)) as release:
             latest = await release.revision()
             if latest and not _gives_way(latest, inputs):
                 raise KubeError(await recovery.name_taken_notice(release, latest.status))
@@ -89,7 +90,7 @@ class InstalledRelease(Release):
         if request.preview:
             status = _status_of(request.id) | await self._preview(inputs, request)
             return self.outputs_from(request.inputs) | UNKNOWN_OUTPUTS | {"status": status}
-        async with self._client(request.id) as release:
+        async with self._client_for_rollout(request.id) as release:
             latest = await release.revision()
             rollout = await self._next_rollout(release, latest, request)
             return await self._roll_out(release, rollout, latest, request.old_inputs, request.old_outputs)
@@ -163,6 +164,12 @@ class InstalledRelease(Release):
         namespace = ref.namespace or cluster.default_namespace
         async with helm_program(self.settings, self.operation) as offline, offline.connected(cluster) as helm:
             yield ReleaseClient(self.api, helm, namespace, ref.name, owner, Snapshot(cluster))
+
+    @contextlib.asynccontextmanager
+    async def _client_for_rollout(self, id: str) -> AsyncIterator[ReleaseClient]:
+        """What its dry run will ask first is on its way while the chart is fetched."""
+        async with self._client(id) as release, meanwhile(release.snapshot.look_ahead(self.operation)):
+            yield release
 
     def _objects(self, release: ReleaseClient) -> ReleaseObjects:
         return ReleaseObjects(self.api, self.guard, release.namespace, release.name)
@@ -338,7 +345,7 @@ class InstalledRelease(Release):
             preview.say_unchecked("some of its inputs are not known until the update")
             return {}
         try:
-            async with self._client(update.id if update else _id_of(inputs.marked)) as release:
+            async with self._client_for_rollout(update.id if update else _id_of(inputs.marked)) as release:
                 latest = await release.revision()
                 if update:
                     rollout = await self._next_rollout(release, latest, update)

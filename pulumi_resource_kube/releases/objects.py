@@ -84,8 +84,8 @@ class ReleaseObjects(Struct, frozen=True):
         doomed += await self._guarded(_deleted_hooks(hooks))
         change = f"has Helm delete objects of the release {self._id}"
         await self._guard_of(dropped).check_removals(doomed, added, change, _how_to_keep(doomed))
-        for key, manifest in after.items():
-            await self.guard.check_update(manifest.body, before[key].body if key in before else None)
+        previous = {key: each.body for key, each in before.items()}
+        await side_by_side(self.guard.check_update(each.body, previous.get(key)) for key, each in after.items())
 
     async def lost_in_undoing(self, old: Sequence[Manifest], new: Sequence[Manifest]) -> list[str]:
         """Before a rollout, so that what the rollout itself comes to store does not count."""

@@ -152,7 +152,7 @@ class Steps(Struct, frozen=True):
     async def _forget_unserved(self, revision: HelmRevision) -> Object | None:
         """Returns the record as it was, if it had to change. An object whose kind has another version stays in it."""
         kinds = {each.kind for each in revision.objects} | {hook.manifest.kind for hook in revision.hooks}
-        served = {kind: await self.release.api.served_versions(kind) for kind in kinds}
+        served = {kind: await self.release.snapshot.served_versions(kind, self.release.api.operation) for kind in kinds}
         if all(kind in versions for kind, versions in served.items()):
             return None
         return await self.release.records.edit(revision.number, lambda each: at_served_version(each, served[each.kind]))

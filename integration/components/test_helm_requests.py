@@ -1,0 +1,98 @@
+"""What Helm's renderings cost in runs and requests, and that sparing those misses no change."""
+
+import os
+from collections import Counter
+
+from integration.components.samples import CHART, RELEASE, construct, one_helm, write_chart
+from integration.harness.manifests import config_map
+from integration.harness.programs import declare_component
+from integration.harness.proxy import tunnel_proxy
+
+FINDS = "{{ dig `data` `a` `` (lookup `v1` `ConfigMap` .Release.Namespace `settings`) }}"
+DRAWS = config_map("draws", a="{{ randAlpha 9 }}")
+
+
+def test_a_rendering_asks_for_each_thing_once_and_about_no_object(helm, make_provider, cluster, tmp_path):
+    cluster.create(config_map(a="found"))
+    # It names none of the words by which a template is known to tell an install from an upgrade.
+    release = "{{ range $key, $value := .Release }}{{ if eq (toString $value) `true` }}{{ $key }}{{ end }}{{ end }}"
+    chart = write_chart(tmp_path / "chart", config_map("finds", a=FINDS, b=FINDS, release=release), DRAWS)
+    (home := tmp_path / "home").mkdir()
+    with tunnel_proxy({}) as leads_nowhere:
+        proxies = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy"], leads_nowhere)
+        provider = make_provider(env=helm.env | proxies | {"HOME": home, "NO_PROXY": None, "no_proxy": None})
+        with cluster.audit.recording(agent="Helm", discovery=True) as helms, cluster.audit.recording() as ours:
+            construct(provider, CHART, "app", {"chart": chart})
+    assert cluster.get(config_map("finds"))["data"] == {"a": "found", "b": "found", "release": "IsInstall"}
+    assert not helms
+    # The second time is to see whether deploying has changed it.
+    assert [each.name for each in ours if each.verb == "get" and each.resource == "configmaps"] == ["settings"] * 2
+    assert helm.command_lines.count("template ") == 4
+    assert "127.0.0.1" not in helm.command_lines
+    assert not (home / ".kube").exists()
+
+
+@one_helm
+def test_a_chart_is_rendered_again_only_if_it_could_come_out_differently(helm, make_stack, cluster, tmp_path):
+    count = "{{ len (lookup `v1` `Service` .Release.Namespace ``).items }}"
+    templates = {
+        "draws": DRAWS,
+        "finds": config_map("finds", a=FINDS),
+        "lists": config_map("lists", a=count),
+        "expires": config_map("expires", a=f"{FINDS}{{{{ if now }}}}{{{{ end }}}}"),
+    }
+    charts = {name: write_chart(tmp_path / name, each) for name, each in templates.items()}
+    stack = make_stack()
+    stack.env["PATH"] = f"{helm.folder}{os.pathsep}{stack.env['PATH']}"
+
+    def program():
+        for name, chart in charts.items():
+            declare_component(f"kube:{CHART}", name, {"chart": chart})
+
+    def rendered_by(command):
+        earlier = helm.command_lines
+        run = command(program)
+        lines = [each.split() for each in helm.command_lines.removeprefix(earlier).splitlines()]
+        return {line[-2] for line in lines if line[0] == "template"}, run.changes
+
+    stack.up(program)
+    assert rendered_by(stack.preview) == ({"expires"}, {})
+
+    cluster.create(config_map(a="new"))
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"clusterIP": "None"}}
+    cluster.create(service)
+    assert rendered_by(stack.up) == ({"expires", "finds", "lists"}, {"update": 3})
+
+    script = helm.folder / "helm"
+    script.write_text(script.read_text().replace("exec ", '[ "$1" = version ] && echo v4.99.0 && exit\nexec '))
+    assert rendered_by(stack.preview) == (set(charts), {})
+
+
+@one_helm
+def test_a_post_renderer_never_runs_beside_itself(helm, make_provider, tmp_path):
+    """Helm's own example of one keeps its input in a file of a fixed name."""
+    editor = tmp_path / "edit"
+    editor.write_text(f"#!/bin/sh\ncd {tmp_path}\nmkdir busy || touch clashed\nsleep 0.2\ncat\nrmdir busy || true\n")
+    editor.chmod(0o755)
+    provider = make_provider(env=helm.env)
+    construct(provider, CHART, "app", {"chart": write_chart(tmp_path / "a"), "postRenderer": {"command": str(editor)}})
+    inputs = {"name": "other", "chart": write_chart(tmp_path / "b"), "postrender": str(editor)}
+    provider.create("other", inputs, token=RELEASE).preview(inputs | {"values": {"greeting": "hi"}})
+    assert not (tmp_path / "clashed").exists()
+
+
+def test_a_preview_of_a_release_asks_for_each_thing_once(helm, make_provider, cluster, tmp_path):
+    chart = write_chart(tmp_path / "chart", config_map("finds", a=FINDS, b=FINDS, c="{{ .Values.greeting }}"), DRAWS)
+    provider = make_provider(env=helm.env)
+    release = provider.create("app", {"name": "app", "chart": chart}, token=RELEASE)
+    provider.restart()
+    with (
+        cluster.audit.recording(agent="Helm", discovery=True) as helms,
+        cluster.audit.recording(discovery=True) as ours,
+    ):
+        assert release.preview(release.manifest | {"values": {"greeting": "hi"}}).op == "update"
+    assert '"hello" => "hi"' in "\n".join(provider.messages("info"))
+    assert not helms
+    asked = Counter(each.path for each in ours if each.verb == "get")
+    assert any(path.endswith("/configmaps/settings") for path in asked)
+    assert set(asked.values()) == {1}
