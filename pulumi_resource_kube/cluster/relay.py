@@ -45,7 +45,8 @@ async def relay(snapshot: Snapshot, operation: Operation) -> AsyncIterator[str]:
             return _refusal(ApiError(401, "Unauthorized", "Unauthorized"))
         if request.method != "GET":
             return _refusal(ApiError(405, "MethodNotAllowed", "a rendering may only read the cluster"))
-        path = request.rel_url.without_query_params("timeout").raw_path_qs
+        # With the hash of a schema that has changed since, the server would answer with a redirect.
+        path = request.rel_url.without_query_params("timeout", "hash").raw_path_qs
         try:
             answer = await snapshot.answer_program(path, _accepted(request.headers.get("Accept", "")), operation)
         except KubeError as error:

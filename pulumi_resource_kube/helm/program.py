@@ -128,6 +128,7 @@ class Helm(Struct, frozen=True):
             }
             folder = self.new_folder()
             kubeconfig = self.file(f"{folder.name}/kubeconfig", json.dumps(config))
+            kubeconfig.chmod(0o600)
             # Helm would leave a cache in the user's home for each URL.
             yield self.with_environment(KUBECONFIG=kubeconfig, KUBECACHEDIR=folder)
 

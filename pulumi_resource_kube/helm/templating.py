@@ -1,7 +1,9 @@
 """`helm template`, with or without a cluster."""
 
+import asyncio
 import base64
 import contextlib
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -30,6 +32,8 @@ _LIVE = ("--dry-run=server", "--disable-openapi-validation")
 _SOURCE_COMMENT = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 _SOURCE_ANNOTATION = "postrenderer.helm.sh/postrender-filename"
 _CRDS_FOLDER = re.compile(r"the output of ([^/]+/(charts/[^/]+/)*)?crds/")
+# Each chart starts several at once, and a program may have many charts.
+_RENDERINGS = asyncio.Semaphore(2 * max(2, os.cpu_count() or 0))
 
 
 class Template(Opaque, frozen=True):
@@ -78,7 +82,8 @@ class Template(Opaque, frozen=True):
     async def _run(self, helm: Helm, values: Object, *flags: str) -> str:
         common = flag("namespace", self.namespace), flag("include-crds", not self.skip_crds), "--values=-"
         flags += flag("is-upgrade", self.is_upgrade), flag("skip-schema-validation", self.skips_schema)
-        return await helm.run("template", *common, *flags, on=[self.name, str(self.chart)], stdin=to_yaml([values]))
+        async with _RENDERINGS:
+            return await helm.run("template", *common, *flags, on=[self.name, str(self.chart)], stdin=to_yaml([values]))
 
     def _read(self, output: str) -> Iterator[Manifest]:
         pieces = [self.chart.name, *_SOURCE_COMMENT.split(output)]
