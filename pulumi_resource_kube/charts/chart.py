@@ -1,6 +1,7 @@
 """Chart: the objects that `helm template` renders, each a resource of its own, with its hooks before and after them."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -27,7 +28,7 @@ from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.manifests.programs import ProgramFailed
 from pulumi_resource_kube.model.refs import Ref
-from pulumi_resource_kube.model.tasks import meanwhile
+from pulumi_resource_kube.model.tasks import meanwhile, side_by_side
 from pulumi_resource_kube.model.values import UNKNOWN, Object, has_secret, reveal
 from pulumi_resource_kube.model.verbs import PRIVATE_KEY, Registered
 
@@ -151,8 +152,8 @@ class _ChartRun(Struct):
             return registered
         self.renderer = renderer = renderer.restarted()
         await self._mark([each.outputs for each in registered.values()])
-        for crd in (crd for crd, is_borrowed in self.borrowed.items() if is_borrowed):
-            await join_holders(self._api, crd, context)
+        borrowed = [crd for crd, is_borrowed in self.borrowed.items() if is_borrowed]
+        await side_by_side(join_holders(self._api, crd, context) for crd in borrowed)
         has_hooks = has_stages and bool(hooks)
         lasting_objects = lasting_objects_of(plan, context, registered)
         memory = await remember(renderer, revision, lasting_objects, self.marked, installation, has_hooks=has_hooks)
@@ -162,12 +163,13 @@ class _ChartRun(Struct):
     async def _plan(self, objects: Sequence[Manifest], mark: Mark) -> Plan:
         objects = await without_twins(objects, self.context)
         plan = await plan_children(objects, mark, self.context)
-        others = set()
+        crds = {}
         for identity, manifest in zip(plan.children, objects, strict=True):
             plan.children[identity] = replace(plan.children[identity], retain_on_delete=is_kept(manifest))
-            if is_in_crds_folder(manifest) and manifest.rules.defines and await self._borrows(manifest.ref):
-                others.add(identity)
-        return plan.without(others)
+            if is_in_crds_folder(manifest) and manifest.rules.defines:
+                crds[identity] = manifest.ref
+        are_borrowed = await side_by_side(map(self._borrows, crds.values()))
+        return plan.without(set(compress(crds, are_borrowed)))
 
     async def _borrows(self, crd: Ref) -> bool:
         """Asked once, since the answer changes when this run makes the CRD."""
