@@ -10,6 +10,7 @@ from integration.harness.proxy import Exchange, gateway_404
 from pulumi_resource_kube.cluster import discovery
 from pulumi_resource_kube.cluster.errors import ClusterError, KindNotServed, NotFound
 from pulumi_resource_kube.cluster.messages import builtin_plural
+from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.kinds.configuration import CONFIG_MAP
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_scope, is_builtin
@@ -41,8 +42,13 @@ def broken_kind(cluster, namespace, monkeypatch):
     return Kind(group, "v1", "Thing")
 
 
+async def served_kinds(api):
+    _, kinds = await Snapshot(api.cluster).version_and_kinds(api.operation)
+    return kinds
+
+
 async def test_built_in_plurals_and_scopes_are_what_the_server_says(connect, cluster):
-    kinds = [kind for kind in await connect().served_kinds() if is_builtin(kind)]
+    kinds = [kind for kind in await served_kinds(connect()) if is_builtin(kind)]
     assert len(kinds) > 40
     for kind in kinds:
         served = cluster.resource(kind.api_version, kind.name)
@@ -95,7 +101,7 @@ async def test_a_removed_api_version_is_not_a_missing_object(api):
 async def test_a_broken_group_fails_alone_and_never_as_absent(api, cluster, broken_kind):
     healthy = widget(cluster.install_crd(crd()))
     assert await api.apply(healthy, manager="m")
-    assert {Kind.of(healthy), CONFIG_MAP} <= set(await api.served_kinds())
+    assert {Kind.of(healthy), CONFIG_MAP} <= set(await served_kinds(api))
     with pytest.raises(ClusterError, match=f"kubectl get apiservice v1.{broken_kind.group}"):
         await api.find(Ref(broken_kind, None, "a"))
 

@@ -11,6 +11,7 @@ from integration.harness.cluster import unique
 from integration.harness.manifests import annotated, config_map, crd, merged, widget
 from integration.harness.plugin import PluginError
 from integration.harness.webhook import admission_webhook
+from pulumi_resource_kube.cluster.snapshot import Snapshot
 
 
 def allowed(*verbs):
@@ -179,7 +180,9 @@ async def test_a_gateway_that_throttles_from_the_first_request_is_waited_for(con
 
 async def test_a_throttled_api_is_not_taken_for_a_broken_one(connect, proxy):
     proxy.inject(throttled_in_plain_text, when=lambda seen: seen.path == "/api/v1")
-    assert "ConfigMap" in {kind.name for kind in await connect(proxy.kubeconfig).served_kinds()}
+    api = connect(proxy.kubeconfig)
+    _, served = await Snapshot(api.cluster).version_and_kinds(api.operation)
+    assert "ConfigMap" in {kind.name for kind in served}
 
 
 GATEWAYS = {

@@ -96,3 +96,17 @@ def test_a_preview_of_a_release_asks_for_each_thing_once(helm, make_provider, cl
     asked = Counter(each.path for each in ours if each.verb == "get")
     assert any(path.endswith("/configmaps/settings") for path in asked)
     assert set(asked.values()) == {1}
+
+
+def test_records_that_only_helm_can_read_give_the_same_status(helm, make_provider, tmp_path):
+    """The plugin is told of a database, and the script in front of Helm puts the usual store in its place."""
+    inputs = {"name": "app", "chart": write_chart(tmp_path / "chart", appVersion="7")}
+    release = make_provider(env=helm.env).create("app", inputs, token=RELEASE)
+    status = release.outputs["status"]
+    script = helm.folder / "helm"
+    script.write_text(script.read_text().replace("exec ", "HELM_DRIVER=secret exec "))
+    release.using(make_provider({"helmReleaseSettings": {"driver": "sql"}}, env=helm.env))
+    release.up(inputs | {"values": {"greeting": "hi"}})
+    assert "status " in helm.command_lines
+    assert release.outputs["status"] == status | {"revision": 2}
+    assert (status["chart"], status["version"], status["appVersion"]) == ("sample", "1.0.0", "7")

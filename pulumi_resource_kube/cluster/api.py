@@ -224,9 +224,6 @@ class Api:
         """Of the same group and kind, the preferred one first."""
         return await self.cluster.discovery.served_versions(kind, self._call)
 
-    async def served_kinds(self) -> builtins.list[Kind]:
-        return await self.cluster.discovery.served_kinds(self._call)
-
     async def storage_version_hash(self, kind: Kind) -> str | None:
         """As of now. None if the kind is not served in this version, and empty if the server does not say."""
         try:
