@@ -55,11 +55,12 @@ def test_a_stateful_set_is_replaced_only_if_its_claims_follow(provider, cluster,
 
     resource = provider.create("db", database("1Gi", "data"))
     bind(cluster, cluster.create(claim(name="data-web-0")))
+    edited = with_spec(database("1Gi", template_name), minReadySeconds=1)
     if refused:
         with pytest.raises(PluginError, match=r"data loss.*data-web-0"):
-            resource.preview(database("2Gi", template_name), replace_on_changes=("spec",))
+            resource.preview(edited, replace_on_changes=("spec",))
     else:
-        assert resource.preview(database("2Gi", template_name), replace_on_changes=("spec",)).op == "replace"
+        assert resource.preview(edited, replace_on_changes=("spec",)).op == "replace"
 
 
 def test_a_namespace_with_claims_is_not_replaced(provider, cluster):
