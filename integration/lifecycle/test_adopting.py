@@ -13,7 +13,7 @@ from integration.harness.polling import eventually
 from integration.harness.programs import declare, declare_component
 from integration.harness.provider import token_of
 from integration.harness.tools import tool
-from integration.harness.wire import UNKNOWN
+from integration.harness.wire import UNKNOWN, in_the_clear
 from integration.lifecycle.samples import (
     bind,
     containers,
@@ -216,6 +216,23 @@ def test_an_adoption_takes_a_procedure_and_meets_the_data_guard(provider, cluste
     resource.up(reshaped)
     assert cluster.get(declared)["spec"]["podManagementPolicy"] == "OrderedReady"
     assert pods(cluster, 2) == before
+    resource.assert_quiet()
+
+
+def test_an_adoption_whose_rollout_fails_is_rolled_back(make_provider, cluster):
+    live = cluster.create(web(env=env(PASSWORD="old-canary")), manager="kubectl-create")
+    cluster.wait_for(live, lambda each: each["status"].get("availableReplicas"))
+    before = pods(cluster, 1)
+    edited = web(image="example.invalid/NOT AN IMAGE", env=env(PASSWORD=Secret("new-canary")))
+    broken = manifests.annotated(edited, skipAwait="false")
+    resource = make_provider({"rollbackOnFailure": True}).resource("web", adopting(broken, live))
+    with pytest.raises(PluginError) as caught:
+        resource.up()
+    assert "was rolled back" in caught.value.partial.reasons[-1]
+    assert cluster.get(live)["spec"] == live["spec"]
+    assert pods(cluster, 1) == before
+    assert "canary" not in str(in_the_clear(resource.outputs))
+    assert resource.up(web(image=NEW_IMAGE)).op == "update"
     resource.assert_quiet()
 
 

@@ -138,7 +138,7 @@ class KubeObject(LiveResource):
                 create = replace(create, adopt_uid=None)
             if create.adopts(found):
                 self._reserve_name(create)
-                return await takeover.adopt(self, create, found, request)
+                return await takeover.adopt(self, create, found, request, self._go_back)
             if is_mid_procedure(found):
                 self.record.name_is_taken = True
                 raise takeover.half_way(create.ref)

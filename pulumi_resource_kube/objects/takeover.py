@@ -6,6 +6,7 @@ autoscaler's count.
 """
 
 import contextlib
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -13,23 +14,26 @@ from pulumi_resource_kube.apply.create import Create
 from pulumi_resource_kube.apply.update import Update
 from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden
 from pulumi_resource_kube.diffing.defaults import with_defaults
+from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.foresight.program import Planned
 from pulumi_resource_kube.kinds.rules import Rewrite
-from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.paths import Path, format_path
 from pulumi_resource_kube.model.refs import Ref, known_ref
-from pulumi_resource_kube.model.values import Object, has_unknown
+from pulumi_resource_kube.model.values import Object, dig, has_unknown, opened
 from pulumi_resource_kube.model.verbs import ChangeRequest, Created, CreateRequest
-from pulumi_resource_kube.objects import day_two
+from pulumi_resource_kube.objects import day_two, rollback
 from pulumi_resource_kube.objects.live import LiveResource
 from pulumi_resource_kube.objects.rolling import modify_and_roll
 from pulumi_resource_kube.ownership.lineage import is_mid_procedure
-from pulumi_resource_kube.ownership.managers import rivals, same_resource
+from pulumi_resource_kube.ownership.managers import applied_fields, authored_fields, rivals, same_resource
 from pulumi_resource_kube.procedures.saved_copy import place_of_copy, read_shelf_if_allowed
 from pulumi_resource_kube.procedures.successor import refused_fields
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.run.naming import has_generated_name
-from pulumi_resource_kube.run.state import State
+from pulumi_resource_kube.run.state import State, remembering
+from pulumi_resource_kube.waiting.awaiter import look_once
+from pulumi_resource_kube.waiting.policy import WaitPolicy
 
 
 async def namesake(resource: LiveResource, create: Create) -> Object | None:
@@ -54,7 +58,9 @@ async def is_replacement(resource: LiveResource, create: Create, found: Object) 
     return is_own and await resource.run.stack.is_known_to_have(create.ref, resource.operation)
 
 
-async def adopt(resource: LiveResource, create: Create, found: Object, request: CreateRequest) -> Created:
+async def adopt(
+    resource: LiveResource, create: Create, found: Object, request: CreateRequest, way_back: rollback.WayBack
+) -> Created:
     update = await _checked(resource, replace(create.as_update(), previous=create.desired, stored=found))
     as_found = State(found, update.ownership).outputs(request.inputs)
     change = ChangeRequest(
@@ -74,10 +80,18 @@ async def adopt(resource: LiveResource, create: Create, found: Object, request: 
         before = with_defaults(found, update.shape, resource.rules)
         await resource.context.holds.until_startable(resource.api, Planned(update.outcome, before))
     resource.record.ownership = replace(update.ownership, manager=update.manager)
-    if procedure:
-        resource.run.stands_for(resource.record, found["metadata"]["uid"])
-        return Created(change.id, await day_two.take_steps(resource, procedure, update, change))
-    return Created(change.id, await modify_and_roll(resource, update, change))
+    rolls_back = resource.rolls_back(request.inputs)
+    good = await _good_template(resource, found, as_found, request.inputs) if rolls_back else None
+    try:
+        if procedure:
+            resource.run.stands_for(resource.record, found["metadata"]["uid"])
+            return Created(change.id, await day_two.take_steps(resource, procedure, update, change))
+        return Created(change.id, await modify_and_roll(resource, update, change))
+    except PartialFailure as failure:
+        if not rolls_back:
+            raise
+        change = replace(change, old_outputs=remembering(as_found, lastGood=good, unready=good is None))
+        raise await rollback.after_failure(resource, change, failure, way_back) from failure
 
 
 def half_way(ref: Ref) -> KubeError:
@@ -125,6 +139,16 @@ async def _checked(resource: LiveResource, update: Update) -> Update:
     if fixed and not await _server_accepts(resource, update):
         raise _needs_new_object(update.ref, fixed)
     return replace(update, outcome=outcome)
+
+
+async def _good_template(resource: LiveResource, found: Object, as_found: Object, inputs: Object) -> Any:
+    """The pod template as an import would give it, with its markers. None unless the workload is ready."""
+    _, reasons = await look_once(resource.api, found, WaitPolicy(), inputs)
+    if reasons:
+        return None
+    authored = authored_inputs(found, authored_fields(found), resource.shape, applied=applied_fields(found))
+    marked = resource.conceal(authored, inputs, resource.conceal(as_found, inputs))
+    return dig(opened(marked.get("spec")), "template")
 
 
 async def _server_accepts(resource: LiveResource, update: Update) -> bool:
