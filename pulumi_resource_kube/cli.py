@@ -1,6 +1,7 @@
 """The `pulumi-resource-kube` executable."""
 
 import argparse
+import gc
 import json
 import os
 import shlex
@@ -30,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if argv and argv[0] in _COMMANDS:
         sys.exit(_COMMANDS[argv[0]](argv[1:]))
     arguments = _parser().parse_args(argv)
+    gc.disable()  # until the server has loaded, which makes many objects and no garbage
     from pulumi_resource_kube.rpc.server import serve  # after parsing, so that --help does not load gRPC
 
     receipt = arguments.standing_in and arguments.standing_in.with_name(_RECEIPT)

@@ -21,6 +21,8 @@ _GRACE_SECONDS = 3.0
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGBREAK")]
 # Enough for the recursive rules on a value as deep as the wire codec admits.
 _RECURSION_LIMIT = 4000
+# At Python's 700, decoding one object starts a collection, though nearly all of it goes by reference counts.
+_ALLOCATIONS_PER_COLLECTION = 10_000
 
 
 def serve(engine_address: str | None, *, announce: Callable[[int], None], stand_in_receipt: Path | None) -> None:
@@ -49,6 +51,8 @@ async def _serve(engine_address: str | None, announce: Callable[[int], None], st
     server.add_generic_rpc_handlers([handler_for(servicer)])
     await server.start()
     gc.freeze()  # What is loaded by now lives as long as the process.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.enable()
 
     watchdog = asyncio.create_task(engine.call_when_gone(stop.set))
     await stop.wait()
