@@ -8,6 +8,8 @@ import pytest
 
 from integration.harness import manifests
 from integration.harness.client import ref
+from integration.harness.pod_behaviours import HOLD
+from integration.harness.polling import eventually
 from pulumi_resource_kube.cluster.read_ahead import FIRST_PAGE_SIZE, READS_PER_PAGE
 
 
@@ -89,3 +91,17 @@ def test_the_list_of_a_custom_kind_is_checked_against_one_read(provider, cluster
     crd = cluster.install_crd(manifests.crd(scope="Cluster"))
     resources = deployed(provider, lambda name: manifests.widget(crd, name))
     assert refresh(cluster, resources) == (["same"] * 12, {"get": READS_PER_PAGE + 1, "list": 1})
+
+
+def test_services_share_the_lists_that_tell_whether_they_serve(provider, cluster):
+    def service(name):
+        return ref("v1", "Service", name) | {"spec": {"selector": {"app": name}, "ports": [{"port": 80}]}}
+
+    resources = deployed(provider, service)
+    cluster.node.steer(HOLD)
+    cluster.create(manifests.web("ours-011"))
+    eventually(lambda: cluster.list("v1", "Pod"))
+    # One each of the Services, of their pods, and of the last one's endpoints.
+    assert refresh(cluster, resources)[1] == {"get": READS_PER_PAGE, "list": READS_PER_PAGE + 3}
+    [warning] = provider.warnings
+    assert "ours-011 is not ready" in warning

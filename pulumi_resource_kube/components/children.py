@@ -186,7 +186,8 @@ async def hold(context: ComponentContext, but: Collection[Identity] = ()) -> lis
 async def learn_kinds(manifests: Sequence[Manifest], context: Call) -> dict[Kind, KindFacts]:
     definitions = {defined.group_kind: defined for each in manifests if (defined := definition_in(each.body))}
     kinds = dict.fromkeys(manifest.kind for manifest in manifests)
-    return {kind: await _facts(kind, definitions.get(kind.group_kind), context) for kind in kinds}
+    facts = await asyncio.gather(*(_facts(kind, definitions.get(kind.group_kind), context) for kind in kinds))
+    return dict(zip(kinds, facts, strict=True))
 
 
 async def _facts(kind: Kind, definition: Definition | None, context: Call) -> KindFacts:

@@ -1,5 +1,7 @@
 """A component knows its old children, so it can see stored data go before the engine deletes anything."""
 
+import asyncio
+
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
@@ -23,7 +25,8 @@ async def refuse_losses(plan: Plan, context: ComponentContext) -> None:
         going = {(child.kind.group_kind, child.ref.id) for child in dropped}
         guard = replace(context.run.data_guard(api), going=going)
         guarded = [child for child in dropped if guard.guards_delete(reveal(child.outputs))]
-        found = {child.urn.text: live for child in guarded if (live := await _still_ours(api, child, context))}
+        lives = await asyncio.gather(*(_still_ours(api, child, context) for child in guarded))
+        found = {child.urn.text: live for child, live in zip(guarded, lives, strict=True) if live}
         if await guard.losses(found.values(), added):
             retained = await context.run.stack.retained(api.operation)
             doomed = [live for urn, live in found.items() if urn not in retained]

@@ -165,8 +165,9 @@ class Forecast:
     async def _read_needs(self, api: Api, planned: Planned) -> set[Kind]:
         """Returns the kinds of those that the cluster lacks."""
         absent = set()
-        for need in needs_of(planned.after):
-            live = await self._survey.read(api, need.ref.kind, need.ref.namespace)
+        needs = list(needs_of(planned.after))
+        listings = await asyncio.gather(*(self._survey.read(api, need.ref.kind, need.ref.namespace) for need in needs))
+        for need, live in zip(needs, listings, strict=True):
             if live is not None and need.ref.name not in live:
                 absent.add(need.ref.kind)
                 if substitute := substitute_kind(need):
@@ -179,22 +180,25 @@ class Forecast:
         if pod is None:
             return launch
         namespace = planned.ref.namespace
-        answer = await self._admission.ask(api, pod, absent, is_whole=not has_unknown(pod_of(planned.after)["spec"]))
+        answer, quotas, nodes = await asyncio.gather(
+            self._admission.ask(api, pod, absent, is_whole=not has_unknown(pod_of(planned.after)["spec"])),
+            self._survey.read(api, QUOTA, namespace),
+            self._survey.read(api, NODE, None),
+        )
         if isinstance(answer, Denial):
             return replace(launch, denial=answer)
-        if await self._survey.read(api, QUOTA, namespace):
+        if quotas:
             await self._read_use(api, namespace)
         if any(templated_claims(planned.after)):
             await self._survey.read(api, CLAIM, namespace)
-        nodes = list((await self._survey.read(api, NODE, None) or {}).values())
+        candidates = list((nodes or {}).values())
         cause = why_unplaceable(
-            answer or pod, fleet, nodes, is_admitted=answer is not None, staying=planned.staying_pod
+            answer or pod, fleet, candidates, is_admitted=answer is not None, staying=planned.staying_pod
         )
         return replace(launch, pod=answer or pod, why_unplaceable=cause)
 
     async def _read_use(self, api: Api, namespace: str | None) -> None:
-        await self._survey.read(api, POD, namespace)
-        await self._survey.read(api, LIMIT_RANGE, namespace)
+        await asyncio.gather(self._survey.read(api, POD, namespace), self._survey.read(api, LIMIT_RANGE, namespace))
 
     async def _read_users(self, api: Api, urn: Urn, data: Ref, speaker: Speaker) -> None:
         self._losing_keys[data.namespace][data] = speaker

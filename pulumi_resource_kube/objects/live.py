@@ -435,7 +435,7 @@ class LiveResource(Resource):
             policy = self._policy(options_of(declared), declared)
         except InputError:
             return live, []  # pulumi-kubernetes stored expressions without checking them.
-        return await look_once(self.api, live, policy, inputs)
+        return await look_once(self.api, live, policy, inputs, self.run.read_ahead)
 
     def _warn_if_terminating(self, live: Object) -> None:
         if is_terminating(live) and not self.rules.will_remove_itself(live):

@@ -4,6 +4,7 @@ Each resource's state remembers its cluster. Where it does not, or where that ca
 """
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable, Iterable
 
 from msgspec import Struct
@@ -107,27 +108,20 @@ class ClusterGuard:
         """
         if self._settings.cluster_identifier:
             return
-        here = await self._here.get(lambda: identify(api))
         if self._settings.allow_new_cluster:
+            await self._here.get(lambda: identify(api))
             return
-        async with self._verifying:
-            if not (self._unverified or self._verified or self._has_asked_stack or is_dry_run):
-                await self._ask_stack(api, here)
-            # Those that remember a cluster come first, since they can answer for those that do not.
-            for remembered in sorted(self._unverified, key=lambda each: each is None):
-                if not await self._is_same(api, here, remembered):
-                    self._unverified[remembered] = []
-                    raise WrongCluster(here, remembered)
-                self._verified.add(remembered)
-                del self._unverified[remembered]
+        async with self._loading_stack(api, is_dry_run):
+            here = await self._here.get(lambda: identify(api))
+            await self._verify_in(api, here, is_dry_run)
 
     async def verify_component(self, api: Api, children: Iterable[Object], *, is_dry_run: bool) -> None:
         """Its children may be about to move with their provider, so they count only if they are here."""
-        if not self._settings.cluster_identifier:
+        placed = [(outputs, cluster) for outputs in children if (cluster := remembered_cluster(outputs))]
+        if placed and not self._settings.cluster_identifier:
             here = await self._here.get(lambda: identify(api))
-            for outputs in children:
-                remembered = remembered_cluster(outputs)
-                if remembered and here.is_same(remembered):
+            for outputs, remembered in placed:
+                if here.is_same(remembered):
                     self.expect(outputs)
                     break
         await self.verify(api, is_dry_run=is_dry_run)
@@ -139,6 +133,25 @@ class ClusterGuard:
         if here and remembered and remembered.uid and not here.uid and not self._settings.allow_new_cluster:
             here = remembered
         return with_cluster(outputs, here)
+
+    def _must_ask_stack(self, is_dry_run: bool) -> bool:
+        return not (self._unverified or self._verified or self._has_asked_stack or is_dry_run)
+
+    def _loading_stack(self, api: Api, is_dry_run: bool) -> contextlib.AbstractAsyncContextManager[None]:
+        """The export takes about as long as the first request, so the two go side by side."""
+        return self._stack.loading(api.operation) if self._must_ask_stack(is_dry_run) else contextlib.nullcontext()
+
+    async def _verify_in(self, api: Api, here: ClusterIdentity, is_dry_run: bool) -> None:
+        async with self._verifying:
+            if self._must_ask_stack(is_dry_run):
+                await self._ask_stack(api, here)
+            # Those that remember a cluster come first, since they can answer for those that do not.
+            for remembered in sorted(self._unverified, key=lambda each: each is None):
+                if not await self._is_same(api, here, remembered):
+                    self._unverified[remembered] = []
+                    raise WrongCluster(here, remembered)
+                self._verified.add(remembered)
+                del self._unverified[remembered]
 
     async def _ask_stack(self, api: Api, here: ClusterIdentity) -> None:
         for resource in await self._stack.in_same_cluster(api.operation):

@@ -3,6 +3,7 @@
 Why the engine deletes does not matter. Each kind's record says what it stores, and which edits lose that.
 """
 
+import asyncio
 import time
 from collections.abc import Container, Iterable, Sequence
 
@@ -94,8 +95,9 @@ class DataGuard(Struct, frozen=True):
             raise KubeError("\n".join([f"this change {change}, which risks data loss:", *losses, way_out]))
 
     async def losses(self, doomed: Iterable[Object], added: Sequence[Object] = ()) -> list[str]:
-        guarded = filter(self.guards_delete, doomed)
-        return [f"  {Ref.of(live)}: {loss}" for live in guarded if (loss := await self.loss(live, added))]
+        guarded = list(filter(self.guards_delete, doomed))
+        losses = await asyncio.gather(*(self.loss(live, added) for live in guarded))
+        return [f"  {Ref.of(live)}: {loss}" for live, loss in zip(guarded, losses, strict=True) if loss]
 
     async def check_write(self, write: Write) -> None:
         if isinstance(write, Modify):

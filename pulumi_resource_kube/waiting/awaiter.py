@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.read_ahead import ReadAhead
 from pulumi_resource_kube.cluster.watch import LONGEST_POLL_SECONDS, Followed, Watches, outlasting_restart
 from pulumi_resource_kube.kinds.catalog import rules_for, rules_of
 from pulumi_resource_kube.kinds.cluster import EVENT
@@ -168,9 +169,11 @@ def _how_to_run_again(obj: Object) -> str:
     return "To run it again, delete it and run `pulumi up --refresh`."
 
 
-async def look_once(api: Api, live: Object, policy: WaitPolicy, inputs: Object) -> tuple[Object, list[str]]:
+async def look_once(
+    api: Api, live: Object, policy: WaitPolicy, inputs: Object, read_ahead: ReadAhead | None = None
+) -> tuple[Object, list[str]]:
     """The object as state may keep it, and the reasons why it is not ready, if any. It never waits."""
-    verdict = await RelatedObjects(api).consult(partial(policy.judge, live))
+    verdict = await RelatedObjects(api, read_ahead).consult(partial(policy.judge, live))
     verdict = _without_patience(verdict)
     if isinstance(verdict, Ready):
         return live, []

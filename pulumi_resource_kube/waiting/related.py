@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Forbidden, KindNotServed
+from pulumi_resource_kube.cluster.read_ahead import ReadAhead
 from pulumi_resource_kube.cluster.watch import Mirror, Watches
 from pulumi_resource_kube.kinds.pods import POD
 from pulumi_resource_kube.model.errors import KubeError
@@ -22,8 +23,9 @@ T = TypeVar("T")
 class RelatedObjects:
     """Lists what a rule needs, once. A wait that goes on can have those answers kept up to date."""
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, read_ahead: ReadAhead | None = None) -> None:
         self._api = api
+        self._read_ahead = read_ahead
         self._asked: dict[Query, None] = {}
         self._listed: dict[Query, Sequence[Object] | None] = {}
         self._mirrors: dict[Query, Mirror] = {}
@@ -60,6 +62,8 @@ class RelatedObjects:
         return query in self._listed or (query in self._mirrors and self._mirrors[query].objects is not None)
 
     async def _list(self, query: Query) -> Sequence[Object] | None:
+        if self._read_ahead and (listed := await self._read_ahead.select(self._api, query)) is not None:
+            return listed
         labels = ",".join(map(str, query.labels)) or None
         try:
             page = await self._api.list(query.kind, query.namespace, labels=labels, fields=query.fields)
