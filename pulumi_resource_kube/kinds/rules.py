@@ -2,11 +2,10 @@
 
 import enum
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from pulumi_resource_kube.kinds.fleets import Fleet
 from pulumi_resource_kube.kinds.steps import Procedure
@@ -127,13 +126,11 @@ def _outside_containers(obj: Object, path: Path) -> bool:
     return "containers" not in path and "initContainers" not in path
 
 
-@dataclass(frozen=True, slots=True)
-class KindRules:
+class KindRules(Struct, frozen=True):
     """One kind, in all its API versions. What is left out is as for any object, a custom resource included."""
 
     group: str
     name: str
-    _: KW_ONLY
 
     # Naming.
     longest_name: int = LONGEST_DNS_LABEL
