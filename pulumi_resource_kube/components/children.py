@@ -23,6 +23,7 @@ from pulumi_resource_kube.manifests.ordering import (
 )
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
 from pulumi_resource_kube.model.refs import Kind, Ref, Urn
+from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import Object, opened
 from pulumi_resource_kube.model.verbs import Child, Registered
 from pulumi_resource_kube.run.command import engine_command
@@ -186,7 +187,7 @@ async def hold(context: ComponentContext, but: Collection[Identity] = ()) -> lis
 async def learn_kinds(manifests: Sequence[Manifest], context: Call) -> dict[Kind, KindFacts]:
     definitions = {defined.group_kind: defined for each in manifests if (defined := definition_in(each.body))}
     kinds = dict.fromkeys(manifest.kind for manifest in manifests)
-    facts = await asyncio.gather(*(_facts(kind, definitions.get(kind.group_kind), context) for kind in kinds))
+    facts = await side_by_side(_facts(kind, definitions.get(kind.group_kind), context) for kind in kinds)
     return dict(zip(kinds, facts, strict=True))
 
 

@@ -1,13 +1,12 @@
 """A component knows its old children, so it can see stored data go before the engine deletes anything."""
 
-import asyncio
-
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.components.children import Plan
 from pulumi_resource_kube.components.context import ComponentContext
 from pulumi_resource_kube.components.deployed import StoredChild
+from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import Object, reveal
 from pulumi_resource_kube.ownership.lineage import is_same_object
 from pulumi_resource_kube.ownership.managers import adopter
@@ -25,7 +24,7 @@ async def refuse_losses(plan: Plan, context: ComponentContext) -> None:
         going = {(child.kind.group_kind, child.ref.id) for child in dropped}
         guard = replace(context.run.data_guard(api), going=going)
         guarded = [child for child in dropped if guard.guards_delete(reveal(child.outputs))]
-        lives = await asyncio.gather(*(_still_ours(api, child, context) for child in guarded))
+        lives = await side_by_side(_still_ours(api, child, context) for child in guarded)
         found = {child.urn.text: live for child, live in zip(guarded, lives, strict=True) if live}
         if await guard.losses(found.values(), added):
             retained = await context.run.stack.retained(api.operation)

@@ -17,6 +17,7 @@ from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.settings import ALLOW_NEW_CLUSTER, Settings
+from pulumi_resource_kube.model.tasks import meanwhile
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.lineage import is_same_object
 from pulumi_resource_kube.procedures.saved_copy import read_shelf
@@ -111,7 +112,11 @@ class ClusterGuard:
         if self._settings.allow_new_cluster:
             await self._here.get(lambda: identify(api))
             return
-        async with self._loading_stack(api, is_dry_run):
+        async with contextlib.AsyncExitStack() as early:
+            if self._must_ask_stack(is_dry_run):
+                # The export takes about as long as the first request, so its program is started before that.
+                await early.enter_async_context(meanwhile(self._stack.resources(api.operation)))
+                await asyncio.sleep(0)
             here = await self._here.get(lambda: identify(api))
             await self._verify_in(api, here, is_dry_run)
 
@@ -136,10 +141,6 @@ class ClusterGuard:
 
     def _must_ask_stack(self, is_dry_run: bool) -> bool:
         return not (self._unverified or self._verified or self._has_asked_stack or is_dry_run)
-
-    def _loading_stack(self, api: Api, is_dry_run: bool) -> contextlib.AbstractAsyncContextManager[None]:
-        """The export takes about as long as the first request, so the two go side by side."""
-        return self._stack.loading(api.operation) if self._must_ask_stack(is_dry_run) else contextlib.nullcontext()
 
     async def _verify_in(self, api: Api, here: ClusterIdentity, is_dry_run: bool) -> None:
         async with self._verifying:

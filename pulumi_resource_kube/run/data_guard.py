@@ -3,7 +3,6 @@
 Why the engine deletes does not matter. Each kind's record says what it stores, and which edits lose that.
 """
 
-import asyncio
 import time
 from collections.abc import Container, Iterable, Sequence
 
@@ -21,6 +20,7 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import Pattern
 from pulumi_resource_kube.model.refs import GroupKind, Ref, known_ref
 from pulumi_resource_kube.model.settings import Settings
+from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.fieldset import FieldPath, without_fields
 from pulumi_resource_kube.ownership.lineage import is_same_object
@@ -96,7 +96,7 @@ class DataGuard(Struct, frozen=True):
 
     async def losses(self, doomed: Iterable[Object], added: Sequence[Object] = ()) -> list[str]:
         guarded = list(filter(self.guards_delete, doomed))
-        losses = await asyncio.gather(*(self.loss(live, added) for live in guarded))
+        losses = await side_by_side(self.loss(live, added) for live in guarded)
         return [f"  {Ref.of(live)}: {loss}" for live, loss in zip(guarded, losses, strict=True) if loss]
 
     async def check_write(self, write: Write) -> None:

@@ -1,8 +1,6 @@
 """The stack's state, for the few questions that the engine's calls leave open. It comes from `pulumi stack export`."""
 
-import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -87,21 +85,6 @@ class Stack:
 
     async def resources(self, operation: Operation, *, fresh: bool = False) -> Sequence[Exported]:
         return await self._resources.get(lambda: _export(operation), fresh=fresh)
-
-    @contextlib.asynccontextmanager
-    async def loading(self, operation: Operation) -> AsyncIterator[None]:
-        """Begins the export, for a block that will probably ask for it. A failure is left for whoever asks to meet."""
-
-        async def load() -> None:
-            with contextlib.suppress(KubeError):
-                await self.resources(operation)
-
-        task = asyncio.create_task(load())
-        try:
-            await asyncio.sleep(0)  # so that the program starts
-            yield
-        finally:
-            task.cancel()
 
     async def in_same_cluster(self, operation: Operation) -> list[Exported]:
         """The resources of this provider, and of any that chooses its cluster alike, as an earlier version did."""
