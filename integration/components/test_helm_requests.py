@@ -98,6 +98,17 @@ def test_a_preview_of_a_release_asks_for_each_thing_once(helm, make_provider, cl
     assert set(asked.values()) == {1}
 
 
+@one_helm
+def test_a_release_downloads_its_chart_once(helm, make_provider, repository):
+    provider = make_provider(env=helm.env)
+    inputs = {"name": "app", "chart": "sample", "repositoryOpts": {"repo": repository.url}}
+    release = provider.resource("app", inputs, token=RELEASE)
+    for pulls, version in enumerate(["1.0.0", "1.1.0"], start=1):
+        repository.publish(version)
+        assert release.up().outputs["status"]["version"] == version
+        assert helm.command_lines.count("pull ") == pulls
+
+
 def test_records_that_only_helm_can_read_give_the_same_status(helm, make_provider, tmp_path):
     """The plugin is told of a database, and the script in front of Helm puts the usual store in its place."""
     inputs = {"name": "app", "chart": write_chart(tmp_path / "chart", appVersion="7")}

@@ -15,7 +15,7 @@ from pulumi_resource_kube.cluster.discovery import AGGREGATED, BROKEN_GROUP_SECO
 from pulumi_resource_kube.cluster.errors import ApiError
 from pulumi_resource_kube.cluster.messages import JSON, Reply, Request
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.tasks import meanwhile, side_by_side
 
 _VERSION = Request("GET", "/version")
@@ -48,6 +48,15 @@ class Snapshot:
     async def look_ahead(self, operation: Operation) -> None:
         """Ask side by side what a Kubernetes client begins by asking in turn. It meets any failure for itself."""
         await asyncio.gather(*(self._answer(each, operation) for each in _OVERVIEW), return_exceptions=True)
+
+    async def fetch(self, refs: Iterable[Ref], operation: Operation) -> None:
+        """Like `look_ahead`, for objects."""
+
+        async def fetch_one(ref: Ref) -> None:
+            resource = await self._discovery.resource(ref.kind, partial(self._call, operation=operation))
+            await self._answer(_reading(resource.object(ref.namespace, ref.name), JSON), operation)
+
+        await asyncio.gather(*map(fetch_one, refs), return_exceptions=True)
 
     async def answer_program(self, path: str, accept: str, operation: Operation) -> Reply | ApiError:
         if all(path != each.path for each in _OVERVIEW):

@@ -77,8 +77,19 @@ class ChartSource(Opaque, frozen=True, kw_only=True):
         return self.chart.startswith((".", "/", "~")) or self.chart.count("/") != 1 or local_path(self.chart).exists()
 
 
-async def fetch_chart(source: ChartSource, helm: Helm) -> Path:
+class Download(Opaque, frozen=True):
+    """A published chart, kept from one call to the next."""
+
+    # With the version that was found.
+    source: ChartSource
+    name: str
+    archive: bytes
+
+
+async def fetch_chart(source: ChartSource, helm: Helm, earlier: Download | None = None) -> Path:
     """The chart's folder or archive, with its dependencies in it."""
+    if earlier and earlier.source == source:
+        return helm.file(f"{helm.new_folder().name}/{earlier.name}", earlier.archive)
     keyring = flag("keyring", source.keyring and helm.file("keyring", await read_asset(source.keyring)))
     if not source.is_local:
         return await _pull(source, helm, keyring)

@@ -216,7 +216,7 @@ class InstalledRelease(Release):
         return latest.hooks_at("delete") if runs_hooks(inputs, "delete", self.settings) else []
 
     async def _install(self, release: ReleaseClient, inputs: Inputs, *, reuses_name: bool = False) -> Rollout:
-        chart = await fetch_chart(ChartSource.of(inputs), release.helm)
+        chart = await fetch_chart(ChartSource.of(inputs), release.helm, self.record.download)
         files = await ChartFiles.read(chart, release.helm)
         for warning in files.unused_value_warnings(inputs.get("values", dict) or {}):
             self.report.warn(warning)

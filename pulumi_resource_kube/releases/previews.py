@@ -29,7 +29,7 @@ from pulumi_resource_kube.releases.client import (
 from pulumi_resource_kube.releases.disclosure import Disclosure
 from pulumi_resource_kube.releases.foreseeing import dropped_objects, marked_values, planned_writes, redaction
 from pulumi_resource_kube.releases.objects import ReleaseObjects
-from pulumi_resource_kube.releases.rendering import offline_renderer
+from pulumi_resource_kube.releases.rendering import offline_renderer, rehearsed
 from pulumi_resource_kube.releases.secrets import redacted_failure
 from pulumi_resource_kube.releases.steps import RolloutPlan, Steps, crds_folder, rendered_install
 from pulumi_resource_kube.resources.resource import Context
@@ -55,7 +55,7 @@ class ReleasePreview:
         base = await release.base_of(rollout, latest)
         async with meanwhile(Disclosure.find(release, rollout, base, self._stored)) as finding:
             try:
-                planned = await release.rehearse(rollout)
+                planned = await rehearsed(release, rollout)
             except ProgramFailed as error:
                 if may_clash and _NAME_TAKEN in str(error):
                     self.say_unchecked(_BESIDE_REPLACED)
@@ -82,7 +82,7 @@ class ReleasePreview:
     async def without_cluster(self, inputs: Inputs, cause: str) -> None:
         """A chart that does not look at the cluster fails here just as it would there."""
         async with helm_program(self._context.settings, self._context.api.operation) as helm:
-            chart = await fetch_chart(ChartSource.of(inputs), helm)
+            chart = await fetch_chart(ChartSource.of(inputs), helm, self._context.record.download)
             renderer = await offline_renderer(post_rendering(helm, inputs), self._cluster, chart, inputs)
             async with redacting(renderer):
                 try:

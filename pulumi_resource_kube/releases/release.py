@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.hooks import events_of, is_test
 from pulumi_resource_kube.helm.program import helm_program
@@ -11,6 +13,7 @@ from pulumi_resource_kube.helm.sources import (
     SOURCE_INPUTS,
     VALUE_INPUTS,
     ChartSource,
+    Download,
     fetch_chart,
     identify_chart,
     merged_values,
@@ -144,6 +147,8 @@ class Release(Resource):
                     renderer = await offline_renderer(helm, self.api.cluster, chart, linted)
                     raise KubeError(await redacted(f"{error}\n{error.output}", renderer)) from None
             if not source.is_local:
+                pinned = replace(source, version=identity.version)
+                self.record.download = Download(pinned, chart.name, chart.read_bytes())
                 return {"version": identity.version, "checksum": PUBLISHED}
             stored = str(reveal(old.get("checksum")) or "").removeprefix("sha256:")
             return {"version": identity.version, "checksum": f"sha256:{files.checksum(stored)}"}
@@ -183,7 +188,7 @@ class RenderedRelease(Release, RenderedFile):
     async def _render(self, ref: Ref, inputs: Inputs) -> Object:
         namespace = inputs.text("namespace")
         async with helm_program(self.settings, self.operation) as helm:
-            chart = await fetch_chart(ChartSource.of(inputs), helm)
+            chart = await fetch_chart(ChartSource.of(inputs), helm, self.record.download)
             renderer = await offline_renderer(
                 post_rendering(helm, inputs),
                 self.api.cluster,

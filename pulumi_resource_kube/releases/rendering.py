@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.helm.chart_files import ChartFiles
+from pulumi_resource_kube.helm.hooks import objects_among
 from pulumi_resource_kube.helm.program import Helm
-from pulumi_resource_kube.helm.rendering import PostRenderer, Renderer, capabilities
+from pulumi_resource_kube.helm.rendering import FIRST_REVISION, PostRenderer, Renderer, capabilities
 from pulumi_resource_kube.helm.templating import Template, ignore_warning
 from pulumi_resource_kube.model.inputs import Inputs
+from pulumi_resource_kube.model.tasks import meanwhile
 from pulumi_resource_kube.model.yaml_reader import Warn
-from pulumi_resource_kube.releases.client import ReleaseClient, Rollout, post_renderer_of
+from pulumi_resource_kube.releases.client import HelmRevision, ReleaseClient, Rollout, post_renderer_of
 
 
 async def offline_renderer(
@@ -32,6 +34,21 @@ async def live_renderer(release: ReleaseClient, rollout: Rollout, *, post_render
         return renderer
     sees_hooks = release.helm.major >= 4
     return replace(renderer, post_renderer=PostRenderer([program], sees_hooks, sees_hooks))
+
+
+async def rehearsed(release: ReleaseClient, rollout: Rollout, *, validates: bool = True) -> HelmRevision:
+    """Helm's dry run. In an install it asks about each object in turn, so a rendering tells which to fetch for it."""
+
+    async def fetch_objects() -> None:
+        if rollout.action == "install":
+            renderer = await live_renderer(release, rollout)
+            objects = objects_among(await renderer.render(FIRST_REVISION))
+            await release.snapshot.fetch(
+                (each.placed(release.namespace).ref for each in objects), release.helm.operation
+            )
+
+    async with meanwhile(fetch_objects()):
+        return await release.rehearse(rollout, validates=validates)
 
 
 def _renderer(helm: Helm, snapshot: Snapshot, template: Template, files: ChartFiles, inputs: Inputs) -> Renderer:

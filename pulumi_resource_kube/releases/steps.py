@@ -17,7 +17,7 @@ from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.releases.client import HelmRevision, Hook, ReleaseClient, Rollout, unserved_kinds
 from pulumi_resource_kube.releases.holders import Existing, Holders, Takeover, named
 from pulumi_resource_kube.releases.objects import ReleaseObjects
-from pulumi_resource_kube.releases.rendering import live_renderer
+from pulumi_resource_kube.releases.rendering import live_renderer, rehearsed
 from pulumi_resource_kube.releases.strict_drift import Removal, plan_removals
 from pulumi_resource_kube.releases.succession import plan_succession
 
@@ -120,7 +120,7 @@ class Steps(Struct, frozen=True):
     async def _rendered(self, rollout: Rollout) -> tuple[list[Manifest], list[Hook]]:
         try:
             # Helm loads the schemas again, and validates by them, before it writes anything.
-            planned = await self.release.rehearse(rollout, validates=False)
+            planned = await rehearsed(self.release, rollout, validates=False)
         except ProgramFailed as error:
             if rollout.action == "upgrade" or not unserved_kinds(error):
                 raise

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Hashable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
@@ -26,6 +27,9 @@ from pulumi_resource_kube.run.owned_claims import OwnedClaims
 from pulumi_resource_kube.run.reviews import Reviews
 from pulumi_resource_kube.run.stack import Exported, Stack
 from pulumi_resource_kube.run.state import uid_of
+
+if TYPE_CHECKING:  # Most runs have no chart, and should not wait for that code to load.
+    from pulumi_resource_kube.helm.sources import Download
 
 
 class Record(Struct, eq=False):
@@ -61,8 +65,9 @@ class Record(Struct, eq=False):
     own_changes: list[Change] = field(default_factory=list)
     # Its create was refused, because another resource has the object.
     name_is_taken: bool = False
-    # The name of the chart that Check has fetched for a Release.
+    # The name of the chart that Check has fetched for a Release, and the chart if that took a download.
     chart_name: str | None = None
+    download: "Download | None" = None
 
     def begin_check(self, old_outputs: Object | None) -> None:
         """`old_outputs` is None for a Check with no state."""
