@@ -32,9 +32,10 @@ stand-in := $(call FILES,standin/test_*)
 sdks := $(call FILES,schema/test_* languages/test_*)
 histories := $(call FILES,histories/test_*)
 day-two := $(call FILES,day_two/test_*)
+adopt := $(call FILES,adopt/test_*)
 packaging := $(call FILES,test_*)
 real-node := $(call FILES,real_node/test_*)
-SUBJECTS := objects day-two guards state foresight waiting cluster oracle charts releases like-helm corpus stand-in sdks histories packaging real-node
+SUBJECTS := objects adopt day-two guards state foresight waiting cluster oracle charts releases like-helm corpus stand-in sdks histories packaging real-node
 
 .PHONY: $(SUBJECTS:%=test-%)
 $(SUBJECTS:%=test-%): test-%: tools

@@ -98,7 +98,13 @@ def _ready(argv: Sequence[str]) -> int:
         return 130
 
 
-_COMMANDS = {"ready": _ready, "stand-in": _stand_in}
+def _adopt(argv: Sequence[str]) -> int:
+    from pulumi_resource_kube.adopt.command import main
+
+    return main(argv)
+
+
+_COMMANDS = {"adopt": _adopt, "ready": _ready, "stand-in": _stand_in}
 
 
 def _announce(port: int) -> None:
@@ -110,7 +116,12 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pulumi-resource-kube",
         description="The Pulumi provider for Kubernetes. Pulumi starts it; it prints its port and serves gRPC.",
-        usage="%(prog)s [--version] [ENGINE_ADDRESS]\n       %(prog)s stand-in DIR\n       %(prog)s ready FILE",
+        usage=(
+            "%(prog)s [--version] [ENGINE_ADDRESS]\n"
+            "       %(prog)s adopt --namespace NAME --out DIR\n"
+            "       %(prog)s stand-in DIR\n"
+            "       %(prog)s ready FILE"
+        ),
         epilog="To debug, start it with no address and run pulumi with PULUMI_DEBUG_PROVIDERS=kube:PORT.",
         allow_abbrev=False,
     )

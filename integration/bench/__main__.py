@@ -16,6 +16,9 @@ BENCHMARKS = (
     "launch",
     "scaling",
     "memory",
+    "adopt",
+    "whole_runs",
+    "yaml_runs",
 )
 
 

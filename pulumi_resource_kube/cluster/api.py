@@ -224,6 +224,9 @@ class Api:
         """Of the same group and kind, the preferred one first."""
         return await self.cluster.discovery.served_versions(kind, self._call)
 
+    async def served_resources(self) -> builtins.list[ApiResource]:
+        return await self.cluster.discovery.served_resources(self._call)
+
     async def storage_version_hash(self, kind: Kind) -> str | None:
         """As of now. None if the kind is not served in this version, and empty if the server does not say."""
         try:

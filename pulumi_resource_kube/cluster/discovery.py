@@ -112,12 +112,17 @@ class Discovery:
     async def served_versions(self, kind: Kind, call: Call) -> list[Kind]:
         return await self._versions(kind, call, fresh=False) or await self._versions(kind, call, fresh=True)
 
-    async def served_kinds(self, call: Call) -> list[Kind]:
-        """As of now, without those of any broken group."""
+    @property
+    def broken_apis(self) -> list[str]:
+        """Those that were found unavailable."""
+        return sorted(f"{group}/{version}" for group, version in self._broken)
+
+    async def served_resources(self, call: Call) -> list[ApiResource]:
+        """As of now, without those of any broken group. A group's preferred version comes first."""
         catalogue = await self._load(call, fresh=True)
         group_versions = [(group, version) for group, versions in catalogue.versions.items() for version in versions]
         found = await self._gather(catalogue, group_versions, call, fresh=True, skip_broken=True)
-        return [resource.kind for resources in found for resource in resources.values()]
+        return [resource for resources in found for resource in resources.values()]
 
     async def _likely_meant(self, kind: Kind, call: Call) -> Kind | None:
         """A kind of the same group with nearly that name, or one of that name in nearly that group."""
@@ -209,6 +214,7 @@ def _add_aggregated(catalogue: Catalogue, group: str, versions: list[Object]) ->
                     item["scope"] == "Namespaced",
                     scalable=any(each["subresource"] == "scale" for each in item.get("subresources") or ()),
                     has_status=any(each["subresource"] == "status" for each in item.get("subresources") or ()),
+                    verbs=tuple(item.get("verbs") or ()),
                 )
                 for item in entry.get("resources") or ()
                 if (name := dig(item, "responseKind", "kind"))
@@ -238,6 +244,7 @@ async def _fetch_resources(group: str, version: str, call: Call, patience: float
             item["namespaced"],
             scalable=f"{item['name']}/scale" in names,
             has_status=f"{item['name']}/status" in names,
+            verbs=tuple(item.get("verbs") or ()),
         )
         for item in items
         if "/" not in item["name"]

@@ -120,6 +120,8 @@ class ApiResource(Struct, frozen=True):
     # It has the `scale` subresource, and the `status` one. Known only of a kind that discovery was asked about.
     scalable: bool = False
     has_status: bool = False
+    # Likewise.
+    verbs: tuple[str, ...] = ()
 
     def collection(self, namespace: str | None) -> str:
         scope = f"/namespaces/{segment(namespace, 'namespace')}" if self.namespaced and namespace else ""

@@ -115,8 +115,10 @@ RULES = [
     ),
     KindRules("", "LimitRange", defaults={"LimitRangeItem": _container_limits}),
     KindRules("", "ResourceQuota", immutable=immutable_spec("scopes"), readiness=quota_readiness),
-    KindRules("coordination.k8s.io", "LeaseCandidate", immutable=immutable_spec("leaseName")),
-    KindRules("events.k8s.io", "Event", immutable=_EVENT_IMMUTABLE),
+    KindRules("coordination.k8s.io", "Lease", is_made_by_cluster=lambda lease: bool(dig(lease, "spec", "renewTime"))),
+    KindRules("coordination.k8s.io", "LeaseCandidate", immutable=immutable_spec("leaseName"), is_transient=True),
+    KindRules("", "Event", is_transient=True),
+    KindRules("events.k8s.io", "Event", immutable=_EVENT_IMMUTABLE, is_transient=True),
     KindRules("node.k8s.io", "RuntimeClass", retired_versions=("v1beta1",), immutable=immutable("handler")),
     KindRules(
         "scheduling.k8s.io",

@@ -21,6 +21,7 @@ TOKEN_TYPE = "kubernetes.io/service-account-token"
 _TOKEN_ACCOUNT = "kubernetes.io/service-account.name"
 # The cluster's own, and public. Every pod with a token mounts it.
 CLUSTER_AUTHORITIES = ("kube-root-ca.crt", "openshift-service-ca.crt")
+LEADER = "control-plane.alpha.kubernetes.io/leader"
 
 
 class Delivery(enum.Enum):
@@ -50,6 +51,12 @@ def _token_account(secret: Object) -> Iterator[Ref]:
     if secret.get("type") == TOKEN_TYPE:
         name = str(dig(secret, "metadata", "annotations", _TOKEN_ACCOUNT))
         yield Ref(ACCOUNT, dig(secret, "metadata", "namespace"), name)
+
+
+def _is_published_by_cluster(config_map: Object) -> bool:
+    """A root certificate, or the lock of an election."""
+    metadata = config_map["metadata"]
+    return metadata["name"] in CLUSTER_AUTHORITIES or LEADER in dig(metadata, "annotations", default={})
 
 
 def _when_sealed(change: FieldEdit, live: Object, desired: Object) -> bool:
@@ -108,6 +115,7 @@ RULES = [
         "",
         "ConfigMap",
         immutable=immutable("data binaryData immutable", _when_sealed),
+        is_made_by_cluster=_is_published_by_cluster,
         pod_data=("data", "binaryData"),
         named_in_pods=_NAMED_IN_PODS[CONFIG_MAP],
         is_mutable=lambda settings: settings.config_map_mutable,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pulumi_resource_kube.kinds.configuration import LEADER
 from pulumi_resource_kube.kinds.pods import POD
 from pulumi_resource_kube.kinds.rules import (
     FieldEdit,
@@ -163,7 +164,12 @@ RULES = [
         readiness=service_readiness,
         fronts_pods=True,
     ),
-    KindRules("", "Endpoints", defaults=_ENDPOINT_DEFAULTS),
+    KindRules(
+        "",
+        "Endpoints",
+        defaults=_ENDPOINT_DEFAULTS,
+        is_made_by_cluster=lambda endpoints: LEADER in dig(endpoints, "metadata", "annotations", default={}),
+    ),
     KindRules(
         "discovery.k8s.io",
         "EndpointSlice",

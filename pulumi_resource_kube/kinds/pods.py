@@ -305,5 +305,6 @@ RULES = [
         start_order=StartOrder.WORKLOAD,
         prerequisites=_service_account,
     ),
+    KindRules("", "ServiceAccount", is_made_by_cluster=lambda account: account["metadata"]["name"] == "default"),
     KindRules("", "PodTemplate", defaults=TEMPLATE_DEFAULTS, pod_template=("template",)),
 ]

@@ -166,6 +166,16 @@ class KindRules(Struct, frozen=True):
     pod_data: tuple[str, ...] = ()
     is_mutable: Callable[[Settings], bool] = lambda settings: True
 
+    # Adopting a namespace.
+    # Nobody declares objects of the kind, so they are not even listed.
+    is_transient: bool = False
+    # Whether a controller made the object, though it names no owner.
+    is_made_by_cluster: Callable[[Object], bool] = lambda obj: False
+    # Of another object that names no owner: whether this one's controller made it.
+    has_made: Callable[[Object, Object], bool] | None = None
+    # The object whose `spec.replicas` it keeps setting.
+    scales: Callable[[Object], Ref] | None = None
+
     # Writing.
     # The body of the first write.
     for_creation: Callable[[Object], Object] = _unchanged

@@ -6,7 +6,7 @@ A set finds its claims by their names alone: TEMPLATE-SET-ORDINAL.
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from pulumi_resource_kube.kinds.rules import Contents, Rewrite, StoredData
-from pulumi_resource_kube.kinds.storage import bound_claims
+from pulumi_resource_kube.kinds.storage import CLAIM, bound_claims
 from pulumi_resource_kube.model.refs import Kind, Ref, known_ref
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, maps_in
 
@@ -93,6 +93,10 @@ def template_of_claim(claim: Object, stateful_set: Object) -> str | None:
     name = claim["metadata"]["name"]
     ending = f"-{stateful_set['metadata']['name']}-{ordinal_of(claim)}"
     return next((template for template in claim_templates(stateful_set) if name == template + ending), None)
+
+
+def has_made_claim(stateful_set: Object, other: Object) -> bool:
+    return Kind.of(other) == CLAIM and template_of_claim(other, stateful_set) is not None
 
 
 def deletes_claims(stateful_set: Object) -> bool:

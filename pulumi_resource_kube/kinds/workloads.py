@@ -16,8 +16,9 @@ from pulumi_resource_kube.kinds.pods import (
     template_of,
 )
 from pulumi_resource_kube.kinds.rules import KindRules, StartOrder, immutable, immutable_spec, never
-from pulumi_resource_kube.kinds.stateful_claims import STATEFUL_CLAIMS
+from pulumi_resource_kube.kinds.stateful_claims import STATEFUL_CLAIMS, has_made_claim
 from pulumi_resource_kube.kinds.stateful_procedure import AROUND_ITS_PODS
+from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.readiness.pods import held_up, trouble_of
 from pulumi_resource_kube.readiness.rule import Failed, Look, Query, Ready, Verdict, Waiting, label_selector, owned_by
@@ -229,6 +230,12 @@ def _on_delete(workload: Object) -> str | None:
     return "as its pods are deleted" if dig(workload, "spec", "updateStrategy", "type") == "OnDelete" else None
 
 
+def _scale_target(autoscaler: Object) -> Ref:
+    target = autoscaler["spec"]["scaleTargetRef"]
+    kind = Kind.parse(target.get("apiVersion", ""), target["kind"])
+    return Ref(kind, autoscaler["metadata"]["namespace"], target["name"])
+
+
 RULES = [
     _workload(
         "apps",
@@ -291,6 +298,7 @@ RULES = [
         outdated_defaults=partial(_outdated_rolling_update, "updateStrategy"),
         readiness=stateful_set_readiness,
         rollout_delay=_on_delete,
+        has_made=has_made_claim,
         stored_data=STATEFUL_CLAIMS,
         procedure=AROUND_ITS_PODS,
     ),
@@ -315,6 +323,7 @@ RULES = [
         "autoscaling",
         "HorizontalPodAutoscaler",
         retired_versions=("v2beta1",),
+        scales=_scale_target,
         # Not its target of 80% CPU, which an import keeps because the manifest would be misleading without it.
         defaults={
             "HorizontalPodAutoscalerSpec": {"minReplicas": 1},

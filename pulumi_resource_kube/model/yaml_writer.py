@@ -23,5 +23,5 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
 _Dumper.add_representer(str, _represent_text)
 
 
-def to_yaml(documents: Iterable[Any]) -> str:
-    return yaml.dump_all(documents, Dumper=_Dumper, allow_unicode=True, width=-1)
+def to_yaml(documents: Iterable[Any], *, sort_keys: bool = True) -> str:
+    return yaml.dump_all(documents, Dumper=_Dumper, allow_unicode=True, width=-1, sort_keys=sort_keys)

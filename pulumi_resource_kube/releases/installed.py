@@ -39,6 +39,7 @@ from pulumi_resource_kube.releases.earlier_data import lost_in_going_back
 from pulumi_resource_kube.releases.foreseeing import planned_writes, stored_objects
 from pulumi_resource_kube.releases.holders import Holders
 from pulumi_resource_kube.releases.inputs import keeps_last_values, runs_hooks
+from pulumi_resource_kube.releases.importing import imported_values
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.previews import ReleasePreview, says_no_permission
 from pulumi_resource_kube.releases.release import UNKNOWN_OUTPUTS, Release, added_by_hand
@@ -48,6 +49,7 @@ from pulumi_resource_kube.releases.waits import ReleaseWaits, explanation
 from pulumi_resource_kube.run.cluster_guard import Search
 from pulumi_resource_kube.run.command import engine_command
 from pulumi_resource_kube.run.generated_code import warn_of_secrets_in_code
+from pulumi_resource_kube.run.helm_records import pinned_id, unpinned_id
 from pulumi_resource_kube.run.state import private_memo, remembering, with_additions
 
 _CHANGED_OUTSIDE = "sha256:unknown"
@@ -111,11 +113,15 @@ class InstalledRelease(Release):
                 return None
             if latest is None or latest.status == "uninstalled":
                 return None
+            if not request.outputs:
+                _refuse_other_installation(request.id, latest)
             if recovery.is_unfinished(latest.status):
                 self.report.warn(await recovery.unfinished_notice(release, latest.status))
             found = await self._found(release, latest, request)
             if latest.values and not request.outputs:
                 warn_of_secrets_in_code(self.report, f"the values of the Helm release {release.id}, secret or not,")
+            if unpinned_id(request.id) != request.id:
+                found = replace(found, id=request.id)
             if not request.outputs:
                 return found
             return replace(found, outputs=await self._with_drift(found.outputs, release, latest))
@@ -158,7 +164,7 @@ class InstalledRelease(Release):
 
     @contextlib.asynccontextmanager
     async def _client(self, id: str) -> AsyncIterator[ReleaseClient]:
-        ref = Ref.from_id(RELEASE, id)
+        ref = Ref.from_id(RELEASE, unpinned_id(id))
         owner = hashlib.sha256(self.record.urn.text.encode()).hexdigest()[:_LONGEST_LABEL]
         cluster = self.api.cluster
         namespace = ref.namespace or cluster.default_namespace
@@ -404,7 +410,10 @@ class InstalledRelease(Release):
         inputs |= {"name": release.name, "namespace": release.namespace, "version": status["version"]}
         known = stored.inputs.get("values") or {}, last.get("values") or {}
         may_be_secret = has_secret(list(known)) or await release.may_have_secrets()
-        inputs["values"] = marked_values(latest.values, *known) if may_be_secret else latest.values
+        if may_be_secret:
+            inputs["values"] = marked_values(latest.values, *known)
+        else:
+            inputs["values"] = latest.values if last else await imported_values(self.api, release.namespace, latest)
         if "checksum" in inputs:
             # Someone else made this revision, from a chart that we cannot see.
             inputs["checksum"] = _CHANGED_OUTSIDE
@@ -432,7 +441,7 @@ def _id_of(properties: Object) -> str:
 
 def _status_of(id: str) -> Object:
     """What is known of `status` in any preview, so that what depends on it is not shown as replaced."""
-    ref = Ref.from_id(RELEASE, id)
+    ref = Ref.from_id(RELEASE, unpinned_id(id))
     return dict.fromkeys(STATUS_FIELDS, UNKNOWN) | {"name": ref.name, "namespace": ref.namespace}
 
 
@@ -449,6 +458,15 @@ def _is_outcome(made: HelmRevision, before: HelmRevision | None, failure: KubeEr
 
 def _was_unready(*history: Object) -> bool:
     return any(private_memo(each).get("unready") for each in history)
+
+
+def _refuse_other_installation(id: str, latest: HelmRevision) -> None:
+    plain = unpinned_id(id)
+    if id not in (plain, pinned_id(plain, latest.first_deployed)):
+        raise KubeError(
+            f"the Helm release {plain} is not the one that the id {id} was written for: it was installed again, or "
+            f"this is another cluster. To import it even so, use the id {plain}."
+        )
 
 
 def _not_ours(release: ReleaseClient) -> str:

@@ -87,6 +87,13 @@ class Records(Struct, frozen=True):
         return HELM_STORES[driver]
 
 
+def described_in(stored: Object) -> Object:
+    try:
+        return _unpacked(stored)
+    except _DAMAGE:
+        raise KubeError(f"{Ref.of(stored)} is no record that Helm can read. See `helm history`.") from None
+
+
 def _unpacked(stored: Object) -> Object:
     """As `helm status` describes a revision, and with its chart."""
     packed = base64.b64decode(stored["data"]["release"])

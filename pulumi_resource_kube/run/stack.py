@@ -14,6 +14,7 @@ from pulumi_resource_kube.model.refs import HOOKS, PACKAGE, PREDECESSOR_PACKAGE,
 from pulumi_resource_kube.model.values import SIGNATURE_KEY, Object, Secret, dig, maps_in, reveal
 from pulumi_resource_kube.ownership.handover import claiming_release
 from pulumi_resource_kube.run.command import engine_command
+from pulumi_resource_kube.run.helm_records import unpinned_id
 
 # The engine may be rewriting the state's file, and then it reads as cut short.
 _EXPORT_ATTEMPTS = 4
@@ -48,6 +49,9 @@ class Exported(Struct, frozen=True, rename="camel"):
 
     def is_a(self, kind: Kind) -> bool:
         return self.type.endswith(f":{kind.api_version}:{kind.name}")
+
+    def is_release(self, id: str) -> bool:
+        return self.is_a(RELEASE) and unpinned_id(self.id) == id
 
     def stands_for(self, ref: Ref) -> bool:
         return self.id == ref.id and self.type.endswith(f":{ref.kind.name}")
@@ -129,12 +133,12 @@ class Stack:
         """Whether the object is part of the release that its marks name, and a Release of this stack manages that."""
         if (id := claiming_release(live)) is None:
             return False
-        releases = [each for each in await self.in_same_cluster(operation) if each.id == id and each.is_a(RELEASE)]
+        releases = [each for each in await self.in_same_cluster(operation) if each.is_release(id)]
         return any(not each.retain_on_delete and _lists_object(each, Ref.of(live)) for each in releases)
 
     async def knows_release(self, id: str, operation: Operation) -> bool:
         resources = await self.in_same_cluster(operation)
-        return any(each.id == id and each.is_a(RELEASE) for each in resources)
+        return any(each.is_release(id) for each in resources)
 
     async def may_have_object(self, uid: str, operation: Operation) -> bool:
         """True too if there is no state, as under a debugger."""

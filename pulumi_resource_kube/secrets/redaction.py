@@ -59,7 +59,7 @@ class Redactor:
 
     @cached_property
     def _spellings(self) -> frozenset[str]:
-        return frozenset().union(*(_all_spellings(str(scalar)) for scalar in secret_scalars(list(self._marked))))
+        return frozenset().union(*(all_spellings(str(scalar)) for scalar in secret_scalars(list(self._marked))))
 
     @cached_property
     def _embeddable(self) -> list[str]:
@@ -67,7 +67,7 @@ class Redactor:
 
 
 @lru_cache(maxsize=64)
-def _all_spellings(secret: str) -> frozenset[str]:
+def all_spellings(secret: str) -> frozenset[str]:
     """One resource's Check, Create and log all ask for the same."""
     return frozenset(each for text in (secret, *_decoded(secret)) for each in _spellings_of(text) if each.strip())
 

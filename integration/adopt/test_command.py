@@ -1,0 +1,97 @@
+"""What `adopt` does with bad input, a narrow account and a cluster in trouble."""
+
+import os
+import signal
+import socket
+import subprocess
+
+from integration.adopt import samples
+from integration.adopt.samples import PASSWORD, adopted, assert_no_secrets
+from integration.components.samples import one_helm, write_chart
+from integration.harness.client import ref
+from integration.harness.cluster import unique
+from integration.harness.launching import PLUGIN, isolated_environment
+from integration.harness.manifests import config_map, merged
+
+
+@one_helm
+def test_a_refusal_names_the_way_out_and_writes_nothing(adopt, cluster, helm, tmp_path):
+    cluster.create(samples.secret(password=PASSWORD))
+    helm("install", "app", write_chart(tmp_path / "chart"))
+    newer = write_chart(tmp_path / "newer", version="2.0.0")
+    (tmp_path / "file").write_text("mine")
+    before = samples.files_of(tmp_path)
+    refusals = {
+        "there is no namespace absent": ["--out=new", "--namespace=absent"],
+        "Write it like app=web": ["--out=new", "--selector=a in ("],
+        "has no context 'absent'": ["--out=new", "--context=absent"],
+        "found nothing to adopt": ["--out=new"],
+        "Give --out a new folder": ["--out=chart"],
+        "Give --out a new one": ["--out=file"],
+        "Give --import-file another name": ["--import-file=file"],
+        "Nothing was kept": ["--out=file/new", "--chart=app=chart"],
+        "no Helm release web": ["--out=new", "--chart=web=chart"],
+        "runs the chart sample 1.0.0": ["--out=new", f"--chart=app={newer}"],
+        "has a login or a query": ["--out=new", f"--chart=app=https://me:{PASSWORD}@127.0.0.1/charts"],
+        "no Secret named 'absent'": ["--manifest=Secret/absent"],
+    }
+    for message, arguments in refusals.items():
+        done = adopt(*arguments, status=1)
+        assert message in done.stderr
+        assert_no_secrets(done.stdout, done.stderr)
+    assert "--selector: must be" in adopt("--out=new", "--selector=", status=2).stderr
+    with (tmp_path / "file").open("a") as file:
+        assert "Pipe it to" in adopt("--manifest=Secret/db", status=1, stdout=file).stderr
+    assert samples.files_of(tmp_path).keys() - before.keys() <= {"bin/log"}
+    assert (tmp_path / "file").read_text() == "mine"
+    assert not (tmp_path / "new").exists()
+
+    assert "run this again with --chart app=SOURCE" in adopt("--out=new", status=1).stdout
+    assert "for 1 Release." in adopt("--out=new", "--chart=app=chart").stdout
+
+
+def test_a_selector_hides_no_secret_and_no_autoscaler(adopt, cluster, tmp_path):
+    chosen = {"metadata": {"labels": {"team": "a"}}}
+    for each in samples.secret(password=PASSWORD), samples.autoscaler("web"), config_map("other"):
+        cluster.create(each)
+    for each in samples.with_variable("web", "plain"), config_map(copy=PASSWORD):
+        cluster.create(merged(each, chosen))
+    reader, closed = os.pipe()
+    os.close(reader)
+    adopt("--out=project", "--selector=team=a", stdout=closed)
+    os.close(closed)
+    [(name, deployment)] = adopted(tmp_path / "project").items()
+    assert name == "Deployment/web"
+    assert "replicas" not in deployment["spec"]
+
+
+def test_what_cannot_be_listed_is_passed_over_and_named(adopt, cluster, tmp_path):
+    group = f"{unique('gone')}.example.com"
+    spec = {"group": group, "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
+    spec |= {"service": {"namespace": cluster.namespace, "name": "absent"}, "insecureSkipTLSVerify": True}
+    service = cluster.create(ref("apiregistration.k8s.io/v1", "APIService", f"v1.{group}") | {"spec": spec})
+    try:
+        cluster.wait_for(service, lambda live: live["status"].get("conditions"))
+        cluster.create(config_map())
+        account = cluster.account([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}])
+        said = adopt("--out=project", f"--kubeconfig={account}", "--context=test").stdout
+    finally:
+        cluster.delete(service, wait=True)
+    assert adopted(tmp_path / "project").keys() == {"ConfigMap/settings"}
+    assert f"they are unavailable: {group}/v1" in said
+    assert "Deployment" in said.partition("may not list them:")[2]
+    assert "a secret that an object repeats is written in clear" in said
+
+
+def test_an_outage_and_ctrl_c_leave_nothing(adopt, cluster, namespace, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"https://127.0.0.1:{silent.getsockname()[1]}"
+        flags = [f"--kubeconfig={cluster.kubeconfig_for(server=address)}", "--context=test", "--out=project"]
+        command = [PLUGIN, "adopt", f"--namespace={namespace}", *flags]
+        running = subprocess.Popen(command, cwd=tmp_path, env=isolated_environment(), stderr=subprocess.PIPE, text=True)
+        with running, silent.accept()[0]:
+            running.send_signal(signal.SIGINT)
+            assert running.communicate()[1].splitlines()[1:] == ["Interrupted."]
+        assert running.returncode == 130
+    assert "127.0.0.1" in adopt(*flags, status=1).stderr
+    assert not (tmp_path / "project").exists()

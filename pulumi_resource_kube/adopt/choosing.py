@@ -1,0 +1,149 @@
+"""Which objects a project declares, as what, and why it leaves out the others. Pure."""
+
+import enum
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from pulumi_resource_kube.adopt.listing import Listing, uid_of
+from pulumi_resource_kube.adopt.releases import is_record
+from pulumi_resource_kube.diffing.importing import authored_inputs
+from pulumi_resource_kube.helm.hooks import HOOK
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.manifests.objects import Manifest
+from pulumi_resource_kube.model.annotations import ADOPT_UID
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.paths import format_path
+from pulumi_resource_kube.model.refs import Kind, Ref, with_metadata
+from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.ownership.entries import entries_of
+from pulumi_resource_kube.ownership.handover import claiming_release
+from pulumi_resource_kube.ownership.managers import (
+    HELM_MANAGERS,
+    PREDECESSOR_CLIENT_SIDE,
+    PREDECESSOR_MANAGER,
+    applied_fields,
+    authored_fields,
+    describe_manager,
+    is_person_or_tool,
+    is_resource_manager,
+    listed_holders,
+    speaks_for_a_person,
+)
+from pulumi_resource_kube.readiness.status import is_terminating
+from pulumi_resource_kube.secrets.repeats import Repeats
+
+
+class Reason(enum.Enum):
+    SECRET = enum.auto()
+    FINISHED = enum.auto()
+    MAYBE_A_CONTROLLERS = enum.auto()
+    CUSTOM = enum.auto()
+    OTHER_STACKS = enum.auto()
+    IMPOSSIBLE = enum.auto()
+    HELMS = enum.auto()
+    CONTROLLERS = enum.auto()
+
+
+class LeftOut(Struct, frozen=True):
+    ref: Ref
+    reason: Reason
+    # For Helm's objects, the id of the release, if they name one.
+    detail: str = ""
+
+
+class Choice(Struct, frozen=True):
+    manifests: Sequence[Object]
+    left_out: Sequence[LeftOut]
+
+
+class Namespace:
+    """What the objects of a namespace tell about one another."""
+
+    def __init__(self, listing: Listing) -> None:
+        objects = [obj for obj in listing.objects if not is_record(obj)]
+        targets = [scales(obj) for obj in objects if (scales := rules_of(obj).scales)]
+        self.objects = objects
+        self._listing = listing
+        self._repeats = Repeats(objects)
+        self._scaled = {(target.kind.name, target.name) for target in targets}
+        self._makers = {obj["metadata"]["name"]: obj for obj in objects if rules_of(obj).has_made}
+
+    def choose(self) -> Choice:
+        verdicts = [self._judge(obj) for obj in self.objects if uid_of(obj) in self._listing.selected]
+        return Choice(
+            [each for each in verdicts if not isinstance(each, LeftOut)],
+            [each for each in verdicts if isinstance(each, LeftOut)],
+        )
+
+    def manifest_of(self, live: Object) -> Object:
+        """What people set, and the mark by which a new resource adopts this object and no other."""
+        shape = self._listing.shapes[Kind.of(live)]
+        manifest = authored_inputs(live, authored_fields(live), shape, applied=applied_fields(live))
+        if (live["kind"], live["metadata"]["name"]) in self._scaled and isinstance(manifest.get("spec"), dict):
+            manifest["spec"].pop("replicas", None)
+        annotations = dig(manifest, "metadata", "annotations", default={})
+        return with_metadata(manifest, annotations=annotations | {ADOPT_UID: uid_of(live)})
+
+    def secret_in(self, manifest: Object) -> str | None:
+        """Why the manifest must not be written down."""
+        if rules_of(manifest).secret_fields:
+            return "its data is secret"
+        found = self._repeats.first_in(manifest)
+        if not found:
+            return None
+        path, source = found
+        return f"{format_path(path) or 'a key'} repeats a value of {source.kind.name} {source.name}"
+
+    def _judge(self, live: Object) -> Object | LeftOut:
+        ref = Ref.of(live)
+        rules = rules_of(live)
+        if live["metadata"].get("ownerReferences") or rules.is_made_by_cluster(live) or self._has_maker(live):
+            return LeftOut(ref, Reason.CONTROLLERS)
+        if left_out := _by_its_writers(live):
+            return left_out
+        if is_terminating(live):
+            return LeftOut(ref, Reason.IMPOSSIBLE, "it is being deleted")
+        if not live["metadata"].get("uid"):
+            return LeftOut(ref, Reason.IMPOSSIBLE, "its API gives it no UID. Use `pulumi import`")
+        if rules.has_finished(live):
+            return LeftOut(ref, Reason.FINISHED)
+        manifest = live if rules.secret_fields else self.manifest_of(live)
+        if secret := self.secret_in(manifest):
+            return LeftOut(ref, Reason.SECRET, secret)
+        try:
+            Manifest(manifest).check_numbers()
+        except KubeError:
+            return LeftOut(ref, Reason.IMPOSSIBLE, "Pulumi would round a number in it. Put it in a Helm release")
+        return manifest
+
+    def _has_maker(self, live: Object) -> bool:
+        """What a controller makes has its maker's name inside its own, which spares trying every pair."""
+        words = live["metadata"]["name"].split("-")
+        for start in range(1, len(words) - 1):
+            maker = self._makers.get("-".join(words[start:-1]))
+            has_made = maker and rules_of(maker).has_made
+            if maker and has_made and has_made(maker, live):
+                return True
+        return False
+
+
+def _by_its_writers(live: Object) -> LeftOut | None:
+    ref = Ref.of(live)
+    writes = [entry for entry in entries_of(live) if not entry.subresource]
+    managers = [entry.manager for entry in writes]
+    is_hook = dig(live, "metadata", "annotations", HOOK) and any(name in HELM_MANAGERS for name in managers)
+    release = claiming_release(live)
+    if release or is_hook:
+        return LeftOut(ref, Reason.HELMS, release or "")
+    holders = [*listed_holders(live), *filter(_is_some_stacks, managers)]
+    if holders:
+        return LeftOut(ref, Reason.OTHER_STACKS, describe_manager(holders[-1]))
+    if writes and not any(map(speaks_for_a_person, writes)):
+        reason = Reason.MAYBE_A_CONTROLLERS if any(map(is_person_or_tool, writes)) else Reason.CONTROLLERS
+        return LeftOut(ref, reason, f"only {managers[0]} has written it")
+    return None
+
+
+def _is_some_stacks(manager: str) -> bool:
+    return is_resource_manager(manager) or manager.startswith(PREDECESSOR_MANAGER) or manager in PREDECESSOR_CLIENT_SIDE

@@ -1,0 +1,140 @@
+"""The Helm releases of a namespace, and the Release that imports one with no upgrade."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from pulumi_resource_kube.cluster.download import displayed
+from pulumi_resource_kube.helm.program import Helm
+from pulumi_resource_kube.helm.sources import ChartSource, chart_name, chart_version, fetch_chart
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.kinds.configuration import HELM_STORES
+from pulumi_resource_kube.manifests.sources import is_url, local_path
+from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.inputs import Inputs
+from pulumi_resource_kube.model.refs import Kind, labels_of
+from pulumi_resource_kube.model.values import Object, has_secret
+from pulumi_resource_kube.releases.client import HelmRevision
+from pulumi_resource_kube.releases.importing import manifests_of, with_secrets_marked
+from pulumi_resource_kube.releases.records import described_in
+from pulumi_resource_kube.run.helm_records import OWNER_LABEL
+
+_RECORD_NAME = re.compile(r"sh\.helm\.release\.v1\.(?P<release>.+)\.v(?P<revision>[0-9]+)")
+# A key that means only itself, in a property path and in a YAML program.
+_PLAIN_KEY = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./ -]*")
+
+ValuePath = tuple[str, ...]
+
+
+class Release(Struct, frozen=True):
+    name: str
+    first_deployed: str
+    # `chart`, `version`, and `repositoryOpts` if it is needed.
+    source: Object
+    public_values: Object
+    # The values that are in no file. The import reads them from the cluster.
+    secret_paths: Sequence[ValuePath]
+    # As HELM_DRIVER would name it. Empty for Helm's default.
+    driver: str
+
+
+def is_record(obj: Object) -> bool:
+    return labels_of(obj).get("owner") == "helm" and bool(_RECORD_NAME.fullmatch(obj["metadata"]["name"]))
+
+
+def latest_records(objects: Iterable[Object]) -> dict[str, Object]:
+    """By the release's name, for those that are installed."""
+    names = [(_RECORD_NAME.fullmatch(obj["metadata"]["name"]), obj) for obj in objects if is_record(obj)]
+    revisions = [(name["release"], int(name["revision"]), obj) for name, obj in names if name]
+    latest = {release: obj for release, _, obj in sorted(revisions, key=lambda each: each[:2])}
+    return {name: obj for name, obj in latest.items() if labels_of(obj).get("status") != "uninstalled"}
+
+
+def is_some_stacks(record: Object) -> bool:
+    return OWNER_LABEL in labels_of(record)
+
+
+async def adopted_release(
+    name: str, record: Object, source: str, objects: Sequence[Object], helm: Helm, project: Path | None
+) -> Release:
+    """`source` is as the user gave it. It must have the very chart that runs, or the adoption would be an upgrade."""
+    if is_some_stacks(record):
+        raise KubeError(f"the Helm release {name} belongs to a Pulumi stack already. Leave out its --chart.")
+    described = described_in(record)
+    revision = HelmRevision(described)
+    if revision.status != "deployed":
+        raise KubeError(
+            f"the Helm release {name} is {revision.status}, so Pulumi would upgrade it. Bring it to deployed with "
+            "`helm rollback` or `helm upgrade`, or leave out its --chart."
+        )
+    running = described["chart"]["metadata"]
+    inputs = source_inputs(source, running["name"]) | {"version": running["version"]}
+    chart_source = ChartSource.of(Inputs(inputs))
+    chart = await fetch_chart(chart_source, helm)
+    given = f"{await chart_name(chart, helm)} {await chart_version(chart, helm)}"
+    if given != f"{running['name']} {running['version']}":
+        raise KubeError(
+            f"the Helm release {name} runs the chart {running['name']} {running['version']}, but {source} has "
+            f"{given}. Give --chart the one that runs, and upgrade after adopting."
+        )
+    if chart_source.is_local:
+        inputs["chart"] = _relative(local_path(source), project)
+    secrets = [obj for obj in objects if rules_of(obj).secret_fields]
+    marked = with_secrets_marked(revision.values, manifests_of(revision), secrets)
+    paths = list(secret_paths(marked))
+    if () in paths:
+        raise KubeError(
+            f"the Helm release {name} has a secret value under a key that a YAML program cannot name. Leave out its "
+            "--chart, and import it with `pulumi import`."
+        )
+    store = Kind.of(record)
+    driver = next(driver for driver, kind in HELM_STORES.items() if kind == store)
+    return Release(name, revision.first_deployed, inputs, without(marked, paths), paths, driver)
+
+
+def source_inputs(source: str, chart: str) -> Object:
+    """A URL is a repository's unless it is an archive's."""
+    if displayed(source) != source:
+        raise KubeError(
+            f"the URL {displayed(source)} has a login or a query, which may be secret and would be written to the "
+            "project. Save it with `helm repo add NAME URL`, and give the chart as NAME/CHART."
+        )
+    if is_url(source) and not urlsplit(source).path.endswith((".tgz", ".tar.gz")):
+        return {"chart": chart, "repositoryOpts": {"repo": source}}
+    return {"chart": source}
+
+
+def secret_paths(marked: Any, path: ValuePath = ()) -> Iterator[ValuePath]:
+    """A list is left out whole, since an item's place in it may change."""
+    if not has_secret(marked):
+        return
+    if not isinstance(marked, dict) or any(has_secret(marked[key]) and not _PLAIN_KEY.fullmatch(key) for key in marked):
+        yield path
+        return
+    for key, item in marked.items():
+        yield from secret_paths(item, (*path, key))
+
+
+def without(values: Object, paths: Sequence[ValuePath]) -> Object:
+    kept = {}
+    for key, item in values.items():
+        below = [path[1:] for path in paths if path[0] == key]
+        if () not in below:
+            kept[key] = without(item, below) if below else item
+    return kept
+
+
+def _relative(chart: Path, project: Path | None) -> str:
+    """With a dot first, or a folder one level down could be taken for REPOSITORY/CHART."""
+    if project is None:
+        return chart.resolve().as_posix()
+    try:
+        relative = Path(os.path.relpath(chart.resolve(), project.resolve())).as_posix()
+    except ValueError:  # It is on another drive.
+        return chart.resolve().as_posix()
+    return relative if relative.startswith("../") else f"./{relative}"

@@ -1,0 +1,117 @@
+"""What the user is told: what was left out, how to bring each in, and what to run next. Pure."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pulumi_resource_kube.adopt.choosing import LeftOut, Reason
+from pulumi_resource_kube.adopt.listing import Listing
+from pulumi_resource_kube.adopt.project import CONFIG_GROUP, Place, resource_name, stack_settings
+from pulumi_resource_kube.adopt.releases import Release
+from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.model.paths import format_path
+from pulumi_resource_kube.model.refs import Kind, Ref
+from pulumi_resource_kube.schema.builtin import is_builtin
+
+_HEADINGS = {
+    Reason.SECRET: "Left out, because no secret is written in clear. They go on running as they are.",
+    Reason.FINISHED: "Left out, because they have finished.",
+    Reason.MAYBE_A_CONTROLLERS: "Left out, because a controller seems to have made them.",
+    Reason.CUSTOM: "Left out, because Pulumi cannot generate code for a custom kind. --out adopts every kind.",
+    Reason.OTHER_STACKS: "Left out, because a Pulumi stack has them. `pulumi state move` brings one in.",
+    Reason.IMPOSSIBLE: "Left out:",
+}
+
+
+def object_argument(ref: Ref) -> str:
+    """As --manifest takes it."""
+    return f"{_kind_argument(ref.kind)}/{ref.name}"
+
+
+def left_out_lines(left_out: Sequence[LeftOut], place: Place) -> Iterator[str]:
+    for reason, heading in _HEADINGS.items():
+        if group := [each for each in left_out if each.reason is reason]:
+            yield f"\n{heading}"
+            for each in group:
+                yield f"  {object_argument(each.ref)}" + (f": {each.detail}" if each.detail else "")
+                yield from (f"    {line}" for line in _way_in(each, place))
+    if made := [each.ref.kind for each in left_out if each.reason is Reason.CONTROLLERS]:
+        yield f"\nLeft to the controllers that made them: {counted(made)}."
+
+
+def _way_in(left_out: LeftOut, place: Place) -> Iterator[str]:
+    ref = left_out.ref
+    name = resource_name(ref)
+    printing = _adopt_command(place, "--manifest", object_argument(ref))
+    if left_out.reason is Reason.SECRET:
+        yield f"To bring it in: {printing} | pulumi config set --secret {name}-yaml"
+        yield f'and add to resources: {name}: {{type: "{CONFIG_GROUP}", properties: {{yaml: "${{{name}-yaml}}"}}}}'
+    elif left_out.reason in (Reason.FINISHED, Reason.MAYBE_A_CONTROLLERS):
+        yield f"To bring it in: {printing} > manifests/{name}.yaml"
+    elif left_out.reason is Reason.CUSTOM:
+        importing = shlex.join(["pulumi", "import", "--generate-code=false", ref.kind.token(), name, ref.id])
+        yield f"To bring it in: {importing}"
+        yield f"and declare a CustomResource: {name}, with the fields of {printing}"
+
+
+def release_lines(left_out: Sequence[LeftOut], installed: Iterable[str], stacks: Iterable[str]) -> Iterator[str]:
+    """`installed` are the releases that no --chart named, and `stacks` those of them that Pulumi has already."""
+    for name in installed:
+        if name in stacks:
+            yield f"\nLeft out the Helm release {name}, because a Pulumi stack has it."
+        else:
+            yield f"\nLeft out the Helm release {name}. To bring it in, run this again with --chart {name}=SOURCE."
+    for release in dict.fromkeys(each.detail for each in left_out if each.reason is Reason.HELMS):
+        kinds = [each.ref.kind for each in left_out if each.reason is Reason.HELMS and each.detail == release]
+        yield f"\nLeft to {f'the Helm release {release}' if release else 'Helm, as hooks'}: {counted(kinds)}."
+
+
+def secret_value_lines(release: Release) -> Iterator[str]:
+    if release.secret_paths:
+        yield f"\nThese values of the Helm release {release.name} may be secret, so they are in no file:"
+        yield from (f"  {format_path(path)}" for path in release.secret_paths)
+        yield (
+            "The import reads them from the cluster, and the stack's state keeps them encrypted. To set one yourself, "
+            "run `pulumi config set --secret NAME`, put ${NAME} under `values`, and take it out of ignoreChanges."
+        )
+
+
+def unread_lines(listing: Listing) -> Iterator[str]:
+    if listing.forbidden:
+        kinds = ", ".join(map(_kind_argument, listing.forbidden))
+        yield f"\nPassed over, because this account may not list them: {kinds}."
+    if any(rules_for(kind).secret_fields for kind in listing.forbidden):
+        yield "So no Helm release was found, and a secret that an object repeats is written in clear. Review the files."
+    if listing.unavailable:
+        yield f"\nPassed over, because they are unavailable: {', '.join(listing.unavailable)}."
+
+
+def after_project(folder: Path) -> Iterator[str]:
+    yield "\nNext:"
+    yield f"  cd {shlex.quote(str(folder.absolute()))}"
+    yield "  pulumi up"
+
+
+def after_import_file(file: Path, place: Place, releases: Sequence[Release]) -> Iterator[str]:
+    for release in releases:
+        source = ", ".join(f"{key}: {value}" for key, value in release.source.items())
+        yield f"\nIn the generated code, give the Helm release {release.name} its source: {source}."
+    yield "\nNext, in your project:"
+    for key, value in stack_settings(place, releases).items():
+        yield f"  {shlex.join(['pulumi', 'config', 'set', key, value])}"
+    yield f"  {shlex.join(['pulumi', 'import', '--file', str(file.absolute())])}"
+
+
+def counted(kinds: Iterable[Kind]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in sorted(Counter(kind.name for kind in kinds).items()))
+
+
+def _kind_argument(kind: Kind) -> str:
+    return kind.name if is_builtin(kind) else f"{kind.name}.{kind.group}"
+
+
+def _adopt_command(place: Place, *arguments: str) -> str:
+    flags = {"kubeconfig": place.kubeconfig, "context": place.context, "namespace": place.namespace}
+    given = [f"--{name}={value}" for name, value in flags.items() if value]
+    return shlex.join(["pulumi-resource-kube", "adopt", *given, *arguments])

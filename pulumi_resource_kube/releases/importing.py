@@ -1,0 +1,86 @@
+"""Which values of a release that Helm alone made are secret. Nothing marks them, and its chart may not be at hand."""
+
+import base64
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.errors import Forbidden
+from pulumi_resource_kube.kinds.configuration import SECRET
+from pulumi_resource_kube.manifests.objects import Manifest
+from pulumi_resource_kube.model.values import Object, Secret, clear_scalars, dig
+from pulumi_resource_kube.releases.client import HelmRevision
+from pulumi_resource_kube.secrets.repeats import CREDENTIAL_NAME, Repeats
+
+_SMALLEST_PIN = 1000
+
+
+async def imported_values(api: Api, namespace: str, revision: HelmRevision) -> Object:
+    secrets = []
+    if revision.values:
+        with contextlib.suppress(Forbidden):
+            secrets = (await api.list(SECRET, namespace, labels="owner!=helm"))["items"]
+    return with_secrets_marked(revision.values, manifests_of(revision), secrets)
+
+
+def manifests_of(revision: HelmRevision) -> list[Manifest]:
+    return [*revision.objects, *(hook.manifest for hook in revision.hooks)]
+
+
+def with_secrets_marked(values: Object, manifests: Sequence[Manifest], secrets: Sequence[Object]) -> Object:
+    """A template can do anything to a value. So in a release with a Secret, only what another object shows is public.
+
+    `secrets` are the namespace's. A value that repeats one of theirs is secret in any release.
+    """
+    others = [each.body for each in manifests if not each.rules.secret_fields]
+    evidence = _Evidence(
+        Repeats([*secrets, *others]),
+        shown="\0".join(_as_text(scalar) for scalar in clear_scalars(others)),
+        hidden="\0".join(text for each in manifests for text in _secret_texts(each)),
+    )
+    return {key: _marked(value, key, evidence) for key, value in values.items()}
+
+
+class _Evidence(Struct, frozen=True):
+    repeats: Repeats
+    # The text of the release's Secrets, and of its other objects.
+    hidden: str
+    shown: str
+
+    def is_secret(self, value: Any, name: str) -> bool:
+        if value is None or value == "" or isinstance(value, bool):
+            return False
+        text = _as_text(value)
+        if self.repeats.source_of(text):
+            return True
+        if not self.hidden:
+            return False
+        if CREDENTIAL_NAME.search(name):
+            return True
+        is_count = isinstance(value, int | float) and abs(value) < _SMALLEST_PIN
+        return not is_count and (text in self.hidden or text not in self.shown)
+
+
+def _marked(value: Any, name: str, evidence: _Evidence) -> Any:
+    if isinstance(value, dict):
+        if any(map(evidence.repeats.source_of, value)):
+            return Secret(value)
+        return {key: _marked(item, key, evidence) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_marked(item, name, evidence) for item in value]
+    return Secret(value) if evidence.is_secret(value, name) else value
+
+
+def _secret_texts(manifest: Manifest) -> Iterator[str]:
+    for field in manifest.rules.secret_fields:
+        for text in map(str, clear_scalars(dig(manifest.body, field, default={}))):
+            yield text
+            with contextlib.suppress(ValueError):
+                yield base64.b64decode(text).decode(errors="replace")
+
+
+def _as_text(scalar: Any) -> str:
+    return str(scalar).strip()

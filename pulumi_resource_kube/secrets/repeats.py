@@ -1,0 +1,98 @@
+"""Finding a Secret's value where someone has repeated it, when nothing marks it as secret. Pure."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pulumi_resource_kube.kinds.catalog import rules_of
+from pulumi_resource_kube.kinds.configuration import data_of
+from pulumi_resource_kube.kinds.pods import containers_of
+from pulumi_resource_kube.model.paths import Path, children
+from pulumi_resource_kube.model.refs import Ref
+from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.secrets.redaction import SHORTEST_EMBEDDED, all_spellings
+
+CREDENTIAL_NAME = re.compile(r"pass|pwd|secret|token|key|cred|auth|salt|pin\b", re.IGNORECASE)
+
+_SETTING_NAME = re.compile(
+    r"user|name|host|port|database|db$|schema|region|env|mode|level|type|driver|protocol|scheme", re.IGNORECASE
+)
+_PLAIN_WORD = re.compile(r"[A-Za-z]{1,12}|[0-9]{1,5}")
+_TOO_COMMON = re.compile(r".{0,3}|true|false|null|none", re.IGNORECASE)
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]*-----END CERTIFICATE-----")
+# Inside a longer value: a URL's password, a credential that is set by name, and a long word with letters and digits.
+_INNER_SECRETS = (
+    re.compile(r"://[^:/@\s]{0,256}:([^@\s]{1,256})@"),
+    re.compile(r"""(?:password|passwd|pwd|secret|token|api_?key)["']? *[:=] *["']?([^\s"',;&]{6,})""", re.IGNORECASE),
+    re.compile(r"(?<![A-Za-z0-9+/])((?=[A-Za-z+/]*[0-9])(?=[0-9+/]*[A-Za-z])[A-Za-z0-9+/]{16,})"),
+)
+
+
+class Repeats:
+    """It knows the values of the Secrets among some objects. A search takes no longer for knowing more of them."""
+
+    def __init__(self, objects: Iterable[Object]) -> None:
+        self._sources: dict[str, Ref] = {}
+        self._lengths_by_start = defaultdict[str, set[int]](set)
+        self._answers: dict[str, Ref | None] = {}
+        objects = list(objects)
+        public = {word for obj in objects for word in _public_words(obj)}
+        for obj in objects:
+            if rules_of(obj).secret_fields:
+                for secret in set(_secrets_in(obj)) - public:
+                    self._learn(secret, Ref.of(obj))
+
+    def source_of(self, text: str) -> Ref | None:
+        """A Secret whose value the text has, in clear, in base64 or escaped."""
+        if text not in self._answers:
+            self._answers[text] = self._sources.get(text) or self._embedded_in(text)
+        return self._answers[text]
+
+    def first_in(self, value: Any, path: Path = ()) -> tuple[Path, Ref] | None:
+        """Where the value repeats a Secret's, and which. The path ends before a key that does."""
+        if not isinstance(value, dict | list):
+            source = self.source_of(str(value))
+            return (path, source) if source else None
+        for step, item in children(value):
+            if isinstance(step, str) and (source := self.source_of(step)):
+                return path, source
+            if found := self.first_in(item, (*path, step)):
+                return found
+        return None
+
+    def _learn(self, secret: str, source: Ref) -> None:
+        for spelling in all_spellings(secret):
+            if spelling == secret or len(spelling) >= SHORTEST_EMBEDDED:
+                self._sources.setdefault(spelling, source)
+                self._lengths_by_start[spelling[:SHORTEST_EMBEDDED]].add(len(spelling))
+
+    def _embedded_in(self, text: str) -> Ref | None:
+        for start in range(len(text) - SHORTEST_EMBEDDED + 1 if self._sources else 0):
+            for length in self._lengths_by_start.get(text[start : start + SHORTEST_EMBEDDED], ()):
+                if source := self._sources.get(text[start : start + length]):
+                    return source
+        return None
+
+
+def _secrets_in(secret: Object) -> Iterator[str]:
+    for key, value in data_of(secret).items():
+        text = _CERTIFICATE.sub("", value).strip()
+        is_setting = _PLAIN_WORD.fullmatch(text) and _SETTING_NAME.search(key) and not CREDENTIAL_NAME.search(key)
+        parts = [text, *(part for pattern in _INNER_SECRETS for part in pattern.findall(text))]
+        if not is_setting:
+            yield from (part for part in parts if not _TOO_COMMON.fullmatch(part))
+        if "\ufffd" in text:
+            yield secret["data"][key]  # It is no text, so only its base64 can be repeated.
+
+
+def _public_words(obj: Object) -> Iterator[str]:
+    """Names cannot be hidden, so a Secret that says `postgres` beside an image of that name keeps nothing secret."""
+    names = [obj["metadata"].get("name", ""), obj["metadata"].get("namespace", "")]
+    names += [key for field in rules_of(obj).secret_fields for key in obj.get(field) or ()]
+    template = rules_of(obj).pod_template
+    if template is not None:
+        names += [each.get("image", "") for each in containers_of(dig(obj, *template, "spec", default={}))]
+    for name in names:
+        yield name
+        yield from re.split(r"[-./:]", name)
