@@ -45,11 +45,12 @@ def populate(cluster, helm, tmp_path):
     cluster.create(widget(definition, "huge", size=2**53 + 1))
     cluster.create(widget(definition, "leaky", login=samples.secret(a=f"user:{PASSWORD}")["data"]))
     volume = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/none"}}
-    for name in "ab":
+    for name in "abc":
         cluster.delete_later(
             cluster.create(ref("v1", "PersistentVolume", f"{cluster.namespace}-{name}") | {"spec": volume})
         )
     ports = {"type": "NodePort", "selector": {"app": "web"}, "ports": [{"port": 80}]}
+    service = ref("v1", "Service", "web") | {"spec": ports}
     claim = ref("v1", "PersistentVolumeClaim", "files") | {"spec": samples.claim_spec()}
     applied = [
         web(replicas=2),
@@ -58,7 +59,7 @@ def populate(cluster, helm, tmp_path):
         samples.stateful_set(),
         samples.with_variable("leaky", f"postgres://shop:{PASSWORD}@db"),
         samples.secret(password=PASSWORD, username="admin"),
-        ref("v1", "Service", "web") | {"spec": ports},
+        service,
         claim,
         job("done"),
     ]
@@ -67,6 +68,13 @@ def populate(cluster, helm, tmp_path):
     cluster.create(merged(job("waiting"), {"spec": {"suspend": True}}))
     for name in AWKWARD_NAMES:
         cluster.create(ref("rbac.authorization.k8s.io/v1", "Role", name))
+    cluster.create(merged(claim, {"metadata": {"name": "unbound"}, "spec": {"storageClassName": "absent"}}))
+    cluster.create(ref("v1", "Pod", "bare") | {"spec": web()["spec"]["template"]["spec"]})
+    # As from a backup, or a cluster that is older than the record of who set what.
+    old = [merged(each, {"metadata": {"name": "old"}}) for each in (web("old"), service, claim)]
+    for each in old:
+        cluster.create(each)
+    cluster.kubectl("rollout", "restart", "deployment/old")
     cluster.kubectl("set", "env", "deployment/web", "DEBUG=1")
     cluster.kubectl("scale", "deployment/web", "--replicas=3")
 
@@ -76,10 +84,13 @@ def populate(cluster, helm, tmp_path):
     helm("install", "app", chart, f"--values={tmp_path / 'values.json'}")
     cluster.kubectl("set", "env", "deployment/app", "BY_HAND=1")
 
-    for name in "files", "data-db-0":
+    for name in "files", "old", "data-db-0":
         cluster.wait_for(ref("v1", "PersistentVolumeClaim", name), lambda live: live["status"]["phase"] == "Bound")
     cluster.wait_for(job("done"), lambda live: live["status"].get("completionTime"))
+    cluster.wait_for(ref("v1", "Pod", "bare"), lambda live: live["status"]["phase"] == "Running")
     samples.settle(cluster)
+    for each in old:
+        cluster.patch(each, {"metadata": {"managedFields": [{}]}})
     return chart
 
 
@@ -99,11 +110,15 @@ def test_one_command_and_one_update_take_a_namespace_over(adopt, bare_stack, clu
     assert manifests.keys() == {
         *("Deployment/web", "Deployment/scaled", "HorizontalPodAutoscaler/scaled", "StatefulSet/db", "Service/web"),
         *("PersistentVolumeClaim/files", "ConfigMap/settings", "Job/waiting", "Widget/one"),
+        *("Pod/bare", "Deployment/old", "Service/old", "PersistentVolumeClaim/old"),
+        "PersistentVolumeClaim/unbound",
         *(f"Role/{name}" for name in AWKWARD_NAMES),
     }
     assert manifests["Deployment/web"]["spec"]["replicas"] == 3
     assert "replicas" not in manifests["Deployment/scaled"]["spec"]
     assert "Deployment/leaky: spec.template.spec.containers[0].env[0].value repeats a value of Secret db" in said
+    assert "  PersistentVolumeClaim/unbound\n" in said.partition("not ready now")[2]
+    assert "pulumi.com/skipAwait" not in manifests["Deployment/web"]["metadata"]["annotations"]
     assert "/huge: Pulumi would round" in said
     assert "  auth.password\n  seeds\n" in said
 
@@ -145,7 +160,7 @@ def test_one_command_and_one_update_take_a_namespace_over(adopt, bare_stack, clu
 @one_helm
 def test_what_was_made_again_since_is_not_adopted(adopt, bare_stack, cluster, helm, repository, tmp_path):
     repository.publish("1.0.0")
-    install = "install", "app", "sample", f"--repo={repository.url}"
+    install = "install", "app", "sample", f"--repo={repository.url}", "--version=1.0.0"
     helm(*install)
     repository.publish("1.1.0")
     cluster.create(config_map(a="first"))
@@ -196,7 +211,7 @@ def test_an_import_file_gives_code_for_all_that_it_has(adopt, bare_stack, cluste
     widget_name = f"Widget.{definition['spec']['group']}/one"
     follow(f"{advice(said, widget_name, 'To bring it in')} --yes --skip-preview", stack)
     name, _, printing = advice(said, widget_name, "and declare a CustomResource").partition(", with the fields of ")
-    fields = yaml.safe_load(follow(printing, stack))
+    fields = yaml.safe_load(follow(f"{printing} 2> /dev/null", stack))
     code["resources"][name] = {"type": "kube:apiextensions.k8s.io:CustomResource", "properties": fields}
     code["resources"][name]["options"] = {"protect": True}
     assert not stack.up(yaml.safe_dump(code)).changes

@@ -11,12 +11,12 @@ from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.helm.hooks import HOOK
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.manifests.objects import Manifest
-from pulumi_resource_kube.model.annotations import ADOPT_UID
+from pulumi_resource_kube.model.annotations import ADOPT_UID, SKIP_AWAIT, options_of
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Ref, with_metadata
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.ownership.entries import entries_of
+from pulumi_resource_kube.ownership.entries import Entry, entries_of
 from pulumi_resource_kube.ownership.handover import claiming_release
 from pulumi_resource_kube.ownership.managers import (
     HELM_MANAGERS,
@@ -30,8 +30,11 @@ from pulumi_resource_kube.ownership.managers import (
     listed_holders,
     speaks_for_a_person,
 )
+from pulumi_resource_kube.readiness.rule import Ready
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.secrets.repeats import Repeats
+from pulumi_resource_kube.waiting.policy import wait_policy
+from pulumi_resource_kube.waiting.saved import look_among
 
 
 class Reason(enum.Enum):
@@ -50,11 +53,14 @@ class LeftOut(Struct, frozen=True):
     reason: Reason
     # For Helm's objects, the id of the release, if they name one.
     detail: str = ""
+    has_secret: bool = False
 
 
 class Choice(Struct, frozen=True):
     manifests: Sequence[Object]
     left_out: Sequence[LeftOut]
+    # Those of the manifests that an update is told not to wait for.
+    unready: Sequence[Ref] = ()
 
 
 class Namespace:
@@ -65,16 +71,24 @@ class Namespace:
         targets = [scales(obj) for obj in objects if (scales := rules_of(obj).scales)]
         self.objects = objects
         self._listing = listing
+        self._look = look_among(objects)
         self._repeats = Repeats(objects)
         self._scaled = {(target.kind.name, target.name) for target in targets}
         self._makers = {obj["metadata"]["name"]: obj for obj in objects if rules_of(obj).has_made}
 
     def choose(self) -> Choice:
-        verdicts = [self._judge(obj) for obj in self.objects if uid_of(obj) in self._listing.selected]
-        return Choice(
-            [each for each in verdicts if not isinstance(each, LeftOut)],
-            [each for each in verdicts if isinstance(each, LeftOut)],
-        )
+        manifests, left_out, unready = [], [], []
+        for live in self.objects:
+            if uid_of(live) not in self._listing.selected:
+                continue
+            verdict = self._judge(live)
+            if isinstance(verdict, LeftOut):
+                left_out.append(verdict)
+                continue
+            manifests.append(verdict)
+            if options_of(verdict).skip_await and not options_of(live).skip_await:
+                unready.append(Ref.of(live))
+        return Choice(manifests, left_out, unready)
 
     def manifest_of(self, live: Object) -> Object:
         """What people set, and the mark by which a new resource adopts this object and no other."""
@@ -82,8 +96,10 @@ class Namespace:
         manifest = authored_inputs(live, authored_fields(live), shape, applied=applied_fields(live))
         if (live["kind"], live["metadata"]["name"]) in self._scaled and isinstance(manifest.get("spec"), dict):
             manifest["spec"].pop("replicas", None)
-        annotations = dig(manifest, "metadata", "annotations", default={})
-        return with_metadata(manifest, annotations=annotations | {ADOPT_UID: uid_of(live)})
+        annotations = dig(manifest, "metadata", "annotations", default={}) | {ADOPT_UID: uid_of(live)}
+        if self._would_be_awaited_in_vain(live):
+            annotations[SKIP_AWAIT] = "true"
+        return with_metadata(manifest, annotations=annotations)
 
     def secret_in(self, manifest: Object) -> str | None:
         """Why the manifest must not be written down."""
@@ -100,22 +116,31 @@ class Namespace:
         rules = rules_of(live)
         if live["metadata"].get("ownerReferences") or rules.is_made_by_cluster(live) or self._has_maker(live):
             return LeftOut(ref, Reason.CONTROLLERS)
-        if left_out := _by_its_writers(live):
+        writes = [entry for entry in entries_of(live) if not entry.subresource]
+        if left_out := _held_by_another(live, writes):
             return left_out
         if is_terminating(live):
             return LeftOut(ref, Reason.IMPOSSIBLE, "it is being deleted")
         if not live["metadata"].get("uid"):
             return LeftOut(ref, Reason.IMPOSSIBLE, "its API gives it no UID. Use `pulumi import`")
-        if rules.has_finished(live):
-            return LeftOut(ref, Reason.FINISHED)
         manifest = live if rules.secret_fields else self.manifest_of(live)
-        if secret := self.secret_in(manifest):
-            return LeftOut(ref, Reason.SECRET, secret)
+        secret = self.secret_in(manifest)
+        if rules.has_finished(live):
+            return LeftOut(ref, Reason.FINISHED, has_secret=bool(secret))
+        if writes and not any(map(speaks_for_a_person, writes)):
+            return LeftOut(ref, Reason.MAYBE_A_CONTROLLERS, f"only {writes[0].manager} has written it", bool(secret))
+        if secret:
+            return LeftOut(ref, Reason.SECRET, secret, has_secret=True)
         try:
             Manifest(manifest).check_numbers()
         except KubeError:
             return LeftOut(ref, Reason.IMPOSSIBLE, "Pulumi would round a number in it. Put it in a Helm release")
         return manifest
+
+    def _would_be_awaited_in_vain(self, live: Object) -> bool:
+        """An adoption mends nothing, so it would wait out its timeout and fail."""
+        verdict = wait_policy(options_of(live), await_all=False).judge(live, self._look)
+        return not isinstance(verdict, Ready)
 
     def _has_maker(self, live: Object) -> bool:
         """What a controller makes has its maker's name inside its own, which spares trying every pair."""
@@ -128,9 +153,8 @@ class Namespace:
         return False
 
 
-def _by_its_writers(live: Object) -> LeftOut | None:
+def _held_by_another(live: Object, writes: Sequence[Entry]) -> LeftOut | None:
     ref = Ref.of(live)
-    writes = [entry for entry in entries_of(live) if not entry.subresource]
     managers = [entry.manager for entry in writes]
     is_hook = dig(live, "metadata", "annotations", HOOK) and any(name in HELM_MANAGERS for name in managers)
     release = claiming_release(live)
@@ -139,9 +163,8 @@ def _by_its_writers(live: Object) -> LeftOut | None:
     holders = [*listed_holders(live), *filter(_is_some_stacks, managers)]
     if holders:
         return LeftOut(ref, Reason.OTHER_STACKS, describe_manager(holders[-1]))
-    if writes and not any(map(speaks_for_a_person, writes)):
-        reason = Reason.MAYBE_A_CONTROLLERS if any(map(is_person_or_tool, writes)) else Reason.CONTROLLERS
-        return LeftOut(ref, reason, f"only {managers[0]} has written it")
+    if writes and not any(map(is_person_or_tool, writes)):
+        return LeftOut(ref, Reason.CONTROLLERS)
     return None
 
 

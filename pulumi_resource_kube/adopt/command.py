@@ -67,7 +67,8 @@ def _adopt(arguments: Arguments, terminal: Terminal) -> None:
         require_empty(arguments.out)
     if arguments.import_file:
         require_absent(arguments.import_file)
-    settings = parse_settings({"kubeconfig": arguments.kubeconfig, "context": arguments.context}, os.environ)
+    given = {"kubeconfig": arguments.kubeconfig, "context": arguments.context, "suppressDeprecationWarnings": True}
+    settings = parse_settings(given, os.environ)
     cluster = Cluster(settings)
     place = Place(arguments.namespace, cluster.target.context, arguments.kubeconfig)
 
@@ -102,6 +103,7 @@ def _adopt(arguments: Arguments, terminal: Terminal) -> None:
     elif arguments.out:
         write_new(arguments.out, project_files(place, choice.manifests, releases))
         notes += [line for release in releases for line in summary.secret_value_lines(release)]
+        notes += summary.unready_lines(choice.unready)
         notes += summary.after_project(arguments.out)
     written = f"Wrote {arguments.out or arguments.import_file}, for {summary.counted(ref.kind for ref in refs)}."
     terminal.show([written, *notes])

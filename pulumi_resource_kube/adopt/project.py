@@ -18,6 +18,10 @@ from pulumi_resource_kube.schema.builtin import is_builtin
 PROGRAM = "Pulumi.yaml"
 CONFIG_GROUP = f"{PACKAGE}:yaml/v2:ConfigGroup"
 
+_ABOUT_SECRET_VALUES = """\
+# The values under a Release's ignoreChanges may be secret, so only the stack's state has them.
+# Set one under `values` before you take it off that list, or the next update drops it.
+"""
 _LONGEST_NAME = 64
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
 # A project of such a name would share its settings with the package.
@@ -47,7 +51,8 @@ def project_files(place: Place, manifests: Sequence[Object], releases: Sequence[
         "config": {key: {"value": value} for key, value in stack_settings(place, releases).items()},
         "resources": resources,
     }
-    return files | {PROGRAM: to_yaml([program], sort_keys=False)}
+    comment = _ABOUT_SECRET_VALUES if any(release.secret_paths for release in releases) else ""
+    return files | {PROGRAM: comment + to_yaml([program], sort_keys=False)}
 
 
 def stack_settings(place: Place, releases: Sequence[Release]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from pulumi_resource_kube.adopt.listing import Listing
 from pulumi_resource_kube.adopt.project import CONFIG_GROUP, Place, resource_name, stack_settings
 from pulumi_resource_kube.adopt.releases import Release
 from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.model.annotations import SKIP_AWAIT
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.schema.builtin import is_builtin
@@ -44,7 +45,7 @@ def _way_in(left_out: LeftOut, place: Place) -> Iterator[str]:
     ref = left_out.ref
     name = resource_name(ref)
     printing = _adopt_command(place, "--manifest", object_argument(ref))
-    if left_out.reason is Reason.SECRET:
+    if left_out.has_secret:
         yield f"To bring it in: {printing} | pulumi config set --secret {name}-yaml"
         yield f'and add to resources: {name}: {{type: "{CONFIG_GROUP}", properties: {{yaml: "${{{name}-yaml}}"}}}}'
     elif left_out.reason in (Reason.FINISHED, Reason.MAYBE_A_CONTROLLERS):
@@ -75,6 +76,12 @@ def secret_value_lines(release: Release) -> Iterator[str]:
             "The import reads them from the cluster, and the stack's state keeps them encrypted. To set one yourself, "
             "run `pulumi config set --secret NAME`, put ${NAME} under `values`, and take it out of ignoreChanges."
         )
+
+
+def unready_lines(unready: Sequence[Ref]) -> Iterator[str]:
+    if unready:
+        yield f"\nThese are not ready now, so their manifests have {SKIP_AWAIT}. Remove it once they are."
+        yield from (f"  {object_argument(ref)}" for ref in unready)
 
 
 def unread_lines(listing: Listing) -> Iterator[str]:

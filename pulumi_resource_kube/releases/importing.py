@@ -13,7 +13,7 @@ from pulumi_resource_kube.kinds.configuration import SECRET
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.values import Object, Secret, clear_scalars, dig
 from pulumi_resource_kube.releases.client import HelmRevision
-from pulumi_resource_kube.secrets.repeats import CREDENTIAL_NAME, Repeats
+from pulumi_resource_kube.secrets.repeats import Repeats, names_a_credential
 
 _SMALLEST_PIN = 1000
 
@@ -33,7 +33,7 @@ def manifests_of(revision: HelmRevision) -> list[Manifest]:
 def with_secrets_marked(values: Object, manifests: Sequence[Manifest], secrets: Sequence[Object]) -> Object:
     """A template can do anything to a value. So in a release with a Secret, only what another object shows is public.
 
-    `secrets` are the namespace's. A value that repeats one of theirs is secret in any release.
+    `secrets` are the namespace's. In any release, a value is secret if it repeats one, or has a credential's name.
     """
     others = [each.body for each in manifests if not each.rules.secret_fields]
     evidence = _Evidence(
@@ -56,12 +56,10 @@ class _Evidence(Struct, frozen=True):
         text = _as_text(value)
         if self.repeats.source_of(text):
             return True
-        if not self.hidden:
+        if isinstance(value, int | float) and abs(value) < _SMALLEST_PIN:
             return False
-        if CREDENTIAL_NAME.search(name):
-            return True
-        is_count = isinstance(value, int | float) and abs(value) < _SMALLEST_PIN
-        return not is_count and (text in self.hidden or text not in self.shown)
+        may_be_in_a_secret = bool(self.hidden) and (text in self.hidden or text not in self.shown)
+        return may_be_in_a_secret or names_a_credential(name)
 
 
 def _marked(value: Any, name: str, evidence: _Evidence) -> Any:

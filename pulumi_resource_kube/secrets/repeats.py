@@ -7,14 +7,13 @@ from typing import Any
 
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.kinds.configuration import data_of
-from pulumi_resource_kube.kinds.pods import containers_of
 from pulumi_resource_kube.model.paths import Path, children
 from pulumi_resource_kube.model.refs import Ref
-from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.model.values import Object, dig, maps_in
 from pulumi_resource_kube.secrets.redaction import SHORTEST_EMBEDDED, all_spellings
 
-CREDENTIAL_NAME = re.compile(r"pass|pwd|secret|token|key|cred|auth|salt|pin\b", re.IGNORECASE)
-
+_CREDENTIAL_NAME = re.compile(r"pass|pwd|secret|token|cred|salt|(?<![a-z])pin$|.key", re.IGNORECASE)
+_REFERENCE_NAME = re.compile(r"^existing|^topologyKey$|(secret|key)_?(name|ref)$|pullSecrets?$", re.IGNORECASE)
 _SETTING_NAME = re.compile(
     r"user|name|host|port|database|db$|schema|region|env|mode|level|type|driver|protocol|scheme", re.IGNORECASE
 )
@@ -75,10 +74,14 @@ class Repeats:
         return None
 
 
+def names_a_credential(key: str) -> bool:
+    return bool(_CREDENTIAL_NAME.search(key)) and not _REFERENCE_NAME.search(key)
+
+
 def _secrets_in(secret: Object) -> Iterator[str]:
     for key, value in data_of(secret).items():
         text = _CERTIFICATE.sub("", value).strip()
-        is_setting = _PLAIN_WORD.fullmatch(text) and _SETTING_NAME.search(key) and not CREDENTIAL_NAME.search(key)
+        is_setting = _PLAIN_WORD.fullmatch(text) and _SETTING_NAME.search(key) and not names_a_credential(key)
         parts = [text, *(part for pattern in _INNER_SECRETS for part in pattern.findall(text))]
         if not is_setting:
             yield from (part for part in parts if not _TOO_COMMON.fullmatch(part))
@@ -88,11 +91,12 @@ def _secrets_in(secret: Object) -> Iterator[str]:
 
 def _public_words(obj: Object) -> Iterator[str]:
     """Names cannot be hidden, so a Secret that says `postgres` beside an image of that name keeps nothing secret."""
-    names = [obj["metadata"].get("name", ""), obj["metadata"].get("namespace", "")]
+    names = [obj["metadata"].get("name"), obj["metadata"].get("namespace")]
     names += [key for field in rules_of(obj).secret_fields for key in obj.get(field) or ()]
     template = rules_of(obj).pod_template
     if template is not None:
-        names += [each.get("image", "") for each in containers_of(dig(obj, *template, "spec", default={}))]
-    for name in names:
+        for group in "containers", "initContainers":
+            names += [each.get("image") for each in maps_in(dig(obj, *template, "spec", group))]
+    for name in map(str, filter(None, names)):
         yield name
         yield from re.split(r"[-./:]", name)

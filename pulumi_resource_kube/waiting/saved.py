@@ -12,7 +12,7 @@ from pulumi_resource_kube.manifests.objects import Manifest, manifests_in
 from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.paths import children
-from pulumi_resource_kube.model.refs import GroupKind, labels_of
+from pulumi_resource_kube.model.refs import GroupKind, Kind, labels_of
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.yaml_reader import LARGEST_INPUT_BYTES, read_documents
 from pulumi_resource_kube.readiness.rule import Failed, Look, Query, Ready, Unsure, Verdict, Waiting
@@ -38,15 +38,20 @@ def report_readiness(file: str) -> bool:
 def judge_saved(manifests: Sequence[Manifest]) -> list[Verdict]:
     """As `waitFor: ready` would, or by an object's own `waitFor` and `failWhen`. The others are all that it can see."""
     objects = [each.with_metadata(name=each.ref.name, namespace=each.ref.namespace or "").body for each in manifests]
+    look = look_among(objects)
+    return [_judge(manifest, obj, look) for manifest, obj in zip(manifests, objects, strict=True)]
+
+
+def look_among(objects: Sequence[Object]) -> Look:
     by_place = defaultdict[tuple[GroupKind, str], _Index](_Index)
-    for manifest, obj in zip(manifests, objects, strict=True):
-        by_place[manifest.kind.group_kind, obj["metadata"]["namespace"]].add(obj)
+    for obj in objects:
+        by_place[Kind.of(obj).group_kind, obj["metadata"]["namespace"]].add(obj)
 
     def look(query: Query) -> Sequence[Object] | None:
         saved = by_place.get((query.kind.group_kind, query.namespace or ""))
         return saved.select(query) if saved else None
 
-    return [_judge(manifest, obj, look) for manifest, obj in zip(manifests, objects, strict=True)]
+    return look
 
 
 class _Index:
