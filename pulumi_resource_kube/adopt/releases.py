@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from pulumi_resource_kube.cluster.download import displayed
 from pulumi_resource_kube.helm.program import Helm
-from pulumi_resource_kube.helm.sources import ChartSource, chart_name, chart_version, fetch_chart
+from pulumi_resource_kube.helm.sources import ChartIdentity, ChartSource, fetch_chart, identify_chart
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.kinds.configuration import HELM_STORES
 from pulumi_resource_kube.manifests.sources import is_url, local_path
@@ -72,15 +72,15 @@ async def adopted_release(
             f"the Helm release {name} is {revision.status}, so Pulumi would upgrade it. Bring it to deployed with "
             "`helm rollback` or `helm upgrade`, or leave out its --chart."
         )
-    running = described["chart"]["metadata"]
-    inputs = source_inputs(source, running["name"]) | {"version": running["version"]}
+    metadata = described["chart"]["metadata"]
+    running = ChartIdentity(metadata["name"], metadata["version"])
+    inputs = source_inputs(source, running.name) | {"version": running.version}
     chart_source = ChartSource.of(Inputs(inputs))
-    chart = await fetch_chart(chart_source, helm)
-    given = f"{await chart_name(chart, helm)} {await chart_version(chart, helm)}"
-    if given != f"{running['name']} {running['version']}":
+    given = await identify_chart(await fetch_chart(chart_source, helm), helm)
+    if given != running:
         raise KubeError(
-            f"the Helm release {name} runs the chart {running['name']} {running['version']}, but {source} has "
-            f"{given}. Give --chart the one that runs, and upgrade after adopting."
+            f"the Helm release {name} runs the chart {running.name} {running.version}, but {source} has "
+            f"{given.name} {given.version}. Give --chart the one that runs, and upgrade after adopting."
         )
     if chart_source.is_local:
         inputs["chart"] = _relative(local_path(source), project)

@@ -38,8 +38,8 @@ from pulumi_resource_kube.releases.drift import report_drift
 from pulumi_resource_kube.releases.earlier_data import lost_in_going_back
 from pulumi_resource_kube.releases.foreseeing import planned_writes, stored_objects
 from pulumi_resource_kube.releases.holders import Holders
-from pulumi_resource_kube.releases.inputs import keeps_last_values, runs_hooks
 from pulumi_resource_kube.releases.importing import imported_values
+from pulumi_resource_kube.releases.inputs import keeps_last_values, runs_hooks
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.previews import ReleasePreview, says_no_permission
 from pulumi_resource_kube.releases.release import UNKNOWN_OUTPUTS, Release, added_by_hand
