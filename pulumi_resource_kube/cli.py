@@ -99,9 +99,12 @@ def _ready(argv: Sequence[str]) -> int:
 
 
 def _adopt(argv: Sequence[str]) -> int:
-    from pulumi_resource_kube.adopt.command import main
+    try:
+        from pulumi_resource_kube.adopt.command import main
 
-    return main(argv)
+        return main(argv)
+    except KeyboardInterrupt:
+        return 130
 
 
 _COMMANDS = {"adopt": _adopt, "ready": _ready, "stand-in": _stand_in}

@@ -154,6 +154,16 @@ def test_one_command_and_one_update_take_a_namespace_over(adopt, bare_stack, clu
     }
     assert_no_secrets(second.output, second.event_log, third.output, third.event_log, stack.checkpoint())
     assert_no_secrets(*samples.files_of(stack.project).values())
+
+    # To the engine another spelling of the id is a replacement. And what the program drops is removed.
+    upgraded = helm("history", "app")
+    release["options"]["import"] = f"{cluster.namespace}/app"
+    program.write_text(yaml.safe_dump(document))
+    del manifests["Deployment/web"]["spec"]["template"]["spec"]["containers"][0]["env"]
+    (stack.project / "manifests/deployment/web.yaml").write_text(yaml.safe_dump(manifests["Deployment/web"]))
+    assert stack.up().changes == {"replace": 1, "update": 1}
+    assert helm("history", "app") == upgraded
+    assert "env" not in cluster.get(web())["spec"]["template"]["spec"]["containers"][0]
     assert adopt("--out=again", status=1).stdout.count("a Pulumi stack has") == 2
 
 

@@ -85,13 +85,14 @@ def test_what_cannot_be_listed_is_passed_over_and_named(adopt, cluster, tmp_path
 
 def test_an_outage_and_ctrl_c_leave_nothing(adopt, cluster, namespace, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(120)
         address = f"https://127.0.0.1:{silent.getsockname()[1]}"
         flags = [f"--kubeconfig={cluster.kubeconfig_for(server=address)}", "--context=test", "--out=project"]
         command = [PLUGIN, "adopt", f"--namespace={namespace}", *flags]
         running = subprocess.Popen(command, cwd=tmp_path, env=isolated_environment(), stderr=subprocess.PIPE, text=True)
         with running, silent.accept()[0]:
             running.send_signal(signal.SIGINT)
-            assert running.communicate()[1].splitlines()[1:] == ["Interrupted."]
+            assert running.communicate()[1].splitlines()[1:] == []
         assert running.returncode == 130
     assert "127.0.0.1" in adopt(*flags, status=1).stderr
     assert not (tmp_path / "project").exists()

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import gc
 import os
 import re
 import signal
@@ -31,7 +30,6 @@ from pulumi_resource_kube.schema.builtin import is_builtin
 
 # For each request, with its retries.
 _PATIENCE_SECONDS = 30.0
-_INTERRUPTED = 130
 
 
 class Arguments(Struct, frozen=True):
@@ -50,15 +48,11 @@ def main(argv: Sequence[str]) -> int:
     arguments = Arguments(**vars(_parser().parse_args(argv)))
     terminal = Terminal()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.disable()  # All that is read is kept to the end, and looking through it for garbage takes a third of the time.
     try:
         _adopt(arguments, terminal)
     except KubeError as error:
         terminal.info(f"error: {error}")
         return 1
-    except KeyboardInterrupt:
-        terminal.info("Interrupted.")
-        return _INTERRUPTED
     return 0
 
 

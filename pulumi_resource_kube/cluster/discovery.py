@@ -117,6 +117,9 @@ class Discovery:
         """Those that were found unavailable."""
         return sorted(f"{group}/{version}" for group, version in self._broken)
 
+    async def served_kinds(self, call: Call) -> list[Kind]:
+        return [resource.kind for resource in await self.served_resources(call)]
+
     async def served_resources(self, call: Call) -> list[ApiResource]:
         """As of now, without those of any broken group. A group's preferred version comes first."""
         catalogue = await self._load(call, fresh=True)

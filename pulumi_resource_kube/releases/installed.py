@@ -123,10 +123,13 @@ class InstalledRelease(Release):
             if unpinned_id(request.id) != request.id:
                 found = replace(found, id=request.id)
             if not request.outputs:
+                self.record.release_id = found.id
                 return found
             return replace(found, outputs=await self._with_drift(found.outputs, release, latest))
 
     async def delete(self, request: StoredRequest) -> None:
+        if self._stays_under_another_id(request):
+            return
         inputs = Inputs(request.inputs)
         async with self._client(request.id) as release:
             latest = await release.revision()
@@ -189,6 +192,11 @@ class InstalledRelease(Release):
     @property
     def _replaced_id(self) -> str | None:
         return _id_of(self.record.replaced) if self.record.replaced else None
+
+    def _stays_under_another_id(self, request: StoredRequest) -> bool:
+        """After an edit to the `import` option, the engine imports the release again and deletes the "original"."""
+        holders = self.run.standing_for(self.identity(request.outputs) or "")
+        return any(each.release_id not in (None, request.id) for each in holders)
 
     async def _is_anothers(self, release: ReleaseClient, latest: HelmRevision, outputs: Object) -> bool:
         stored = private_memo(outputs).get("firstDeployed")

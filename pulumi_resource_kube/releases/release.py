@@ -87,6 +87,7 @@ class Release(Resource):
         return checked | await self._pinned(Inputs(checked), request.old_inputs)
 
     def diff(self, request: ChangeRequest) -> Difference:
+        self.record.release_id = request.id
         is_deployed = dig(reveal(request.old_outputs), "status", "status") == "deployed"
         is_unready = bool(private_memo(request.old_outputs).get("unready"))
         unfinished = not is_deployed or is_unready or self.settings.always_render
