@@ -1,8 +1,10 @@
 """A component's state grows as its objects do, and still records the order of operators and custom resources."""
 
+import pulumi
+
 from integration.harness import manifests
 from integration.harness.manifests import annotated, merged
-from integration.harness.programs import declare_component
+from integration.harness.programs import declare, declare_component
 from integration.harness.provider import token_of
 
 GROUP = "kube:yaml/v2:ConfigGroup"
@@ -20,8 +22,8 @@ def operated(crd, count):
     return [crd, *workloads, *settings, *widgets]
 
 
-def group(objects):
-    return lambda: declare_component(GROUP, "all", {"objs": objects}) and None
+def group(objects, **options):
+    return lambda: declare_component(GROUP, "all", {"objs": objects}, **options) and None
 
 
 def dependencies(stack):
@@ -66,5 +68,15 @@ def test_a_barrier_is_never_the_only_change_nor_one_that_a_target_must_name(stac
     assert not stack.preview().changes
 
     grown = [*objects, manifests.widget(crd, "more")]
-    assert stack.up(group(grown)).changes == {"create": 2}
+    assert stack.up(group(grown, protect=True)).changes == {"create": 2}
+    assert [name for name, each in stack.resources().items() if not each.get("protect")] == [BARRIER]
     assert dependencies(stack) < 2 * len(grown)
+
+    def renamed():
+        declare_component(GROUP, "new", {"objs": grown}, aliases=[pulumi.Alias(name="all")])
+
+    def not_known_yet():
+        declare_component(GROUP, "all", {"objs": grown, "yaml": declare("other", manifests.config_map()).id})
+
+    assert not stack.preview(renamed).changes
+    assert stack.preview(not_known_yet).changes == {"create": 1}

@@ -114,6 +114,7 @@ class MonitorRegistrar:
     async def barrier(self, parent: str, name: str, depends_on: Sequence[str]) -> str:
         registration = _registration(self._request.type, name)
         registration.parent = parent
+        registration.protect = False  # It is renewed along with a part that someone has unprotected.
         registration.dependencies.extend(depends_on)
         registration.aliases.add().spec.type = other_package_token(self._request.type)
         return (await self._register(registration)).urn
