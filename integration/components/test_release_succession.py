@@ -41,7 +41,7 @@ def test_a_chart_that_was_upgraded_becomes_a_release(make_stack, helm, cluster, 
         stack.up(as_chart(chart, values={"greeting": greeting}))
     before = running(cluster)
     release = as_release(chart, values={"greeting": "c"})
-    assert "will change none of its objects" in stack.up(release, skip_preview=False).output
+    assert "adopt 3 objects with no change" in stack.up(release, skip_preview=False).output
     assert (running(cluster), releases(helm)) == (before, ["app"])
     assert password(cluster, SEEN) == password(cluster)
     stack.destroy()
