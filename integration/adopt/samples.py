@@ -30,13 +30,14 @@ def with_variable(name, value):
     return deployment
 
 
-def stateful_set():
-    claim = {"metadata": {"name": "data"}, "spec": claim_spec()}
+def stateful_set(storage_class):
+    claim = {"metadata": {"name": "data"}, "spec": claim_spec(storage_class)}
     return merged(web("db"), {"kind": "StatefulSet", "spec": {"serviceName": "db", "volumeClaimTemplates": [claim]}})
 
 
-def claim_spec():
-    return {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+def claim_spec(storage_class):
+    request = {"requests": {"storage": "1Gi"}}
+    return {"accessModes": ["ReadWriteOnce"], "storageClassName": storage_class, "resources": request}
 
 
 def autoscaler(name):

@@ -45,18 +45,19 @@ def populate(cluster, helm, tmp_path):
     cluster.create(widget(definition, "huge", size=2**53 + 1))
     cluster.create(widget(definition, "leaky", login=samples.secret(a=f"user:{PASSWORD}")["data"]))
     volume = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/none"}}
+    volume["storageClassName"] = cluster.namespace
     for name in "abc":
         cluster.delete_later(
             cluster.create(ref("v1", "PersistentVolume", f"{cluster.namespace}-{name}") | {"spec": volume})
         )
     ports = {"type": "NodePort", "selector": {"app": "web"}, "ports": [{"port": 80}]}
     service = ref("v1", "Service", "web") | {"spec": ports}
-    claim = ref("v1", "PersistentVolumeClaim", "files") | {"spec": samples.claim_spec()}
+    claim = ref("v1", "PersistentVolumeClaim", "files") | {"spec": samples.claim_spec(cluster.namespace)}
     applied = [
         web(replicas=2),
         web("scaled", replicas=2),
         samples.autoscaler("scaled"),
-        samples.stateful_set(),
+        samples.stateful_set(cluster.namespace),
         samples.with_variable("leaky", f"postgres://shop:{PASSWORD}@db"),
         samples.secret(password=PASSWORD, username="admin"),
         service,

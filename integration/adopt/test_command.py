@@ -1,5 +1,6 @@
 """What `adopt` does with bad input, a narrow account and a cluster in trouble."""
 
+import json
 import os
 import signal
 import socket
@@ -12,6 +13,7 @@ from integration.harness.client import ref
 from integration.harness.cluster import unique
 from integration.harness.launching import PLUGIN, isolated_environment
 from integration.harness.manifests import config_map, merged
+from integration.harness.polling import eventually
 
 
 @one_helm
@@ -72,6 +74,7 @@ def test_what_cannot_be_listed_is_passed_over_and_named(adopt, cluster, tmp_path
     service = cluster.create(ref("apiregistration.k8s.io/v1", "APIService", f"v1.{group}") | {"spec": spec})
     try:
         cluster.wait_for(service, lambda live: live["status"].get("conditions"))
+        eventually(lambda: group in json.dumps(cluster.request("GET", "/apis")))
         cluster.create(config_map())
         account = cluster.account([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}])
         said = adopt("--out=project", f"--kubeconfig={account}", "--context=test").stdout
