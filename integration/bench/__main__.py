@@ -17,8 +17,6 @@ BENCHMARKS = (
     "scaling",
     "memory",
     "adopt",
-    "whole_runs",
-    "yaml_runs",
 )
 
 
