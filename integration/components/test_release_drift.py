@@ -15,7 +15,7 @@ from integration.harness.plugin import PluginError, Secret
 from integration.harness.polling import eventually
 from integration.harness.programs import declare, declare_component
 from integration.harness.webhook import admission_webhook
-from integration.lifecycle.samples import containers, core, env, role, rule, service, web, with_spec
+from integration.lifecycle.samples import bind, containers, core, env, role, rule, service, web, with_spec
 from integration.standin.conftest import make_stand_in, stand_in  # noqa: F401
 
 PAGE = (Path(__file__).parents[2] / "docs" / "drift.md").read_text()
@@ -190,9 +190,7 @@ def test_a_release_stops_before_a_removal_that_cannot_or_must_not_be(make_provid
     release.up()
 
     cluster.patch(store, {"spec": {"ordinals": {"start": 5}}}, manager="kubectl-edit")
-    stored = cluster.wait_for(core("PersistentVolumeClaim", "data-web-5"))
-    cluster.patch(stored, {"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}})
-    cluster.patch(stored, {"status": {"phase": "Bound"}}, subresource="status")
+    bind(cluster, core("PersistentVolumeClaim", "data-web-5"))
     release.refresh()
     with pytest.raises(PluginError, match="risks data loss"):
         release.up()

@@ -10,7 +10,7 @@ from integration.harness.plugin import PluginError, Secret
 from integration.harness.polling import eventually
 from integration.harness.provider import token_of
 from integration.harness.webhook import admission_webhook
-from integration.lifecycle.samples import containers, core, env, service, web, with_labels, with_spec
+from integration.lifecycle.samples import bind, containers, core, env, service, web, with_labels, with_spec
 
 POD = "spec.template.spec"
 APP = f"{POD}.containers[0]"
@@ -196,9 +196,7 @@ def test_the_data_guard_judges_a_removal(provider, cluster):
     manifest = with_spec(manifest, persistentVolumeClaimRetentionPolicy={"whenScaled": "Delete"})
     resource = provider.create("db", manifest)
     cluster.patch(manifest, {"spec": {"ordinals": {"start": 5}}}, manager=BY_HAND)
-    stored = cluster.wait_for(core("PersistentVolumeClaim", "data-web-5"))
-    cluster.patch(stored, {"status": {"phase": "Bound"}}, subresource="status")
-    cluster.patch(stored, {"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}})
+    bind(cluster, core("PersistentVolumeClaim", "data-web-5"))
     resource.refresh()
     for run in resource.preview, resource.up:
         with pytest.raises(PluginError, match="risks data loss"):
