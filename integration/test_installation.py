@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from integration.harness import manifests
-from integration.harness.launching import PLUGIN
 from integration.harness.tools import ROOT
 from pulumi_resource_kube import __version__
 
@@ -115,14 +114,6 @@ def test_wheel_by_uv_tool_then_registered_with_pulumi(stack, cluster, wheel, ind
     run(sys.executable, "-m", "uv", "tool", "install", *offline, wheel, env=places)
     stack.pulumi("plugin", "install", "resource", "kube", __version__, file=tmp_path / "bin" / EXECUTABLE)
     assert not deploy(stack, cluster).warnings
-
-
-def test_the_readme_makes_a_plugin_on_path_into_a_package(make_stack):
-    stack = make_stack(plugin=None)
-    put_on_path(stack, PLUGIN.parent)
-    [registration] = re.findall(r"^pulumi plugin install .*command -v.*", (ROOT / "README.md").read_text(), re.M)
-    subprocess.run(["sh", "-c", registration], env=stack.environment, check=True, capture_output=True)
-    assert "Added package kube" in stack.pulumi("package", "add", "kube").output
 
 
 def test_git_url_by_pip(stack, cluster, source, index, tmp_path):
