@@ -98,6 +98,7 @@ class ChartRenderer(Renderer, frozen=True, kw_only=True):
         return Surroundings(self.helm.version, await self.snapshot.digests(self.snapshot.read, self.helm.operation))
 
     async def is_in(self, earlier: Surroundings) -> bool:
+        """Whether this is the same Helm, and would find the same."""
         found = await self.context.ask_cluster(
             lambda _: self.snapshot.digests(earlier.lookups, self.helm.operation), decides_objects=True
         )

@@ -82,7 +82,7 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
         if surroundings:
             return Revision(memory.revision, memory.digests, inputs, earlier, Step.REPEAT, last, surroundings)
 
-    # The revision that a change would make is rendered with the cluster meanwhile, since it is seldom not needed.
+    # A change is likely by now, so its revision is rendered meanwhile. The renderer keeps it.
     async with meanwhile(renderer.sample(memory.revision + 1 if memory and counts else FIRST_REVISION)) as likely:
         sampling = [without_own.sample_without_lookup(FIRST_REVISION)]
         if counts and len(renderer.distinct_revisions) > 1:
@@ -98,15 +98,16 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     history = History(is_installed=earlier is not None)
     if memory and last:
         is_current = digests.same_chart(memory.digests)
-        is_current = (
-            is_current and (await _or_nothing(renderer.sample(memory.revision))).fingerprint == last.fingerprint
-        )
+        if is_current:
+            now = await _or_nothing(renderer.sample(memory.revision))
+            is_current = now.fingerprint == last.fingerprint
         history = replace(history, last=Earlier(memory.revision, is_current))
     deployed = earlier.deployed if earlier else renderer.context.deployed
     draft = find_draft(deployed, renderer.release) if deployed else None
     if draft:
         is_current = digests.same_chart(draft.digests)
-        is_current = is_current and _fits(draft, await _or_nothing(renderer.sample(draft.revision)))
+        if is_current:
+            is_current = _fits(draft, await _or_nothing(renderer.sample(draft.revision)))
         history = replace(history, draft=Earlier(draft.revision, is_current))
 
     decision = decide(history, counts=counts)
@@ -185,6 +186,7 @@ def _inputs_of(renderer: ChartRenderer, counts: bool) -> str:
 async def _rendering_as_before(renderer: ChartRenderer, memory: Memory, last: Output) -> Surroundings | None:
     """For unchanged inputs: the surroundings, if the output is unchanged too. None only calls for a closer look."""
     earlier = memory.surroundings
+    # State from an earlier release does not tell what was read, which without `lookup` was nothing.
     if not (earlier or renderer.mentions("lookup")):
         earlier = Surroundings(renderer.helm.version, {})
     # A template may renew what it finds once that is old, as it may a certificate.

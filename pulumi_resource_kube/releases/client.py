@@ -75,10 +75,9 @@ class HelmRevision:
     def status_output(self) -> Object:
         described = self._described
         chart = described["chart"]["metadata"]
-        facts = described["name"], described["namespace"], self.number, self.status
-        return dict(
-            zip(STATUS_FIELDS, (*facts, chart["name"], chart["version"], chart.get("appVersion", "")), strict=True)
-        )
+        release = {"name": described["name"], "namespace": described["namespace"]}
+        versions = {"version": chart["version"], "appVersion": chart.get("appVersion", "")}
+        return release | {"revision": self.number, "status": self.status, "chart": chart["name"]} | versions
 
     @cached_property
     def objects(self) -> list[Manifest]:

@@ -429,9 +429,8 @@ class InstalledRelease(Release):
 
     def _facts(self, release: ReleaseClient, latest: HelmRevision) -> Object:
         names = self.resource_names(latest.objects, release.namespace)
-        return remembering(
-            {"status": latest.status_output, "resourceNames": names}, firstDeployed=latest.first_deployed
-        )
+        facts = {"status": latest.status_output, "resourceNames": names}
+        return remembering(facts, firstDeployed=latest.first_deployed)
 
     async def _with_drift(self, outputs: Object, release: ReleaseClient, latest: HelmRevision) -> Object:
         """The outputs, remembering what an upgrade has to put back, and what people have added."""
