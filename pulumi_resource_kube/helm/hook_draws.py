@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -10,7 +11,7 @@ from pulumi_resource_kube.helm.draws import Sample, where_drawn
 from pulumi_resource_kube.helm.hooks import EVENTS_RUN, events_of
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.paths import Path, children
-from pulumi_resource_kube.model.values import map_leaves, member
+from pulumi_resource_kube.model.values import Object, member
 
 
 def with_draws_of(objects: Sequence[Manifest], hooks: Sequence[Manifest], sample: Sample) -> list[Manifest] | None:
@@ -27,15 +28,20 @@ def with_draws_of(objects: Sequence[Manifest], hooks: Sequence[Manifest], sample
     for one, other in sample.drawn:
         if not events_of(one) & EVENTS_RUN:
             continue
-        body = map_leaves(one.body, partial(_replaced, for_first))
+        body = _with_replacements(for_first, one.body, other.body)
         # Only if the objects' values explain all the difference do the two renderings now agree.
-        if one.ref != other.ref or body != map_leaves(other.body, partial(_replaced, for_second)):
+        if one.ref != other.ref or body != _with_replacements(for_second, other.body, one.body):
             return None
         for place, hook in enumerate(hooks):
             if hook.ref == one.ref and events_of(hook) == events_of(one):
                 redrawn = where_drawn(hook.body, one.body, other.body, partial(_value_at, body))
                 settled[place] = Manifest(redrawn, hook.origin)
     return settled
+
+
+def _with_replacements(replacements: Mapping[str, str], body: Object, other: Object) -> Any:
+    """Only where the renderings differ, since a drawn text may be as short as a revision's number."""
+    return where_drawn(body, body, other, lambda path: _replaced(replacements, _value_at(body, path)))
 
 
 def _value_at(body: Any, path: Path) -> Any:
@@ -57,11 +63,11 @@ def _drawn_texts(one: Any, other: Any, own: Any) -> Iterator[Sequence[str]]:
 
 
 def _replaced(replacements: Mapping[str, str], leaf: Any) -> Any:
-    if not isinstance(leaf, str):
+    longest_first = sorted(filter(None, replacements), key=len, reverse=True)
+    if not (isinstance(leaf, str) and longest_first):
         return leaf
-    text = leaf
-    for drawn in sorted(replacements, key=len, reverse=True):
-        text = text.replace(drawn, replacements[drawn])
+    # In one pass, or a short text would be replaced inside what was put in for a longer one.
+    text = re.sub("|".join(map(re.escape, longest_first)), lambda drawn: replacements[drawn[0]], leaf)
     if text == leaf and leaf:
         with contextlib.suppress(ValueError):
             return base64.b64encode(_replaced(replacements, _decoded(leaf)).encode()).decode()

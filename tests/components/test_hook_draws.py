@@ -43,3 +43,12 @@ def test_a_hook_that_quotes_a_value_gets_the_one_in_use(quote):
 def test_one_that_works_on_it_cannot_be_settled_unless_it_never_runs(work):
     assert settled(work) is None
     assert settled(work, "test")
+
+
+def test_a_short_text_that_differs_too_is_not_replaced_inside_others():
+    def rendering(password, revision):
+        count = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "count"}, "data": {"n": revision}}
+        return [secret(password), Manifest(count), hook(password)]
+
+    sample = Sample(rendering("first-draw", "1"), rendering("other-draw", "2"))
+    assert with_draws_of(rendering("in-use-1", "7")[:2], [hook("third-draw")], sample) == [hook("in-use-1")]
