@@ -28,6 +28,8 @@ class Issuer(BaseHTTPRequestHandler):
         has_client = (
             form.get("client_id") == "c" if issuer.wants_form else self.headers["Authorization"] == "Basic Yzo="
         )
+        if not (has_client or form.get("client_id") == "c"):
+            return self.answer(401, {"error": "invalid_client"})
         if not has_client or form["refresh_token"] != issuer.refresh_token:
             return self.answer(400, {"error": "invalid_grant", "error_description": form["refresh_token"]})
         issuer.issued.append(jwt(300))

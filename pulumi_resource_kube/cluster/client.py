@@ -23,6 +23,8 @@ from pulumi_resource_kube.model.settings import Settings
 
 T = TypeVar("T")
 
+_NOT_IN_CLEAR = "the server wants credentials, and none are sent over http. Use https in the kubeconfig's `server`."
+
 REQUEST_SECONDS = 65.0  # The server gives up on a request after a minute, and says why.
 WATCH_OPENING_SECONDS = 20.0  # A busy server may queue a request for 15.
 GRACE_SECONDS = 10.0  # What a request gets when the deadline is nearer than that, or has passed.
@@ -105,6 +107,8 @@ class Client:
         identity = await self.identity(operation)
         reply = await self._send(request, identity, operation)
         if reply.code == 401:
+            if identity.tls is None:
+                raise CredentialsFailed(_NOT_IN_CLEAR)
             operation.report.debug(f"retrying {request} with new credentials")
             self._credentials.refused(identity)
             reply = await self._send(request, await self.identity(operation), operation)

@@ -24,6 +24,7 @@ EARLY_SECONDS = 10
 ISSUER_SECONDS = 30
 
 _TOKENS = ("id-token", "refresh-token")
+_CLIENT_FAULTS = ("invalid_client", "unauthorized_client")
 _ISSUER = ("idp-issuer-url", "client-id")
 
 
@@ -98,7 +99,8 @@ async def _renewed(config: Object) -> Object:
         status, answer = await _ask("POST", endpoint, tls, form)
     if status != 200 or not isinstance(dig(answer, "id_token"), str):
         cause = dig(answer, "error") or f"HTTP {status}"  # Its description may quote the refresh token.
-        raise CredentialsFailed(f"the oidc issuer gave no new ID token ({cause}). Log in again.")
+        way_out = "Check `client-id` and `client-secret`." if cause in _CLIENT_FAULTS else "Log in again."
+        raise CredentialsFailed(f"the oidc issuer gave no new ID token ({cause}). {way_out}")
     return {"id-token": answer["id_token"], "refresh-token": answer.get("refresh_token") or config["refresh-token"]}
 
 

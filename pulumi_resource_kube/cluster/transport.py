@@ -43,6 +43,7 @@ _NOBODY_THERE = {
 # Asynchronous sockets on Windows report these under numbers that Python does not translate.
 _FROM_WINDOWS = {1225: errno.ECONNREFUSED, 64: errno.ECONNRESET, 1232: errno.EHOSTUNREACH, 121: errno.ETIMEDOUT}
 
+_PROXY_LOGIN = "Check the proxy, and any login for it, in `proxy-url` or HTTPS_PROXY."
 _SOCKS_PORT = 1080
 FAULTS = (aiohttp.ClientError, OSError, asyncio.IncompleteReadError)  # TimeoutError is an OSError.
 
@@ -136,8 +137,10 @@ class Transport:
 
     def _described(self, fault: Exception) -> ClusterError:
         place = f"the cluster at {self._server}"
+        way_out = "Check that it is running, and that the kubeconfig names the right one."
         if self._proxy:
             place += f" through the proxy {self._proxy.with_user(None)}"
+            way_out = "Check that both are running, and the proxy in `proxy-url` or HTTPS_PROXY."
         match fault:
             case aiohttp.ClientConnectorCertificateError(certificate_error=cause):
                 return ClusterError(
@@ -147,17 +150,14 @@ class Transport:
             case aiohttp.ClientSSLError(os_error=ssl.SSLError() as cause) if not isinstance(cause, ssl.SSLEOFError):
                 return ClusterError(f"TLS with {place} failed: {cause.reason}. Check `server` in the kubeconfig.")
             case aiohttp.ClientHttpProxyError(status=status) if status < 500:
-                return ClusterError(f"cannot reach {place}: the proxy refused with HTTP {status}.")
+                return ClusterError(f"cannot reach {place}: the proxy refused with HTTP {status}. {_PROXY_LOGIN}")
             case aiohttp.ClientHttpProxyError() | aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
-                return Unreachable(
-                    f"cannot reach {place}: {describe_fault(fault)}. "
-                    "Check that it is running, and that the kubeconfig names the right one."
-                )
+                return Unreachable(f"cannot reach {place}: {describe_fault(fault)}. {way_out}")
             case aiohttp.ClientOSError(__cause__=ssl.SSLError(reason=str(reason))) if "CERTIFICATE" in reason:
                 # Under TLS 1.3 this refusal comes after the handshake, and must not pass for a lost connection.
                 return ClusterError(f"{place} refused the client certificate, or the lack of one: {reason}.")
             case SocksFault():
-                return Unreachable(f"cannot reach {place}: {describe_fault(fault)}.")
+                return Unreachable(f"cannot reach {place}: {describe_fault(fault)}. {way_out}")
         return ConnectionLost(f"lost the connection to {place}: {describe_fault(fault)}.")
 
 
