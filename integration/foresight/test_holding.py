@@ -113,3 +113,11 @@ def test_held_writes_do_not_starve_what_they_wait_for(stack):
     gridlocked = stack.up(lambda: program("one", "two"), parallel=2, check=False)
     assert "fill all of Pulumi's parallel steps" in gridlocked.output
     stack.up(lambda: program("one", supplied=True), parallel=2)
+
+    def as_advised():
+        supplies = [declare("settings", config_map(a="1", b="2"))]
+        for name in ("one", "two"):
+            declare(name, workload(name, spec=RECREATE, env=variable(key="b")), depends_on=supplies)
+
+    assert "list it in the workload's dependsOn" in gridlocked.output
+    stack.up(as_advised, parallel=2)

@@ -64,8 +64,8 @@ def repair_state(world, _):
     world.stack.pulumi("state", "repair", "--yes")
 
 
-def run_helm(world, match):
-    command = [tool("helm"), *shlex.split(match["arguments"])]
+def run_command(world, match):
+    command = [tool(match["tool"]), *shlex.split(match["arguments"])]
     subprocess.run(command, env=world.stack.environment, capture_output=True, check=False)
 
 
@@ -74,7 +74,8 @@ REMEDIES = {
     r"`pulumi state repair`": repair_state,
     r"PULUMI_K8S_ALLOW_NEW_CLUSTER": select_the_old_context,
     r"\balias\b": alias_renamed_resources,
-    r"`helm (?P<arguments>(rollback|uninstall) [^`]+)`": run_helm,
+    r"`(?P<tool>helm) (?P<arguments>(rollback|uninstall) [^`]+)`": run_command,
+    r"free it with `(?P<tool>kubectl) (?P<arguments>[^`]+)`": run_command,
     r"(?P<name>PULUMI_K8S_(ALLOW_DATA_LOSS|UPSERT_EXISTING_OBJECTS))=true": set_the_variable,
     r"kube:upsertExistingObjects": adopt_the_object,
     r"add the annotation pulumi.com/patchForce": force_the_fields,

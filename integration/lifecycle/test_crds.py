@@ -74,7 +74,7 @@ def test_switching_between_apply_and_put_replaces_nothing_and_leaves_nothing(mak
         assert cluster.get(crd)["metadata"]["labels"] == {f"turn{turn}": "1"}
 
 
-def test_a_patch_that_drops_a_stored_version_stops_with_the_steps(provider, cluster, new_crd):
+def test_a_patch_that_drops_a_stored_version_stops(provider, cluster, new_crd):
     crd = cluster.install_crd(new_crd(versions=["v1alpha1"]))
     cluster.patch(crd, {"spec": stored_as(crd, "v1", "v1alpha1")["spec"]})
     fields = {
@@ -84,7 +84,7 @@ def test_a_patch_that_drops_a_stored_version_stops_with_the_steps(provider, clus
     dropping = manifests.annotated({"apiVersion": crd["apiVersion"], "kind": crd["kind"], **fields}, patchForce="true")
     resource = provider.resource("crd", dropping, patch=True)
     for phase in resource.preview, resource.up:
-        with pytest.raises(PluginError, match=r"(?s)v1alpha1, which is still a stored version.*storedVersions"):
+        with pytest.raises(PluginError, match="v1alpha1, which is still a stored version"):
             phase()
     cluster.patch(crd, {"status": {"storedVersions": ["v1"]}}, subresource="status")
     assert resource.up().op == "create"

@@ -219,7 +219,10 @@ def test_a_new_resource_is_written_only_if_state_can_be_read(make_stack, cluster
     (tmp_path / "later").touch()
     run = stack.up(old | {"new": config_map("new")}, skip_preview=True, target="**::new", check=False)
     assert run.ok == bool(cluster.find(config_map("new"))) == is_readable
-    assert is_readable or "pulumi stack export" in run.output
+    if not is_readable:
+        assert "Run again once `pulumi stack export` works" in run.output
+        (tmp_path / "later").unlink()
+        stack.up(skip_preview=True, target="**::new")
 
 
 def test_a_blank_kubeconfig_is_refused_though_the_variable_is_blank_too(make_stack):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import shlex
 from collections.abc import AsyncIterator
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,8 @@ from pulumi_resource_kube.schema.shape import Shape
 if TYPE_CHECKING:
     from pulumi_resource_kube.cluster.client import Client
     from pulumi_resource_kube.cluster.kubeconfig import Target
+
+_CONTEXT_FLAGS = {"kubectl": "--context", "helm": "--kube-context"}
 
 
 class Cluster:
@@ -61,6 +64,14 @@ class Cluster:
 
                     afterwards.enter_context(keeping_renewals(self.target.user, file, config["users"][0]["name"]))
                 yield file
+
+    def command(self, tool: str, *arguments: str) -> str:
+        """For the user to run. It names this cluster, since the current one in their shell may be another."""
+        from pulumi_resource_kube.cluster.kubeconfig import file_for_user
+
+        selection = {"--kubeconfig": file_for_user(self._settings), _CONTEXT_FLAGS[tool]: self.target.context}
+        flags = [word for name, value in selection.items() if value for word in (name, value)]
+        return shlex.join([tool, *arguments, *flags])
 
     async def close(self) -> None:
         if self._client:

@@ -26,6 +26,7 @@ _PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFil
 _EXPECTED = {str: "text (put it in quotes)", bool: "true or false", dict: "a mapping", list: "a list"}
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_SOME_FILE = "KUBECONFIG_OF_THIS_CLUSTER"
 _LONGEST_QUOTED_PATH = 300  # Anything longer is more likely a kubeconfig in base64, credentials and all.
 
 
@@ -196,7 +197,7 @@ class Target(Opaque, frozen=True):
 def find_target(settings: Settings) -> Target:
     given = (settings.kubeconfig or "").strip()
     ambient = given in ("", os.environ.get("KUBECONFIG", "").strip())
-    if "\n" in given or given.startswith("{"):
+    if _is_text(given):
         source = "the kubeconfig"
         parts = [parse_kubeconfig(settings.kubeconfig or "")]
         lacks_file = False
@@ -232,6 +233,20 @@ def find_target(settings: Settings) -> Target:
     )
     error.cluster_is_gone = is_sound and not merged.contexts
     raise error
+
+
+def file_for_user(settings: Settings) -> str | None:
+    """The `--kubeconfig` that leads a tool to our cluster. Where no one file does, a word for the user to replace."""
+    given = (settings.kubeconfig or "").strip()
+    if settings.cluster or _is_text(given):
+        return _SOME_FILE
+    if given in ("", os.environ.get("KUBECONFIG", "").strip()):
+        return None
+    return _SOME_FILE if os.pathsep in given else str(Path(given).expanduser().absolute())
+
+
+def _is_text(kubeconfig: str) -> bool:
+    return "\n" in kubeconfig or kubeconfig.startswith("{")
 
 
 def _default_path() -> str:

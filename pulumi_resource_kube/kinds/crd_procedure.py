@@ -104,17 +104,12 @@ def drops_stored_version(live: Object, desired: Object) -> str | None:
     dropped = [version for version in dropped_versions(live, desired) if version in stored_versions(live)]
     if not dropped:
         return None
-    name = live["metadata"]["name"]
-    remaining = ",".join(f'"{each}"' for each in stored_versions(live) if each not in dropped) or '"NEW_VERSION"'
+    # Steps by hand would leave field managers at the dropped version, and then every apply to those objects fails.
     return (
         f"{Ref.of(live)} cannot drop {', '.join(dropped)}, which is still a stored version: objects may be saved "
-        "in it. Nothing was changed. The update of a CRD's own resource, or of a Chart, retires a version by itself. "
-        "To do so here:\n"
-        "  1. Keep it in spec.versions, with another as the storage version, and run `pulumi up`.\n"
-        f"  2. Rewrite every object: kubectl get {name} -A -o json | kubectl replace -f -\n"
-        f"  3. Trim status.storedVersions: kubectl patch crd {name} --subresource=status --type=merge "
-        f"""-p '{{"status":{{"storedVersions":[{remaining}]}}}}'\n"""
-        "  4. Remove the version from the program."
+        "in it. Nothing was changed.\n"
+        "Keep it in spec.versions, with `served: false` and `storage: false`. To remove it for good, import the CRD "
+        "as a resource of its own and drop the version there, which moves its objects first."
     )
 
 

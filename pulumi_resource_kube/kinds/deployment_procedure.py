@@ -13,7 +13,6 @@ from pulumi_resource_kube.kinds.steps import (
     Remove,
     Situation,
     Step,
-    orphaning_command,
     required,
 )
 from pulumi_resource_kube.model.paths import Path
@@ -77,11 +76,11 @@ def _covers(path: Path, live: Object, new: Object) -> bool:
     return not (runs_one_generation(live) or runs_one_generation(new))
 
 
-def _by_hand(live: Object, wanted: Object) -> list[str]:
+def _by_hand(live: Object, wanted: Object, orphaning: str) -> list[str]:
     return [
-        f"run `{orphaning_command(live)}`, which leaves its pods serving",
+        f"run `{orphaning}`, which leaves its pods serving",
         "update again",
-        "once the new pods are ready, delete the ReplicaSets that still have no owner",
+        f"once the new pods are ready, delete the ReplicaSets {Ref.of(live).name}-* that still have no owner",
     ]
 
 

@@ -22,7 +22,6 @@ from pulumi_resource_kube.kinds.steps import (
     Remove,
     Situation,
     Step,
-    orphaning_command,
     required,
     selector_of,
 )
@@ -110,12 +109,16 @@ def _require_at_rest(situation: Situation, pods: Sequence[Object]) -> None:
     """A new set knows one revision alone, and starts any pod that it lacks from that one."""
     live, wanted = situation.live, situation.wanted
     if set(selector_of(wanted)) != set(selector_of(live)):
-        raise CannotProceed(live, "its selector is not the one in state. Run `pulumi up --refresh`.")
+        raise CannotProceed(
+            live,
+            "the program has not changed its selector, but admission has given it another. To leave that, add the "
+            'resource option ignoreChanges: ["spec.selector"].',
+        )
     if _partition(wanted):
         raise CannotProceed(
             live,
             "it must be recreated, and would forget the revision of the pods below its partition. Finish the rollout "
-            "with spec.updateStrategy.rollingUpdate.partition at 0 first.",
+            "with spec.updateStrategy.rollingUpdate.partition at 0 first, and keep it at 0 for this edit.",
         )
     if situation.is_deleted or situation.is_recreated:
         return  # It has forgotten already, and this edit may be the cure.
@@ -166,8 +169,8 @@ def _unable_to_grow(too_small: Sequence[tuple[Object, str]]) -> Iterator[str]:
     for claim, size in too_small:
         if not _is_bound(claim):
             yield (
-                f"{Ref.of(claim)} is not bound, so it cannot grow to {size}. It holds nothing: after this update, "
-                "delete it and any pod that waits for it, and it is made again at that size"
+                f"{Ref.of(claim)} is not bound, so it cannot grow to {size}. If it is still Pending after this "
+                "update, it holds nothing: delete it and any pod that waits for it, and it is made again at that size"
             )
 
 
@@ -350,13 +353,13 @@ def _takes_along(live: Object, dependent: Object) -> bool:
     return Kind.of(dependent) != CLAIM or (deletes_claims(live) and template_of_claim(dependent, live) is not None)
 
 
-def _by_hand(live: Object, wanted: Object) -> list[str]:
+def _by_hand(live: Object, wanted: Object, orphaning: str) -> list[str]:
     name = live["metadata"]["name"]
     steps = [
         f"set spec.resources.requests.storage to {size} in each claim {template}-{name}-N"
         for template, size in _grown(live, wanted).items()
     ]
-    steps += [f"with no rollout under way, run `{orphaning_command(live)}`, which leaves its pods serving"]
+    steps += [f"with no rollout under way, run `{orphaning}`, which leaves its pods serving"]
     steps += ["update again"]
     if _reshapes_pods(live, wanted):
         added = claim_templates(wanted).keys() - claim_templates(live).keys()

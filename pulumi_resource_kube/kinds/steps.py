@@ -150,8 +150,9 @@ class Procedure(Struct, frozen=True, kw_only=True):
     inheritance: Callable[[Object, Object | None, Look], Plan] = lambda new, predecessor, look: Plan([])
     # Whether the object's deletion takes this dependent with it.
     takes_along: Callable[[Object, Object], bool] = lambda live, dependent: True
-    # From the live object and the wanted one: what a person does, before a tool that has no procedures creates it anew.
-    by_hand: Callable[[Object, Object], Sequence[str]] = lambda live, wanted: ()
+    # What a person does, before a tool that has no procedures creates it anew. From the live object, the wanted one,
+    # and the command that deletes it and leaves what it owns.
+    by_hand: Callable[[Object, Object, str], Sequence[str]] = lambda live, wanted, orphaning: ()
 
 
 class CannotProceed(KubeError):
@@ -170,8 +171,3 @@ def required(subject: Object, look: Look, query: Query) -> Sequence[Object]:
 def selector_of(workload: Object) -> Selector:
     selector = dig(workload, "spec", "selector")
     return label_selector(selector if isinstance(selector, dict) else {})
-
-
-def orphaning_command(workload: Object) -> str:
-    ref = Ref.of(workload)
-    return f"kubectl delete {ref.kind.name.lower()} {ref.name} -n {ref.namespace} --cascade=orphan"

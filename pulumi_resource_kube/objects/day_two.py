@@ -12,11 +12,12 @@ from pulumi_resource_kube.diffing.merge import keeping_live, three_way
 from pulumi_resource_kube.kinds.rules import Rewrite
 from pulumi_resource_kube.kinds.steps import Await, Plan, Procedure, WriteInputs
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
+from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.refs import Ref, with_metadata
 from pulumi_resource_kube.model.values import UNKNOWN, Object, has_unknown
 from pulumi_resource_kube.model.verbs import ChangeRequest
 from pulumi_resource_kube.objects.live import LiveResource
-from pulumi_resource_kube.ownership.lineage import is_mid_procedure, is_same_object
+from pulumi_resource_kube.ownership.lineage import is_mid_procedure, is_same_object, uids_of
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER
 from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.procedures.advice import outage_notice
@@ -31,11 +32,26 @@ from pulumi_resource_kube.waiting.policy import WaitPolicy
 _GO_ON = "The next update goes on from here, even if it undoes the edit."
 
 
-def is_due(procedure: Procedure, update: Update, seen: Object) -> bool:
-    """Whether the object, from state or from the cluster, shows that one write may not do."""
+def is_due(procedure: Procedure, update: Update, seen: Object, *, is_own: bool = False) -> bool:
+    """Whether the object, from state or from the cluster, shows that one write may not do.
+
+    `is_own` says that it was made from the resource's earlier inputs, and is not being adopted.
+    """
     if is_mid_procedure(seen) or procedure.is_held_up(seen, update.was_never_ready):
         return True
-    return _is_refused(update, seen) or procedure.is_needed(seen, _wanted(update, seen))
+    if _is_refused(update, seen) and not (is_own and rewritten_fields(update, seen)):
+        return True
+    return procedure.is_needed(seen, _wanted(update, seen))
+
+
+def rewritten_fields(update: Update, seen: Object) -> list[Path]:
+    """The immutable fields that differ, if only admission explains them. It would do the same to a successor."""
+    edited = {edit.path[:2] for edit in edits(update.previous, update.desired, update.shape)}
+    refused = refused_fields(seen, _wanted(update, seen), update.shape)
+    was_recreated = len(uids_of(seen)) > 1
+    if was_recreated or any(path[:1] in edited or path[:2] in edited for path in refused):
+        return []
+    return refused
 
 
 async def preview_steps(resource: LiveResource, procedure: Procedure, update: Update) -> Object:

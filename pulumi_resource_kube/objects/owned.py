@@ -187,7 +187,7 @@ class KubeObject(LiveResource):
         procedure = self.rules.procedure
         if procedure is None:
             return await self._update_in_place(update, request)
-        is_due = partial(day_two.is_due, procedure, update)
+        is_due = partial(day_two.is_due, procedure, update, is_own=True)
         if not is_due(update.stored):
             # State may be behind the cluster, as after a run that was killed.
             with contextlib.suppress(NeedsMoreSteps, ObjectGone):
@@ -369,7 +369,7 @@ class KubeObject(LiveResource):
                 loss = await self.guard.loss(live, [create.desired])
                 is_stored = await self.run.stack.is_known_to_have(Ref.of(live), self.operation)
                 if loss or not is_stored:
-                    self.report.warn(replacement.leftover_notice(Ref.of(live), loss, is_stored=is_stored))
+                    self.report.warn(replacement.leftover_notice(self.api, Ref.of(live), loss, is_stored=is_stored))
                 found.append(live)
         return found
 

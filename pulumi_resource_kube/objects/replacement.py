@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 
 from pulumi_resource_kube.apply.refusals import explaining
 from pulumi_resource_kube.apply.update import Update
@@ -21,6 +20,7 @@ from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import MISSING, Object, has_unknown
+from pulumi_resource_kube.objects.day_two import rewritten_fields
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER, rivals, same_resource
 from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.schema.shape import Shape
@@ -85,8 +85,10 @@ async def explain_refusal(api: Api, update: Update, error: Invalid) -> KubeError
     edited = [format_path(edit.path) for edit in edits(update.previous, update.desired, update.shape)]
     # A rule may sit on a parent of the field that changed.
     fields = [path for path in edited if path.startswith(named)]
-    if not fields and (advice := _advice_on_rewritten(update.desired, await current(api, update), named, update.shape)):
-        return KubeError(f"{error}\n{advice}")
+    rewritten = [] if fields else _differing(update.desired, await current(api, update), named, update.shape)
+    rewritten = rewritten or list(map(format_path, rewritten_fields(update, update.stored)))
+    if rewritten:
+        return KubeError(f"{error}\n{_advice_on_rewritten(rewritten)}")
     fields = fields or edited
     if not fields or rules_of(update.stored).holds_data(update.stored):
         return KubeError(str(error))
@@ -105,12 +107,13 @@ async def _is_valid_when_new(api: Api, update: Update) -> bool:
     return True
 
 
-def _advice_on_rewritten(declared: Object, live: Object, blamed: tuple[str, ...], shape: Shape) -> str | None:
-    """For a refusal that no edit explains: the write would undo what admission or a controller made of a field."""
+def _differing(declared: Object, live: Object, blamed: tuple[str, ...], shape: Shape) -> list[str]:
     differing = (edit for edit in edits(live, declared, shape) if edit.new is not MISSING)
-    paths = [path for edit in differing if (path := format_path(edit.path)).startswith(blamed)]
-    if not paths:
-        return None
+    return [path for edit in differing if (path := format_path(edit.path)).startswith(blamed)]
+
+
+def _advice_on_rewritten(paths: list[str]) -> str:
+    """For a refusal that no edit explains: the write would undo what admission or a controller made of a field."""
     return (
         f"The program has not changed {', '.join(paths)}, but admission or a controller has given the object another "
         f"value there. To leave that, add the resource option ignoreChanges: {json.dumps(paths, ensure_ascii=False)}."
@@ -131,10 +134,12 @@ def was_made_by(live: Object, holder: str) -> bool:
     return is_whole and any(same_resource(rival, holder) for rival in rivals(live, holder)[-1:])
 
 
-def leftover_notice(ref: Ref, loss: str | None, *, is_stored: bool) -> str:
+def leftover_notice(api: Api, ref: Ref, loss: str | None, *, is_stored: bool) -> str:
     """An object that is still in state is no leftover: the run deletes it, as after a replacement that failed."""
     resource = ".".join(filter(None, (ref.kind.name.lower(), ref.kind.group)))
-    command = shlex.join(["kubectl", "delete", resource, ref.name, *(["-n", ref.namespace] if ref.namespace else [])])
+    command = api.cluster.command(
+        "kubectl", "delete", resource, ref.name, *(["-n", ref.namespace] if ref.namespace else [])
+    )
     stake = (
         f" Deleting it risks data loss ({loss}), so a replacement stops unless allowDataLoss is set." if loss else ""
     )

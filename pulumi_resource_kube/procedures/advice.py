@@ -21,7 +21,7 @@ def outage_notice(live: Object) -> str | None:
     return f"replacing {Ref.of(live)} stops its {pods} {'pod' if pods == 1 else 'pods'} before any new one starts."
 
 
-def advice_for_helm(live: Object, wanted: Object, shape: Shape) -> str | None:
+def advice_for_helm(api: Api, live: Object, wanted: Object, shape: Shape) -> str | None:
     """How to get an upgrade past an edit to a workload that the server refuses."""
     procedure = rules_of(live).procedure
     refused = refused_fields(live, wanted, shape) if rules_of(live).rollout_delay else []
@@ -30,8 +30,9 @@ def advice_for_helm(live: Object, wanted: Object, shape: Shape) -> str | None:
     fields = ", ".join(dict.fromkeys(format_path(path[:2]) for path in refused))
     finding = f"Kubernetes cannot change {fields} of {Ref.of(live)} in place, and Helm has no way round that."
     if not (procedure and all(procedure.covers(path, live, wanted) for path in refused)):
-        return f"{finding} Undo the edit, or delete it and update again, which stops its pods ({_pod_count(live)})."
-    steps = (f"  {number}. {step}" for number, step in enumerate(procedure.by_hand(live, wanted), 1))
+        return f"{finding} Undo the edit, or {_deletion(api, live)}, which stops its pods ({_pod_count(live)})."
+    by_hand = procedure.by_hand(live, wanted, _orphaning(api, live))
+    steps = (f"  {number}. {step}" for number, step in enumerate(by_hand, 1))
     return "\n".join(
         [
             f"{finding} A Chart resource makes this edit with no outage. To do so with a Release, first have the chart "
@@ -58,6 +59,19 @@ async def warn_of_what_helm_inherits(api: Api, new: Object) -> None:
         plan = await RelatedObjects(api).consult(partial(procedure.inheritance, new, None))
         for step in plan.steps:
             api.operation.report.warn(f"before Helm creates {Ref.of(new)}, {step.summary}. Helm does not.")
+
+
+def _deletion(api: Api, live: Object) -> str:
+    """A plain delete would take along the claims that the workload owns."""
+    if rules_of(live).holds_data(live):
+        return f"run `{_orphaning(api, live)}`, so that its claims stay, then delete its pods and update again"
+    return "delete it and update again"
+
+
+def _orphaning(api: Api, workload: Object) -> str:
+    ref = Ref.of(workload)
+    place = ref.kind.name.lower(), ref.name, "-n", str(ref.namespace)
+    return api.cluster.command("kubectl", "delete", *place, "--cascade=orphan")
 
 
 def _pod_count(live: Object) -> int:

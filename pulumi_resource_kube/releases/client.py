@@ -141,7 +141,9 @@ class ReleaseClient(Struct, frozen=True):
 
     def command(self, verb: str, *arguments: object) -> str:
         """For the user to run."""
-        return f"`{shlex.join(['helm', verb, self.name, *map(str, arguments), '-n', self.namespace])}`"
+        line = self.api.cluster.command("helm", verb, self.name, *map(str, arguments), "-n", self.namespace)
+        driver = self.helm.environment.get("HELM_DRIVER")
+        return f"`HELM_DRIVER={shlex.quote(driver)} {line}`" if driver else f"`{line}`"
 
     async def revision(self, number: int | None = None) -> HelmRevision | None:
         """The latest, by default. Under Helm 4, `helm status` would ask about each of its objects in turn."""

@@ -249,7 +249,7 @@ class ReleaseObjects(Struct, frozen=True):
             self._say_unchecked(cause)
             return _outcome_of(live, with_defaults(after, new.shape, new.rules))
         except Invalid as error:
-            if advice := advice_for_helm(live, after, new.shape):
+            if advice := advice_for_helm(api, live, after, new.shape):
                 raise KubeError(f"the server would refuse {new.ref}: {error}\n{advice}") from None
             raise
 

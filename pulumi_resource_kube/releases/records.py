@@ -69,6 +69,13 @@ class Records(Struct, frozen=True):
         await self.write(edited_record(described, edit))
         return described
 
+    def deletion(self, number: int) -> str | None:
+        """The command that deletes the record and nothing else. None if it is not kept in the cluster."""
+        if not self.can_be_read:
+            return None
+        ref = self._ref(number)
+        return self.api.cluster.command("kubectl", "delete", ref.kind.name.lower(), ref.name, "-n", self.namespace)
+
     def _ref(self, number: int) -> Ref:
         return Ref(self._store(), self.namespace, f"sh.helm.release.v1.{self.name}.v{number}")
 

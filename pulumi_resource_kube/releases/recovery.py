@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import NotFound
-from pulumi_resource_kube.helm.hooks import HOOK
+from pulumi_resource_kube.helm.hooks import HOOK, is_kept
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import RELEASE, Ref
 from pulumi_resource_kube.model.values import dig
+from pulumi_resource_kube.ownership.managers import listed_holders
 from pulumi_resource_kube.releases.client import HelmAction, HelmRevision, ReleaseClient, Rollout
 from pulumi_resource_kube.run.stack import Stack
 from pulumi_resource_kube.waiting.awaiter import Awaiter
@@ -28,14 +29,32 @@ def is_unfinished(status: str) -> bool:
 async def unfinished_notice(release: ReleaseClient, status: str) -> str:
     history = await release.history()
     earlier = [number for number, its_status in history.items() if not is_unfinished(its_status)]
-    if status in ("pending-install", "uninstalling") or not earlier:
-        way_out = release.command("uninstall")
-    else:
-        way_out = release.command("rollback", max(earlier, key=lambda number: (history[number] == "deployed", number)))
-    return (
+    finding = (
         f"the Helm release {release.id} is {status}. Unless another Helm is at work on it, that is the leftover of an "
-        f"interrupted run: free it with {way_out}, and update again."
+        "interrupted run"
     )
+    if earlier and status not in ("pending-install", "uninstalling"):
+        target = max(earlier, key=lambda number: (history[number] == "deployed", number))
+        return f"{finding}: free it with {release.command('rollback', target)}, and update again."
+    stake = await _stake_in_uninstall(release)
+    if stake and status == "pending-install" and (deletion := release.records.deletion(max(history))):
+        return f"{finding}: free it with `{deletion}`, which keeps its objects, and update again.{stake}"
+    return f"{finding}: free it with {release.command('uninstall')}, and update again.{stake}"
+
+
+async def _stake_in_uninstall(release: ReleaseClient) -> str:
+    """A sentence, or nothing. No guard stands in the way of a command that the user runs."""
+    latest = await release.revision()
+    at_stake = []
+    for manifest in latest.objects if latest else ():
+        live = (
+            None if is_kept(manifest) else await release.api.find_at_any_version(manifest.placed(release.namespace).ref)
+        )
+        if live and (manifest.rules.holds_data(live) or listed_holders(live)):
+            at_stake.append(str(Ref.of(live)))
+    if not at_stake:
+        return ""
+    return f" An uninstall deletes what may hold data, or was there before the release: {', '.join(at_stake)}."
 
 
 async def name_taken_notice(release: ReleaseClient, status: str) -> str:
@@ -50,7 +69,8 @@ async def name_taken_notice(release: ReleaseClient, status: str) -> str:
     return (
         f"the Helm release {release.id} exists already, and this same resource made it.\n"
         f"If it is the leftover of an interrupted run, {release.command('uninstall')} removes it, with its objects. "
-        f"To keep those, {take_over}.\nIf this resource is being replaced, set its deleteBeforeReplace option."
+        f"To keep those, {take_over}.{await _stake_in_uninstall(release)}\n"
+        "If this resource is being replaced, set its deleteBeforeReplace option."
     )
 
 
@@ -71,7 +91,7 @@ async def report_leftovers(release: ReleaseClient, replaced_id: str | None, stac
         unless = "It is" if replaced_id else "Unless you retained it, it is"
         release.helm.operation.report.warn(
             f"the Helm release {other.id} was made by this resource too. {unless} the leftover of an interrupted run: "
-            f"{other.command('uninstall')} removes it, with its objects."
+            f"{other.command('uninstall')} removes it, with its objects.{await _stake_in_uninstall(other)}"
         )
     return [replace(release, name=name) for name in others]
 
