@@ -6,6 +6,8 @@ import signal
 import socket
 import subprocess
 
+import pytest
+
 from integration.adopt import samples
 from integration.adopt.samples import PASSWORD, adopted, assert_no_secrets
 from integration.components.samples import one_helm, write_chart
@@ -99,3 +101,33 @@ def test_an_outage_and_ctrl_c_leave_nothing(adopt, cluster, namespace, tmp_path)
         assert running.returncode == 130
     assert "127.0.0.1" in adopt(*flags, status=1).stderr
     assert not (tmp_path / "project").exists()
+
+
+@one_helm
+def test_each_way_out_of_a_refusal_works(adopt, cluster, helm, tmp_path):
+    def follow(advice, bad, good):
+        assert advice in adopt(*bad, status=1).stderr
+        adopt(*good)
+
+    cluster.create(merged(config_map(), {"metadata": {"labels": {"app": "web"}}}))
+    (tmp_path / "file").touch()
+    follow("Check --namespace and --context", ["--out=a", "--namespace=absent"], ["--out=a"])
+    follow("Give --out a new folder", ["--out=a"], ["--out=b"])
+    follow(
+        "Write it like app=web,tier!=cache", ["--out=c", "--selector=("], ["--out=c", "--selector=app=web,tier!=cache"]
+    )
+    follow("Check --namespace, --selector", ["--out=d", "--selector=app=wbe"], ["--out=d", "--selector=app=web"])
+    follow("Give --import-file another name", ["--import-file=file"], ["--import-file=other"])
+    follow("Write it like ConfigMap/settings", ["--manifest=settings"], ["--manifest=ConfigMap/settings"])
+    for advice, place in ("Give --out a new one", "file"), ("Choose another place", "file/new"):
+        assert advice in adopt(f"--out={place}", status=1).stderr
+
+    helm("install", "app", write_chart(tmp_path / "chart"))
+    write_chart(tmp_path / "newer", version="2.0.0")
+    follow("Give --chart the one that runs", ["--out=e", "--chart=app=newer"], ["--out=e", "--chart=app=chart"])
+
+    with pytest.raises(subprocess.CalledProcessError):
+        helm("upgrade", "app", write_chart(tmp_path / "broken", config_map("Not Valid")))
+    assert "Bring it to deployed with `helm rollback`" in adopt("--out=f", "--chart=app=chart", status=1).stderr
+    helm("rollback", "app", "1")
+    adopt("--out=f", "--chart=app=chart")

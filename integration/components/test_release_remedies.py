@@ -28,6 +28,7 @@ from integration.components.samples import (
     write_files,
 )
 from integration.components.test_release_succession import drawing_chart, running
+from integration.harness.client import ref
 from integration.harness.egress import serving
 from integration.harness.launching import isolated_environment
 from integration.harness.manifests import config_map, crd, merged, widget
@@ -215,32 +216,35 @@ def test_a_command_reaches_the_providers_cluster_and_driver(make_provider, helm,
     file = cluster.kubeconfig_for()
     file.write_text(json.dumps(json.loads(file.read_text()) | {"current-context": "another"}))
     config = {"context": "test", "helmReleaseSettings": {"driver": "configmap"}}
-    provider, inputs = make_provider(config, kubeconfig=file, env=helm.env), release_of()
+    provider, inputs = make_provider(config, kubeconfig=file, env=helm.env), release_of(claim())
     provider.create("app", inputs, token=RELEASE)
 
     inline = make_provider(config, kubeconfig=file.read_text(), env=helm.env)
     refusal("--kubeconfig KUBECONFIG_OF_THIS_CLUSTER", inline.create, "app", inputs, token=RELEASE)
     provider.restart()
-    run_command(refusal("removes it, with its objects", provider.create, "app", inputs, token=RELEASE))
+    run_command(
+        refusal("removes it, with its objects.*may hold data.*/data", provider.create, "app", inputs, token=RELEASE)
+    )
     provider.create("app", inputs, token=RELEASE)
 
 
-def test_a_takeover_that_was_killed_keeps_what_it_took(make_provider, helm, cluster, release_of, background):
+def test_a_takeover_that_was_killed_keeps_what_it_took(make_provider, helm, cluster, background, tmp_path):
     provider = make_provider({"upsertExistingObjects": True}, env=helm.env)
-    data, settings = bind(cluster, cluster.create(claim())), cluster.create(config_map())
-    last_step = hook(job("setup"), "post-install,post-upgrade")
-    release = provider.resource("app", release_of(claim(), config_map(), last_step), token=RELEASE)
+    inputs = {"chart": drawing_chart(tmp_path / "chart", claim()), "name": "app"}
     cluster.node.steer(HOLD)
+    construct(provider, CHART, "app", inputs | {"skipAwait": True})
+    data, before = bind(cluster, claim()), running(cluster)
+    release = provider.resource("app", inputs, token=RELEASE)
     installing = background(release.up)
-    cluster.wait_for(last_step)
+    cluster.wait_for(ref("v1", "Secret", "sh.helm.release.v1.app.v1"))
     provider.plugin.process.signal_group(signal.SIGKILL)
     assert installing.exception()
     provider.restart()
     cluster.node.release()
 
-    run_command(refusal("keeps its objects.*An uninstall deletes .*/settings, .*/data", release.up))
+    run_command(refusal("keeps its objects.*An uninstall deletes .*/data", release.up))
     release.up()
-    assert all(is_intact(cluster, each) and uid(cluster.get(each)) == uid(each) for each in (data, settings))
+    assert is_intact(cluster, data) and running(cluster) == before
 
 
 def test_hooks_that_fail_or_are_not_run(stack, provider, cluster, tmp_path):

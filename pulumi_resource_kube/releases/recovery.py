@@ -1,5 +1,6 @@
 """What a run that ended early leaves of a release, and how the next run goes on from there."""
 
+import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Literal
@@ -9,10 +10,11 @@ from msgspec.structs import replace
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import NotFound
 from pulumi_resource_kube.helm.hooks import HOOK, is_kept
+from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import RELEASE, Ref
-from pulumi_resource_kube.model.values import dig
+from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.managers import listed_holders
 from pulumi_resource_kube.releases.client import HelmAction, HelmRevision, ReleaseClient, Rollout
 from pulumi_resource_kube.run.stack import Stack
@@ -36,25 +38,26 @@ async def unfinished_notice(release: ReleaseClient, status: str) -> str:
     if earlier and status not in ("pending-install", "uninstalling"):
         target = max(earlier, key=lambda number: (history[number] == "deployed", number))
         return f"{finding}: free it with {release.command('rollback', target)}, and update again."
-    stake = await _stake_in_uninstall(release)
-    if stake and status == "pending-install" and (deletion := release.records.deletion(max(history))):
-        return f"{finding}: free it with `{deletion}`, which keeps its objects, and update again.{stake}"
-    return f"{finding}: free it with {release.command('uninstall')}, and update again.{stake}"
+    doomed = await _deleted_by_uninstall(release)
+    # The next install goes on with a takeover. A first one would draw new passwords over the data that it finds.
+    is_takeover = status == "pending-install" and any(map(listed_holders, doomed))
+    if is_takeover and (deletion := release.records.deletion(max(history))):
+        return f"{finding}: free it with `{deletion}`, which keeps its objects, and update again.{_stake(doomed)}"
+    return f"{finding}: free it with {release.command('uninstall')}, and update again.{_stake(doomed)}"
 
 
-async def _stake_in_uninstall(release: ReleaseClient) -> str:
-    """A sentence, or nothing. No guard stands in the way of a command that the user runs."""
+async def _deleted_by_uninstall(release: ReleaseClient) -> list[Object]:
     latest = await release.revision()
-    at_stake = []
-    for manifest in latest.objects if latest else ():
-        live = (
-            None if is_kept(manifest) else await release.api.find_at_any_version(manifest.placed(release.namespace).ref)
-        )
-        if live and (manifest.rules.holds_data(live) or listed_holders(live)):
-            at_stake.append(str(Ref.of(live)))
-    if not at_stake:
+    refs = [each.placed(release.namespace).ref for each in (latest.objects if latest else ()) if not is_kept(each)]
+    return list(filter(None, await asyncio.gather(*map(release.api.find_at_any_version, refs))))
+
+
+def _stake(doomed: Sequence[Object]) -> str:
+    """A sentence, or nothing. No guard stands in the way of a command that the user runs."""
+    names = [str(Ref.of(live)) for live in doomed if rules_of(live).holds_data(live) or listed_holders(live)]
+    if not names:
         return ""
-    return f" An uninstall deletes what may hold data, or was there before the release: {', '.join(at_stake)}."
+    return f" An uninstall deletes what may hold data, or was there before the release: {', '.join(names)}."
 
 
 async def name_taken_notice(release: ReleaseClient, status: str) -> str:
@@ -69,7 +72,7 @@ async def name_taken_notice(release: ReleaseClient, status: str) -> str:
     return (
         f"the Helm release {release.id} exists already, and this same resource made it.\n"
         f"If it is the leftover of an interrupted run, {release.command('uninstall')} removes it, with its objects. "
-        f"To keep those, {take_over}.{await _stake_in_uninstall(release)}\n"
+        f"To keep those, {take_over}.{_stake(await _deleted_by_uninstall(release))}\n"
         "If this resource is being replaced, set its deleteBeforeReplace option."
     )
 
@@ -91,7 +94,7 @@ async def report_leftovers(release: ReleaseClient, replaced_id: str | None, stac
         unless = "It is" if replaced_id else "Unless you retained it, it is"
         release.helm.operation.report.warn(
             f"the Helm release {other.id} was made by this resource too. {unless} the leftover of an interrupted run: "
-            f"{other.command('uninstall')} removes it, with its objects.{await _stake_in_uninstall(other)}"
+            f"{other.command('uninstall')} removes it, with its objects.{_stake(await _deleted_by_uninstall(other))}"
         )
     return [replace(release, name=name) for name in others]
 
