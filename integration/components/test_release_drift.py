@@ -108,6 +108,14 @@ def test_a_reader_tells_edits_from_what_the_server_made(make_stand_in, cluster, 
     for account in accounts:
         assert release.using(account).refresh().op == "same"
 
+    # Another tool has deployed it, with Helm built in.
+    entries = cluster.get(app)["metadata"]["managedFields"]
+    renamed = [each | {"manager": each["manager"].replace("helm", "terraform-provider-helm")} for each in entries]
+    cluster.patch(app, {"metadata": {"managedFields": renamed}})
+    for account in accounts:
+        assert release.using(account).refresh().op == "same"
+        assert not [each for each in account.messages() if "was added" in each]
+
     cluster.patch(config_map("app"), {"data": {"greeting": None, "version": None, "other": "1"}})
     cluster.patch(front, {"spec": {"selector": {"track": "canary"}}})
     cluster.patch(access, [{"op": "add", "path": "/rules/0/resourceNames", "value": ["one"]}])
@@ -143,7 +151,7 @@ def test_what_people_add_to_a_releases_objects(make_provider, cluster, helm, tmp
     declared = [cluster.get(each)["spec"] for each in (app, worker, widget)]
     cluster.kubectl("set", "env", "deployment/web", f"PASSWORD={TYPED}")
     cluster.kubectl("label", "configmap/exempt", "hot=fix")
-    cluster.patch(widget, {"spec": {"deep": {"er": 1}, "steps": [1, 2]}}, manager="kubectl-edit")
+    cluster.patch(widget, {"spec": {"deep": {"er": 1}}}, manager="kubectl-edit")
 
     assert release.refresh().op == "same"
     for addition in "env[1] (PASSWORD) was added by kubectl-set (last write 2", "labels.hot was", "spec.deep.er was":
@@ -152,10 +160,11 @@ def test_what_people_add_to_a_releases_objects(make_provider, cluster, helm, tmp
     assert release.preview().paths == {"manifest": "update"}
     [listing] = [each for each in strict.messages("info") if "helm upgrade" in each]
     assert "restarts 2 pods" in listing
-    assert listing.count("is removed") == 3, listing
+    assert listing.count("is removed") == 2, listing
 
     # Helm alone cannot put this back, since a variable may not have both.
     cluster.kubectl("set", "env", "deployment/worker", "NODE=fixed")
+    cluster.patch(widget, {"spec": {"steps": [1, 2]}}, manager="kubectl-edit")
     release.refresh()
     release.preview()
     release.up()
@@ -164,6 +173,53 @@ def test_what_people_add_to_a_releases_objects(make_provider, cluster, helm, tmp
     release.assert_quiet()
     for secret in TYPED, "hush-hush":
         assert_no_leak(secret, *lenient.messages(), *strict.messages())
+
+
+def test_an_edit_to_a_custom_resource_is_drift_and_is_put_back(make_provider, cluster, reader, tmp_path):
+    name = {"name": {"type": "string"}, "size": {"type": "integer"}}
+    part = {"type": "object", "required": ["name"], "properties": name}
+    parts = {"type": "array", "items": part, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
+    disk = {"type": "integer", "x-kubernetes-validations": [{"rule": "self >= oldSelf"}]}
+    spec = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    crd = manifests.crd(spec | {"properties": {"parts": parts, "disk": disk}})
+    [version] = crd["spec"]["versions"]
+    version["subresources"] = {"status": {}}
+    version["schema"]["openAPIV3Schema"]["properties"]["status"] = spec
+    cluster.install_crd(crd)
+    eventually(lambda: f"apis/{crd['spec']['group']}/v1" in cluster.send("GET", "/openapi/v3").text)
+    declared = {"size": 1, "gone": "a", "steps": [1, 2], "parts": [{"name": "a", "size": 1}, {"name": "b"}], "disk": 1}
+    operated = {"period": "1h", "paused": False, "zones": ["a", "b"]}
+    widget = manifests.widget(crd, **declared, **operated)
+
+    def inputs(folder, **changes):
+        chart = write_chart(tmp_path / folder, merged(widget, {"spec": changes}))
+        return {"chart": chart, "name": "app", "skipAwait": True}
+
+    administrator = make_provider()
+    release = administrator.create("app", inputs("first"), token=RELEASE)
+    cluster.patch(widget, {"status": {"seen": True}}, subresource="status", manager="rook")
+    cluster.patch(widget, {"spec": {"period": "1h0m0s", "paused": None, "zones": ["b", "c", "d"]}}, manager="rook")
+    release.assert_quiet()
+
+    edit = {"size": 2, "gone": None, "steps": [2], "parts": [{"name": "c"}, {"name": "a", "size": 2}], "extra": 1}
+    cluster.patch(widget, {"spec": edit}, manager="kubectl-edit")
+    for account in make_provider(kubeconfig=reader), administrator:
+        assert release.using(account).refresh().paths == {"manifest": "update"}
+        release.preview()
+        assert "spec.size becomes 1" in " ".join(account.messages("info"))
+    release.up()
+    left = {"period": "1h0m0s", "zones": ["b", "c", "d"], "extra": 1, "parts": [{"name": "c"}, *declared["parts"]]}
+    assert cluster.get(widget)["spec"] == declared | left
+    release.assert_quiet()
+
+    cluster.patch(widget, {"spec": {"disk": 5, "size": 2}}, manager="k9s")
+    release.refresh()
+    with pytest.raises(PluginError, match=r"cannot be put back. The server does not let spec\.disk change"):
+        release.up()
+    assert release.preview(ignore_changes=["manifest"]).op == "same"
+    release.up(inputs("grown", disk=5))
+    assert cluster.get(widget)["spec"] == declared | left | {"disk": 5}
+    release.assert_quiet()
 
 
 def test_a_release_stops_before_a_removal_that_cannot_or_must_not_be(make_provider, cluster, tmp_path):

@@ -145,9 +145,7 @@ def test_a_refresh_outlives_a_kind(provider, cluster, tmp_path):
     definition = cluster.install_crd(manifests.crd())
     widget = manifests.widget(definition, size=1)
     release = provider.create("app", {"chart": write_chart(tmp_path / "chart", widget)}, token=RELEASE)
-    cluster.patch(widget, {"spec": {"size": 2}})
     assert release.refresh().op == "same"
-    assert [each for each in provider.warnings if "spec.size. Helm will not put it back" in each]
     cluster.delete(definition, wait=True)
     assert release.refresh().paths == {"manifest": "update"}
 

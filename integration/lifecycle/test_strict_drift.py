@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from integration.components.samples import RELEASE, write_chart
 from integration.harness import manifests
 from integration.harness.plugin import PluginError, Secret
 from integration.harness.polling import eventually
@@ -117,6 +118,44 @@ def test_nothing_goes_that_is_not_surely_a_persons(either_mode, make_provider, c
     assert live["metadata"]["labels"] == expected["metadata"]["labels"]
     assert live["metadata"]["finalizers"] == kept["finalizers"]
     assert kept["annotations"].items() <= live["metadata"]["annotations"].items()
+
+
+def test_what_a_webhook_wrote_stays_when_a_person_is_credited_with_it(either_mode, cluster, tmp_path):
+    def inject(request):
+        if request["operation"] != "CREATE":
+            return None
+        pod = "/spec/template/spec"
+        return [
+            {"op": "add", "path": f"{pod}/containers/-", "value": {"name": "mesh", "image": "mesh:1"}},
+            {"op": "add", "path": f"{pod}/priorityClassName", "value": "high"},
+            {"op": "add", "path": f"{pod}/tolerations", "value": [{"key": "spot", "operator": "Exists"}]},
+        ]
+
+    def pod(workload):
+        return workload["spec"]["template"]["spec"]
+
+    manifest = manifests.annotated(strict(web(replicas=0)), skipAwait="true")
+    released = manifests.merged(manifest, {"metadata": {"name": "released"}})
+    inputs = {"chart": write_chart(tmp_path / "chart", released), "name": "app", "skipAwait": True}
+    with admission_webhook(cluster, inject, resources=["deployments"]):
+        resource = either_mode.create("web", manifest)
+        release = either_mode.create("app", inputs, token=RELEASE)
+    tolerations = [*pod(cluster.get(manifest))["tolerations"], {"key": "gpu", "operator": "Exists"}]
+    patch_pod(cluster, tolerations=tolerations)
+    expected = pod(cluster.get(manifest))
+    for each in manifest, released:
+        copy = cluster.get(each)
+        del copy["metadata"]["managedFields"], copy["metadata"]["resourceVersion"]
+        copy["metadata"]["annotations"].pop("deployment.kubernetes.io/revision", None)
+        pod(copy)["hostNetwork"] = True
+        cluster.kubectl("apply", "--server-side", "-f-", stdin=copy)
+
+    assert release.refresh().op == "same"
+    for _ in range(2):
+        assert resource.refresh().paths.keys() == {f"{POD}.hostNetwork"}
+    resource.up()
+    resource.assert_quiet()
+    assert pod(cluster.get(manifest)) == expected
 
 
 def test_what_came_with_an_addition_goes_with_it(either_mode, cluster):

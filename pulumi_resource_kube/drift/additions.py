@@ -2,6 +2,9 @@
 
 The server credits a write with what its client sent and with the defaults that came with that. What a mutating webhook
 adds afterwards is credited to nobody. So only what is credited to people alone is ever removed.
+
+A person can still come to be credited with another's work: by applying a copy of the live object, or by editing a list
+or a map that has one owner for all of it. Only an earlier sight of the object tells that.
 """
 
 import contextlib
@@ -11,6 +14,7 @@ from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pulumi_resource_kube.diffing.compare import is_absent, partners
 from pulumi_resource_kube.diffing.defaults import allocations, bookkeeping, needless_fields, stale_defaults
@@ -18,8 +22,17 @@ from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.annotations import PREFIX
 from pulumi_resource_kube.model.paths import Path, children, covers, value_at
 from pulumi_resource_kube.model.values import MISSING, Object, dig, maps_in, member
-from pulumi_resource_kube.ownership.entries import Entry, entries_of
-from pulumi_resource_kube.ownership.fieldset import FieldPath, field_path, graft, locate, with_parents
+from pulumi_resource_kube.ownership.entries import APPLY, Entry, entries_of
+from pulumi_resource_kube.ownership.fieldset import (
+    FieldPath,
+    field_path,
+    graft,
+    is_key,
+    leaves,
+    locate,
+    value_of,
+    with_parents,
+)
 from pulumi_resource_kube.ownership.ledger import Ledger
 from pulumi_resource_kube.ownership.managers import is_a_person, may_be_a_person
 from pulumi_resource_kube.schema.shape import Shape
@@ -28,6 +41,7 @@ from pulumi_resource_kube.schema.shape import Shape
 _INSTRUCTIONS = (PREFIX, "helm.sh/", "meta.helm.sh/")
 # With no count, a workload falls to one pod.
 _COUNT = ("spec", "replicas")
+_IDENTITY = {"apiVersion", "kind", "metadata", "name", "namespace"}
 
 
 class Addition(Struct, frozen=True):
@@ -37,6 +51,20 @@ class Addition(Struct, frozen=True):
     field: FieldPath
     authors: Sequence[Entry]
     is_removable: bool
+    # It is credited only to applies that repeat other parts of the object too, as the output of `kubectl get` does.
+    may_be_copied: bool
+
+    def spared(self) -> "Addition":
+        return replace(self, is_removable=False)
+
+    def was_in(self, earlier: Object, live: Object) -> bool:
+        """Whether the write that it is credited to may only have repeated it, or a part of it."""
+        before = value_of(self.field, earlier)
+        if before is None or self.may_be_copied:
+            return before is not None
+        now = value_at(live, self.path)
+        is_item = isinstance(self.path[-1], int)
+        return not is_item and now != before and any(part in _parts(now) for part in _parts(before))
 
 
 def has_additions_to_look_for(live: Object, ours: Container[str]) -> bool:
@@ -47,7 +75,7 @@ def has_additions_to_look_for(live: Object, ours: Container[str]) -> bool:
 
 def additions(live: Object, declared: Object, shape: Shape, ours: Container[str] = ()) -> list[Addition]:
     """`ours` are the managers that write for the program."""
-    return list(_Survey(live, ours).additions(declared, shape))
+    return list(_Survey(live, declared, ours).additions(shape))
 
 
 def removable(found: Iterable[Addition]) -> tuple[FieldPath, ...]:
@@ -58,8 +86,8 @@ def removal(
     unwanted: Collection[FieldPath], live: Object, declared: Object, shape: Shape, ours: Container[str] = ()
 ) -> tuple[FieldPath, ...]:
     """The fields to take out: those that are still removable, and what was there only to hold them."""
-    survey = _Survey(live, ours)
-    found = survey.additions(declared, shape)
+    survey = _Survey(live, declared, ours)
+    found = survey.additions(shape)
     going = {addition.path for addition in found if addition.is_removable and addition.field in unwanted}
     if not going:
         return ()
@@ -92,9 +120,24 @@ def _without_nulls(value: Any) -> Any:
     return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
+def _parts(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return list(value.items())
+    return value if isinstance(value, list) else []
+
+
+def _may_be_a_copy(entry: Entry, declared: Object) -> bool:
+    """An apply is credited with all that it sent, changed or not. Of a bare declaration there is nothing to repeat."""
+    if entry.operation != APPLY:
+        return False
+    is_bare = declared.keys() <= _IDENTITY and declared["metadata"].keys() <= _IDENTITY
+    return is_bare or any(locate(field, declared) for field in leaves(entry.fields) if not is_key(field))
+
+
 class _Survey:
-    def __init__(self, live: Object, ours: Container[str]) -> None:
+    def __init__(self, live: Object, declared: Object, ours: Container[str]) -> None:
         self._live = live
+        self._declared = declared
         self._rules = rules_of(live)
         self._bookkeeping = list(bookkeeping(live))
         self._spared = list(_spared(live))
@@ -103,6 +146,7 @@ class _Survey:
         outsiders = (entry for entry in entries if entry.manager not in ours and not ledger.patch_of(entry))
         self._suspects = list(filter(may_be_a_person, outsiders))
         self._people = [entry for entry in self._suspects if is_a_person(entry)]
+        self._copies = [entry for entry in self._people if _may_be_a_copy(entry, declared)]
         # By place in the object: who owns it or anything in it, who owns the place itself, and its field path.
         self._within: dict[Path, list[Entry]] = {}
         self._owners: dict[Path, list[Entry]] = {}
@@ -113,8 +157,8 @@ class _Survey:
         self.holders: list[Path] = []
         self.defaults: set[Path] = set()
 
-    def additions(self, declared: Object, shape: Shape) -> Iterator[Addition]:
-        return self._in(self._live, declared, shape, (), is_anothers=False)
+    def additions(self, shape: Shape) -> Iterator[Addition]:
+        return self._in(self._live, self._declared, shape, (), is_anothers=False)
 
     def _place(self, entry: Entry) -> None:
         for field in with_parents(entry.fields):
@@ -144,11 +188,13 @@ class _Survey:
 
     def _undeclared(self, value: Any, shape: Shape, path: Path, *, is_anothers: bool) -> Iterator[Addition]:
         is_item = isinstance(path[-1], int)
-        is_their_item = is_item and any(owner in self._suspects for owner in self._owners.get(path, ()))
+        owners = self._owners.get(path, [])
+        is_their_item = is_item and any(owner in self._suspects for owner in owners)
         is_peoples = not is_anothers and all(owner in self._people for owner in self._within[path])
         if is_their_item or not self._is_divisible(value, shape, path):
             is_spared = any(covers(top, path) for top in self._spared)
-            yield Addition(path, self.fields[path], self._authors(path), is_peoples and not is_spared)
+            may_be_copied = all(owner in self._copies for owner in owners or self._within[path])
+            yield Addition(path, self.fields[path], self._authors(path), is_peoples and not is_spared, may_be_copied)
             return
         if is_peoples and not is_item:
             self.holders.append(path)

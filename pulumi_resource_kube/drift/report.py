@@ -25,12 +25,18 @@ def by_whom(authors: Iterable[Entry]) -> str:
 
 
 def refused_removal(ref: Ref, fields: Iterable[FieldPath], blamed: Iterable[str]) -> str:
-    """It leaves out the server's words, which may quote what was added."""
+    added = ", ".join(map(describe, fields))
+    return f"{ref}: strictDrift cannot remove what was added by hand: {added}. {_refusal_of(blamed)}"
+
+
+def refused_undoing(ref: Ref, blamed: Iterable[str]) -> str:
+    return f"{ref}: what was changed by hand cannot be put back. {_refusal_of(blamed)}"
+
+
+def _refusal_of(blamed: Iterable[str]) -> str:
+    """It leaves out the server's words, which may quote what a person wrote."""
     named = ", ".join(sorted(set(blamed) - {"", "<nil>"})) or "the object"
-    return (
-        f"{ref}: strictDrift cannot remove what was added by hand: {', '.join(map(describe, fields))}. "
-        f"The server does not let {named} change like that."
-    )
+    return f"The server does not let {named} change like that."
 
 
 def _lines(live: Object, projection: Projection, added: Sequence[Addition], is_strict: bool) -> Iterator[str]:

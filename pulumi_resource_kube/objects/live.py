@@ -64,6 +64,7 @@ from pulumi_resource_kube.run.state import (
     plain_object,
     predecessor_outputs,
     public_outputs,
+    remembered_additions,
     remembering,
     with_additions,
 )
@@ -281,6 +282,9 @@ class LiveResource(Resource):
         if self.settings.forgives_mistakes and projection.removed:
             projection = await self._project_known_part(declared, live, state)
         added = await self.additions(declared, live, state.ownership)
+        spared = _there_before(added, live, state, remembered_additions(request.outputs))
+        added = [each.spared() if path_digest(each.field) in spared else each for each in added]
+        state = replace(state, ownership=replace(state.ownership, spared=spared))
         is_strict = self.settings.is_strict_about_drift(options_of(declared).strict_drift)
         if report := drift_report(live, projection, added, is_strict=is_strict):
             self.report.info(report)
@@ -457,6 +461,14 @@ def _named(obj: Object, ref: Ref) -> Object:
 
 def _partial(state: State, inputs: Object, reasons: Sequence[str]) -> PartialFailure:
     return PartialFailure(Ref.of(state.object).id, replace(state, unready=True).outputs(inputs), reasons, inputs)
+
+
+def _there_before(added: Sequence[Addition], live: Object, state: State, known: Sequence[AddedByHand]) -> list[str]:
+    """For `Ownership.spared`. What the last refresh already knew to be a person's stays theirs."""
+    theirs = {field for each in known for field in each.fields}
+    found = {path_digest(each.field) for each in added if each.field not in theirs and each.was_in(state.object, live)}
+    remembered = {path_digest(each.field) for each in added}.intersection(state.ownership.spared)
+    return sorted(found | remembered)
 
 
 def _was_restored(live: Object, ownership: Ownership) -> bool:

@@ -58,6 +58,11 @@ def under(prefix: FieldPath, fields: FieldSet) -> FieldSet:
     return frozenset(path for path in fields if path[: len(prefix)] == prefix)
 
 
+def is_key(path: FieldPath) -> bool:
+    """Whether it is one of the fields by which a list item is known."""
+    return len(path) > 1 and path[-2].startswith("k:") and path[-1][2:] in json.loads(path[-2][2:])
+
+
 def describe(path: FieldPath) -> str:
     """As people would write it: `spec.containers[name="app"].image`."""
     text = ""

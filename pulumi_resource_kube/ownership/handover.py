@@ -9,20 +9,20 @@ from pulumi_resource_kube.ownership.fieldset import field_path
 from pulumi_resource_kube.ownership.managers import HELM_MANAGERS, holders_annotation, listed_holders, release_of
 from pulumi_resource_kube.ownership.migration import fold, grant, serialized
 
-_NAME_MARK = "meta.helm.sh/release-name"
+NAME_MARK = "meta.helm.sh/release-name"
 _NAMESPACE_MARK = "meta.helm.sh/release-namespace"
-_MARKS = (("annotations", _NAME_MARK), ("annotations", _NAMESPACE_MARK), ("labels", MANAGED_BY_LABEL))
+_MARKS = (("annotations", NAME_MARK), ("annotations", _NAMESPACE_MARK), ("labels", MANAGED_BY_LABEL))
 
 
 def release_marks(release: str) -> Object:
     """The annotations by which Helm knows the objects of the release with this id."""
     namespace, _, name = release.partition("/")
-    return {_NAME_MARK: name, _NAMESPACE_MARK: namespace}
+    return {NAME_MARK: name, _NAMESPACE_MARK: namespace}
 
 
 def marked_release(obj: Object) -> str | None:
     """The id of the release that Helm's ownership marks name."""
-    name = dig(obj, "metadata", "annotations", _NAME_MARK)
+    name = dig(obj, "metadata", "annotations", NAME_MARK)
     namespace = dig(obj, "metadata", "annotations", _NAMESPACE_MARK)
     return f"{namespace}/{name}" if name and namespace else None
 

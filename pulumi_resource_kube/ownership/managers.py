@@ -32,6 +32,10 @@ _CLIENT_SIDE = PREDECESSOR_CLIENT_SIDE | {"kubectl-client-side-apply", BEFORE_FI
 # These names also stand for someone who added one field to another's object.
 _SOMETIMES_THE_AUTHOR = re.compile(r"(kubectl|helm)(\.exe)?|kubectl-create|pulumi-kubernetes-[0-9a-f]{8}")
 
+# Only people use these. A console in a browser, such as OpenShift's, is known by the start of its User-Agent.
+# The names of HTTP libraries, such as Lens's `node-fetch`, are left out, since controllers have them too.
+_INTERACTIVE_TOOL = re.compile(r"(kubectl(-.*)?|oc|k9s)(\.exe)?|Mozilla|GoogleCloudConsole|dashboard|[Hh]eadlamp( .*)?")
+
 _CONTROL_PLANE = frozenset(
     {BOOKKEEPER, "kube-controller-manager", "kube-scheduler", "clusterrole-aggregation-controller", "k3s"}
 )
@@ -104,8 +108,8 @@ def describe_manager(name: str) -> str:
 
 
 def is_by_hand(name: str) -> bool:
-    """Whether a person made the change with kubectl, or it was made before anyone kept track."""
-    return name in ("kubectl", "kubectl.exe", BEFORE_FIRST_APPLY) or name.startswith("kubectl-")
+    """Whether a person made the change, or it was made before anyone kept track."""
+    return name == BEFORE_FIRST_APPLY or _INTERACTIVE_TOOL.fullmatch(name) is not None
 
 
 def is_person_or_tool(entry: Entry) -> bool:
@@ -153,14 +157,14 @@ def speaks_for_a_person(entry: Entry) -> bool:
 
 
 def may_be_a_person(entry: Entry) -> bool:
-    """Whether a refresh names what it has added. A dashboard or a script can have any name."""
+    """Whether a refresh names what it has added. A script can have any name."""
     if may_write_secrets(entry.manager) or entry.manager == BEFORE_FIRST_APPLY:
         return False
     return is_by_hand(entry.manager) or speaks_for_a_person(entry)
 
 
 def is_a_person(entry: Entry) -> bool:
-    """Whether `strictDrift` removes what it has added. A controller can have any name too, so only kubectl counts."""
+    """Whether `strictDrift` removes what it has added. A controller can have any name, so only known tools count."""
     return may_be_a_person(entry) and is_by_hand(entry.manager) and not entry.subresource
 
 
@@ -182,6 +186,8 @@ class Ownership(Struct, frozen=True, kw_only=True):
     key: str = ""
     # Digests of the declared paths that a refresh has found removed since our last write. The inputs now lack them.
     removed: Sequence[str] = ()
+    # Digests of the fields that are credited to a person, but were there before that person wrote.
+    spared: Sequence[str] = ()
 
     @property
     def is_taking_over(self) -> bool:

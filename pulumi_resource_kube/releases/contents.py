@@ -5,19 +5,29 @@ import contextlib
 
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.ownership.managers import HELM_MANAGERS, PREDECESSOR_CLIENT_SIDE
+from pulumi_resource_kube.ownership.entries import entries_of
+from pulumi_resource_kube.ownership.fieldset import field_path
+from pulumi_resource_kube.ownership.handover import NAME_MARK
+from pulumi_resource_kube.ownership.managers import HELM_MANAGERS, PREDECESSOR_CLIENT_SIDE, is_by_hand
 from pulumi_resource_kube.schema.conforming import without_unset
 
 # What we write or rehearse in Helm's place goes under its name.
 MANAGER = "helm"
-# Those that may have deployed a release. pulumi-kubernetes has Helm built in.
-WRITERS = frozenset({*HELM_MANAGERS, *PREDECESSOR_CLIENT_SIDE})
+_RELEASE_NAME = field_path("metadata", "annotations", NAME_MARK)
 _SERVER_METADATA = ("managedFields", "generation", "resourceVersion", "creationTimestamp")
 
 
 def subject_of(manifest: Manifest) -> str:
     """What state calls the object, at every API version."""
     return f"{manifest.kind.group}/{manifest.ref}"
+
+
+def writers_of(live: Object) -> set[str]:
+    """Those that may have deployed it. A tool with Helm built in has its own name, but sets Helm's annotation."""
+    known = {*HELM_MANAGERS, *PREDECESSOR_CLIENT_SIDE}
+    marking = {entry.manager for entry in entries_of(live) if _RELEASE_NAME in entry.fields}
+    # Whoever applies a copy of the object owns the annotation too.
+    return known if marking & known else known | {name for name in marking if not is_by_hand(name)}
 
 
 def declared_by(manifest: Manifest) -> Object:

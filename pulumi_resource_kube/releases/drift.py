@@ -1,6 +1,6 @@
 """What has been done to a release's objects behind Helm's back. Finding it takes no right but to read them."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -10,22 +10,19 @@ from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.merge import merge_patch
 from pulumi_resource_kube.diffing.projection import Projection
 from pulumi_resource_kube.drift.additions import additions, has_additions_to_look_for, removable
-from pulumi_resource_kube.drift.edits import edited_fields, restored
+from pulumi_resource_kube.drift.edits import edits_by_people, is_stored, restored
 from pulumi_resource_kube.drift.report import by_whom, drift_report
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import Path, format_path, overlaps
-from pulumi_resource_kube.model.refs import Kind
+from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.ownership.entries import Entry, entries_of, owners_at
-from pulumi_resource_kube.ownership.managers import speaks_for_a_person
-from pulumi_resource_kube.releases.contents import MANAGER, WRITERS, declared_by, subject_of
-from pulumi_resource_kube.releases.strict_drift import left_by_helm
+from pulumi_resource_kube.ownership.entries import Entry
+from pulumi_resource_kube.releases.contents import MANAGER, declared_by, subject_of, writers_of
 from pulumi_resource_kube.run.state import AddedByHand
 from pulumi_resource_kube.schema.builtin import is_builtin
-from pulumi_resource_kube.schema.shape import Shape
 
 
 class Drift(Struct, frozen=True):
@@ -50,22 +47,23 @@ async def report_drift(api: Api, settings: Settings, manifest: Manifest) -> Drif
     if restored(live, declared, manifest.shape) == live and not has_additions_to_look_for(live, ()):
         return Drift()
     shape = await api.shape(manifest.kind)
-    annotated = options_of(declared).strict_drift
-    is_strict = settings.is_strict_about_drift(annotated)
-    overwritten = left_by_helm(live, declared, shape)
-    edited = _by_people(await _edited(api, live, declared, shape, WRITERS), live)
+    writers = writers_of(live)
+    edited = edits_by_people(live, declared, shape, writers)
     if edited:
-        remedy = _remedy(manifest, is_ours_to_undo=is_strict and bool(overwritten))
-        authors = by_whom(owner for owners in edited.values() for owner in owners)
-        credit = f" It was changed{authors}." if authors else ""
-        report.warn(
-            f"{manifest.ref} differs from the chart in {', '.join(map(format_path, edited))}. {remedy}.{credit}"
-        )
-    added = additions(live, declared, shape)
+        # The server drops a field that its version does not have yet. A dry run would tell only an administrator.
+        published = await api.published_shape(manifest.kind)
+        edited = {path: authors for path, authors in edited.items() if is_stored(path, published)}
+    if edited:
+        report.warn(_edit_report(manifest, edited))
+
+    annotated = options_of(declared).strict_drift
+    # No state tells what was there before an apply.
+    added = [each.spared() if each.may_be_copied else each for each in additions(live, declared, shape, writers)]
     if added:
-        report.info(drift_report(live, Projection({}), added, is_strict=is_strict))
-    by_hand = AddedByHand((*removable(added), *overwritten), subject_of(manifest), annotated)
-    return Drift(is_builtin(manifest.kind) and bool(edited), by_hand)
+        report.info(drift_report(live, Projection({}), added, is_strict=settings.is_strict_about_drift(annotated)))
+    # Helm patches a custom resource only where the chart has changed.
+    is_left_by_helm = bool(edited) and not is_builtin(manifest.kind)
+    return Drift(bool(edited), AddedByHand(removable(added), subject_of(manifest), annotated, is_left_by_helm))
 
 
 async def differs(api: Api, manifest: Manifest) -> bool:
@@ -75,8 +73,19 @@ async def differs(api: Api, manifest: Manifest) -> bool:
         return not _may_be_absent(manifest)
     if Kind.of(live) != manifest.kind:
         return False
-    paths = await _edited(api, live, declared_by(manifest), await api.shape(manifest.kind), writers=())
-    return bool(_by_people(paths, live))
+    declared = declared_by(manifest)
+    shape = await api.shape(manifest.kind)
+    edited = edits_by_people(live, declared, shape, writers=())
+    if not edited:
+        return False
+    # A dry run, if the account may make one, clears what the server or a webhook would change again.
+    lenient = Api(api.cluster, api.operation, field_validation="Ignore")
+    patch = merge_patch(live, restored(live, declared, shape))
+    try:
+        patched = await lenient.merge_patch(Ref.of(live), patch, manager=MANAGER, dry_run=True)
+    except ApiError:
+        return True
+    return any(overlaps(edit.path, path) for edit in edits(live, patched, shape) for path in edited)
 
 
 async def _read(api: Api, manifest: Manifest) -> Object | None:
@@ -86,33 +95,12 @@ async def _read(api: Api, manifest: Manifest) -> Object | None:
         raise KubeError(f"{manifest.ref} could not be compared with the chart: {error}") from None
 
 
-def _remedy(manifest: Manifest, *, is_ours_to_undo: bool) -> str:
-    if is_builtin(manifest.kind):
-        return "The next update puts it back"
-    return "The next update undoes what was done with kubectl" if is_ours_to_undo else "Helm will not put it back"
+def _edit_report(manifest: Manifest, edited: Mapping[Path, Sequence[Entry]]) -> str:
+    paths = ", ".join(map(format_path, edited))
+    authors = by_whom(owner for owners in edited.values() for owner in owners)
+    credit = f" It was changed{authors}." if authors else ""
+    return f"{manifest.ref} differs from the chart in {paths}. The next update puts it back.{credit}"
 
 
 def _may_be_absent(manifest: Manifest) -> bool:
     return manifest.rules.runs_to_completion or "name" not in manifest.body["metadata"]
-
-
-async def _edited(api: Api, live: Object, declared: Object, shape: Shape, writers: Container[str]) -> list[Path]:
-    """A dry run, if the account may make one, clears a field that this server does not have yet."""
-    paths = edited_fields(live, declared, shape, writers)
-    if not paths:
-        return []
-    lenient = Api(api.cluster, api.operation, field_validation="Ignore")
-    patch = merge_patch(live, restored(live, declared, shape))
-    try:
-        patched = await lenient.merge_patch(Manifest(live).ref, patch, manager=MANAGER, dry_run=True)
-    except ApiError:
-        return paths
-    changed = [edit.path for edit in edits(live, patched, shape)]
-    return [path for path in paths if any(overlaps(path, each) for each in changed)]
-
-
-def _by_people(paths: Sequence[Path], live: Object) -> dict[Path, list[Entry]]:
-    """What a controller sets, such as an autoscaler's count, is its own: to undo it is a fight without an end."""
-    entries = entries_of(live) if paths else []
-    owned = {path: owners_at(path, entries, live) for path in paths}
-    return {path: owners for path, owners in owned.items() if not owners or any(map(speaks_for_a_person, owners))}

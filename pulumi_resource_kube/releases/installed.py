@@ -275,9 +275,9 @@ class InstalledRelease(Release):
         rollout = plan.rollout
         if latest and rollout.runs_hooks:
             await recovery.clear_hooks(release, latest, rollout.action, self.api, self.awaiter)
-        for removal in plan.removals:
-            if removal.is_in_helms_way:
-                await removal.carry_out(self.api)
+        for repair in plan.repairs:
+            if repair.is_in_helms_way:
+                await repair.carry_out(self.api)
         waits = ReleaseWaits(self.context, release, rollout.inputs)
         began = self.api.cluster.client.server_time()
         failure = None
@@ -297,10 +297,10 @@ class InstalledRelease(Release):
         try:
             made = await release.revision()
             if made and _is_outcome(made, latest, failure):
-                removals = [each for each in plan.removals if not (failure or each.is_in_helms_way)]
-                for removal in removals:
-                    await removal.carry_out(release.api)
-                unready = await waits.unready_objects(made.objects, failure, [each.new for each in removals])
+                repairs = [each for each in plan.repairs if not (failure or each.is_in_helms_way)]
+                for repair in repairs:
+                    await repair.carry_out(release.api)
+                unready = await waits.unready_objects(made.objects, failure, [each.new for each in repairs])
                 if unready:
                     why = await self._screened(explanation(unready, failure), release, rollout, *history)
                 is_left_unready = bool(unready)

@@ -12,7 +12,7 @@ from pulumi_resource_kube.apply.write import REPLICAS
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, Forbidden, Invalid
 from pulumi_resource_kube.diffing.defaults import with_defaults
-from pulumi_resource_kube.diffing.merge import merge_patch, three_way, with_merge_patch
+from pulumi_resource_kube.diffing.merge import merge_patch, three_way
 from pulumi_resource_kube.drift.edits import edited_fields
 from pulumi_resource_kube.helm.hooks import HOOK, RESOURCE_POLICY, is_kept, is_test
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -28,9 +28,9 @@ from pulumi_resource_kube.procedures.advice import (
     warn_of_what_holds_helm_up,
 )
 from pulumi_resource_kube.releases.client import Hook
-from pulumi_resource_kube.releases.contents import MANAGER, WRITERS, content_of, declared_by
+from pulumi_resource_kube.releases.contents import MANAGER, content_of, declared_by, writers_of
 from pulumi_resource_kube.releases.disclosure import Disclosure, as_far_as_declared
-from pulumi_resource_kube.releases.strict_drift import Removal
+from pulumi_resource_kube.releases.repairs import Repair
 from pulumi_resource_kube.run.data_guard import DataGuard
 from pulumi_resource_kube.schema.builtin import is_builtin
 from pulumi_resource_kube.schema.mistakes import misspelt_fields
@@ -110,19 +110,19 @@ class ReleaseObjects(Struct, frozen=True):
         *,
         by_put: bool,
         is_redefined: Callable[[GroupKind], bool],
-        removals: Sequence[Removal] = (),
+        repairs: Sequence[Repair] = (),
     ) -> list[ObjectChange]:
         """Of each object that Helm would touch. The server validates each write, and a refusal is raised."""
         before = self._by_key(old)
         after = self._by_key(new)
-        removal_of = {self.key(each.new): each for each in removals}
+        repair_of = {self.key(each.new): each for each in repairs}
 
         async def change(key: _Key) -> ObjectChange | None:
             earlier = before.get(key)
             manifest = after[key]
             marked = disclosure.new(manifest)
             outcome = await self._outcome(
-                earlier, manifest, marked, removal_of.get(key), by_put=by_put, is_redefined=is_redefined(key[0])
+                earlier, manifest, marked, repair_of.get(key), by_put=by_put, is_redefined=is_redefined(key[0])
             )
             if outcome is None:
                 return ObjectChange("create", manifest.ref)
@@ -197,7 +197,7 @@ class ReleaseObjects(Struct, frozen=True):
         old: Manifest | None,
         new: Manifest,
         marked: Object,
-        removal: Removal | None = None,
+        repair: Repair | None = None,
         *,
         by_put: bool = False,
         is_redefined: bool = False,
@@ -207,7 +207,7 @@ class ReleaseObjects(Struct, frozen=True):
             self._say_unchecked("this run changes their CustomResourceDefinition")
         else:
             async with self._judging(new, marked) as api:
-                return await self._dry_run(api, old, new, removal, by_put)
+                return await self._dry_run(api, old, new, repair, by_put)
         if old:
             return _Outcome(declared_by(old), declared_by(new))
         with contextlib.suppress(ClusterError):
@@ -216,7 +216,7 @@ class ReleaseObjects(Struct, frozen=True):
         return None
 
     async def _dry_run(
-        self, api: Api, old: Manifest | None, new: Manifest, removal: Removal | None, by_put: bool
+        self, api: Api, old: Manifest | None, new: Manifest, repair: Repair | None, by_put: bool
     ) -> _Outcome | None:
         live = await api.find(new.ref)
         if live is None:
@@ -228,10 +228,10 @@ class ReleaseObjects(Struct, frozen=True):
         self._warn_of_lost_count(before, after, live)
         # Helm patches a custom resource that it has already by what differs between the two manifests.
         if is_builtin(new.kind) or old is None:
-            after = three_way(before, after, removal.applied_to(live, live) if removal else live, new.shape)
+            after = three_way(before, after, repair.applied_to(live, live) if repair else live, new.shape)
             before = live
-        elif removal:
-            after = removal.applied_to(with_merge_patch(live, merge_patch(before, after)), live)
+        elif repair:
+            after = repair.applied_to(repair.upgraded(live), live)
             before = live
         await warn_of_what_holds_helm_up(api, live, after)
         try:
@@ -243,8 +243,8 @@ class ReleaseObjects(Struct, frozen=True):
         except Forbidden as error:
             cause = obstacle(error)
             # The manifests alone would show no sign of drift.
-            has_drifted = removal or (before is live and edited_fields(live, declared_by(new), new.shape, WRITERS))
-            if not (cause and has_drifted):
+            is_edited = before is live and edited_fields(live, declared_by(new), new.shape, writers_of(live))
+            if not (cause and (repair or is_edited)):
                 raise
             self._say_unchecked(cause)
             return _outcome_of(live, with_defaults(after, new.shape, new.rules))

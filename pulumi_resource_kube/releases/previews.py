@@ -153,7 +153,7 @@ class ReleasePreview:
         objects = steps.objects
         is_redefined = self._run.is_redefining
         changes = await objects.changes(
-            plan.old, plan.new, disclosure, by_put=by_put, is_redefined=is_redefined, removals=plan.removals
+            plan.old, plan.new, disclosure, by_put=by_put, is_redefined=is_redefined, repairs=plan.repairs
         )
         changes += await objects.hook_changes(base.hooks if base else [], all_hooks, plan.hooks, disclosure)
         listing = summary(f"helm {rollout.action} of {steps.release.id}", with_draws(changes, disclosure.drawn))

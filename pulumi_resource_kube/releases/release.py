@@ -92,7 +92,8 @@ class Release(Resource):
         is_unready = bool(private_memo(request.old_outputs).get("unready"))
         unfinished = not is_deployed or is_unready or self.settings.always_render
         is_edited = private_memo(request.old_outputs).get("drifted") and DRIFT[0] not in request.ignore_changes
-        is_added_to = any(self.settings.is_strict_about_drift(each.is_strict) for each in added_by_hand(request))
+        added_to = (each for each in added_by_hand(request) if each.fields)
+        is_added_to = any(self.settings.is_strict_about_drift(each.is_strict) for each in added_to)
         return release_difference(
             deployed_inputs(request, self.record.chart_name),
             request.inputs,

@@ -18,7 +18,7 @@ from pulumi_resource_kube.releases.client import HelmRevision, Hook, ReleaseClie
 from pulumi_resource_kube.releases.holders import Existing, Holders, Takeover, named
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.rendering import live_renderer, rehearsed
-from pulumi_resource_kube.releases.strict_drift import Removal, plan_removals
+from pulumi_resource_kube.releases.repairs import Repair, plan_repairs
 from pulumi_resource_kube.releases.succession import plan_succession
 
 
@@ -35,7 +35,7 @@ class RolloutPlan(Struct, frozen=True):
     handed_on: Sequence[Existing] = ()
     # The revision that an upgrade starts from.
     base: HelmRevision | None = None
-    removals: Sequence[Removal] = ()
+    repairs: Sequence[Repair] = ()
 
 
 class Steps(Struct, frozen=True):
@@ -80,8 +80,8 @@ class Steps(Struct, frozen=True):
             rollout = replace(rollout, may_undo=False, may_clean_up=False)
             notice = f"if this {rollout.action} fails it is not undone, in spite of {undoer}, as that risks data loss:"
             objects.api.operation.report.warn("\n  ".join([notice, *losses]))
-        removals = await plan_removals(objects.guard, rollout.added_by_hand, objects.placed(old), objects.placed(new))
-        return RolloutPlan(rollout, old, new, running, takeover, handed_on, base, removals)
+        repairs = await plan_repairs(objects.guard, rollout.added_by_hand, objects.placed(old), objects.placed(new))
+        return RolloutPlan(rollout, old, new, running, takeover, handed_on, base, repairs)
 
     async def before_rollout(self, rollout: Rollout, latest: HelmRevision | None) -> RolloutPlan:
         """A refusal leaves everything as it was."""

@@ -58,6 +58,7 @@ class State(Struct, frozen=True):
             "displaced": [_concealed(record, inputs) for record in ownership.displaced],
             "key": ownership.key and Secret(ownership.key),
             "removed": list(ownership.removed),
+            "spared": list(ownership.spared),
             "unready": self.unready,
             "inputs": self.unrecorded_inputs,
             "unclaimed": self.unclaimed,
@@ -106,6 +107,7 @@ def stored_ownership(outputs: Object, urn: Urn, *, patch: bool) -> Ownership:
             displaced=reveal(memo.get("displaced", ())),
             key=reveal(memo.get("key", "")),
             removed=memo.get("removed", ()),
+            spared=memo.get("spared", ()),
         )
     inherited = reveal(outputs.get(_PREDECESSOR_MANAGER_KEY)) or ""
     # Not random: an update that fails half way must come back under the same name.
@@ -182,6 +184,8 @@ class AddedByHand(Struct, frozen=True, omit_defaults=True):
     # For an object of a Release: which one it is, and what its annotation says.
     subject: str = ""
     is_strict: bool | None = None
+    # It is a Release's custom resource with edits, which Helm would leave. They are undone whatever the setting.
+    is_edited: bool = False
 
 
 def remembered_additions(outputs: Object) -> list[AddedByHand]:
@@ -190,7 +194,7 @@ def remembered_additions(outputs: Object) -> list[AddedByHand]:
 
 def with_additions(outputs: Object, added: Sequence[AddedByHand]) -> Object:
     """They are stored as a secret, since a path may have a secret key in it."""
-    found = [each for each in added if each.fields]
+    found = [each for each in added if each.fields or each.is_edited]
     if not (found or "added" in private_memo(outputs)):
         return outputs
     return remembering(outputs, added=Secret(json.encode(found).decode()) if found else None)
