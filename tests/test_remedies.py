@@ -6,7 +6,9 @@ import tempfile
 
 import pytest
 
+from integration.harness import manifests
 from integration.harness.launching import PLUGIN as EXECUTABLE
+from integration.harness.plugin import Plugin, PluginError
 from pulumi_resource_kube.cluster.validation import cluster_faults, user_faults
 from pulumi_resource_kube.manifests import sources
 from pulumi_resource_kube.manifests.objects import read_manifests
@@ -190,3 +192,17 @@ def test_a_temporary_folder_that_cannot_be_made(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", None)  # As in a new process.
     with private_folder("Helm") as folder:
         assert folder.is_relative_to(tmp_path)
+
+
+def test_calls_that_come_too_early(tmp_path):
+    urn = "urn:pulumi:dev::shop::kube:core/v1:ConfigMap::settings"
+    with Plugin(cwd=tmp_path) as plugin:
+        with pytest.raises(PluginError, match="Call Configure first"):
+            plugin.check(urn, manifests.config_map())
+        plugin.configure("urn:pulumi:dev::shop::pulumi:providers:kube::default", {})
+        assert plugin.check(urn, manifests.config_map())
+
+        with pytest.raises(PluginError, match="Call Parameterize first"):
+            plugin.schema(subpackage_name="widgets")
+        plugin.parameterize("-n", "widgets", saved(tmp_path / "crd.yaml", widgets()))
+        assert plugin.schema(subpackage_name="widgets")["resources"]

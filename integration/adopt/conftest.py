@@ -25,11 +25,11 @@ def kubeconfig(cluster, namespace):
 def adopt(kubeconfig, namespace, tmp_path):
     """Run the command in the test's folder. A later flag wins over the test's own place."""
 
-    def run(*arguments, status=0, **streams):
+    def run(*arguments, status=0, env=None, **streams):
         place = [f"--kubeconfig={kubeconfig}", f"--context={CONTEXT}", f"--namespace={namespace}"]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
         command = [PLUGIN, "adopt", *place, *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, env=isolated_environment(), text=True, **streams)
+        done = subprocess.run(command, cwd=tmp_path, env=isolated_environment(env), text=True, **streams)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         assert "Exception" not in done.stderr

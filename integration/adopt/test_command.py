@@ -10,7 +10,7 @@ import pytest
 
 from integration.adopt import samples
 from integration.adopt.samples import PASSWORD, adopted, assert_no_secrets
-from integration.components.samples import one_helm, write_chart
+from integration.components.samples import RELEASE, one_helm, write_chart
 from integration.harness.client import ref
 from integration.harness.cluster import unique
 from integration.harness.launching import PLUGIN, isolated_environment
@@ -131,3 +131,39 @@ def test_each_way_out_of_a_refusal_works(adopt, cluster, helm, tmp_path):
     assert "Bring it to deployed with `helm rollback`" in adopt("--out=f", "--chart=app=chart", status=1).stderr
     helm("rollback", "app", "1")
     adopt("--out=f", "--chart=app=chart")
+
+
+@one_helm
+def test_each_way_out_for_a_release_works(adopt, provider, cluster, helm, repository, tmp_path):
+    def follow(advice, bad, *good):
+        assert advice in adopt(f"--out={unique('out')}", *bad, status=1).stderr
+        for arguments in good:
+            adopt(f"--out={unique('out')}", *arguments)
+
+    def helm_with(variables, *arguments):
+        environment = isolated_environment({"KUBECONFIG": helm.kubeconfig} | variables)
+        subprocess.run([helm.program, *arguments], env=environment, check=True, capture_output=True)
+
+    chart = write_chart(tmp_path / "chart")
+    cluster.create(config_map())
+    helm("install", "app", chart)
+    helm_with({"HELM_DRIVER": "configmap"}, "install", "other", chart)
+    app, other = "--chart=app=chart", "--chart=other=chart"
+    follow("Adopt them into two projects", [app, other], [app], [other])
+
+    provider.create("ours", {"chart": chart, "name": "ours"}, token=RELEASE)
+    follow("Leave out its --chart", [app, "--chart=ours=chart"], [app])
+
+    login = ref("v1", "Secret", "login") | {"stringData": {"password": "{{ index .Values `a:b` }}"}}
+    helm("install", "odd", write_chart(tmp_path / "odd", login), f"--set=a:b={PASSWORD}")
+    follow("import it with `pulumi import`", [app, "--chart=odd=odd"], [app])
+    provider.import_(RELEASE, f"{cluster.namespace}/odd")
+
+    repository.publish("1.0.0")
+    repository.login = ("me", "private")
+    url = repository.url.replace("//", "//me:private@")
+    assert "`helm repo add NAME URL`" in adopt("--out=new", f"--chart=app={url}", status=1).stderr
+    home = {"HOME": tmp_path}
+    helm_with(home, "repo", "add", "saved", url)
+    adopt("--out=new", "--chart=app=saved/sample", env=home)
+    assert "private" not in "".join(samples.files_of(tmp_path / "new").values())

@@ -394,3 +394,16 @@ def test_rendering_to_a_folder(provider, make_provider, cluster, tmp_path):
     refusal("Use another provider", rendering.import_, MAP, f"{cluster.namespace}/settings")
     refusal("Write NAMESPACE/NAME", provider.import_, MAP, f"core/{cluster.namespace}/settings")
     provider.import_(MAP, f"{cluster.namespace}/settings")
+
+
+def test_a_port_that_the_replaced_service_holds(provider):
+    def on_port(**spec):
+        return merged(service(type="NodePort", **spec), {"metadata": {"name": None}})
+
+    resource = provider.create("web", on_port())
+    pinned = on_port(ports=resource.outputs["spec"]["ports"])
+    resource.up(pinned)
+    provider.restart()
+    resource.preview(replace=True)
+    assert "Unless the resource has the deleteBeforeReplace option" in provider.warnings[-1]
+    resource.up(replace=True, delete_before_replace=True)

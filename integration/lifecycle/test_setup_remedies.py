@@ -5,7 +5,8 @@ import socket
 
 import pytest
 
-from integration.components.samples import GROUP, construct
+from integration.components.samples import GROUP, as_yaml, construct, write_files
+from integration.harness.cluster import unique
 from integration.harness.manifests import annotated, config_map, crd, merged, widget
 from integration.harness.plugin import Secret
 from integration.harness.wire import SIGNATURE
@@ -143,3 +144,14 @@ def test_a_kind_that_nothing_says_how_to_wait_for(make_provider, cluster):
     told = make_provider({"waitRules": [rule | {"failWhen": "condition=Failed"}]})
     resource.using(told).up(merged(blue, {"spec": {"size": 2}}))
     assert not told.warnings
+
+
+def test_a_kind_that_a_typed_package_leaves_out(provider, cluster, tmp_path):
+    group = f"3{unique('scale')}.example.com"
+    definition = merged(crd(), {"metadata": {"name": f"widgets.{group}"}, "spec": {"group": group}})
+    write_files(tmp_path, {"crds.yaml": as_yaml(crd(), definition)})
+    provider.plugin.parameterize("-n", "widgets", tmp_path / "crds.yaml")
+    member = re.search(r"Use kube:(\S+) for it", provider.warnings[-1])[1]
+    one = widget(cluster.install_crd(definition))
+    construct(provider, member, "one", one)
+    assert cluster.find(one)
