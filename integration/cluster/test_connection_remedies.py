@@ -158,8 +158,8 @@ async def test_a_gateway_that_leads_elsewhere(mend, cluster):
     settings = Ref.of(cluster.create(config_map()))
     with fault_proxy(cluster) as wrong, fault_proxy(cluster, "/clusters/ours") as right:
         for advice, answer, request in [
-            (r"no Kubernetes API answers there \(HTTP 404", gateway_404, lambda api: api.served_kinds()),
-            (r'no Kubernetes API answers there \(\{"a', page(b'{"a": 1}'), lambda api: api.served_kinds()),
+            (r"no Kubernetes API answers there \(HTTP 404", gateway_404, lambda api: api.served_resources()),
+            (r'no Kubernetes API answers there \(\{"a', page(b'{"a": 1}'), lambda api: api.served_resources()),
             ("not from a Kubernetes API server", page(b"<html>Sign in</html>"), lambda api: api.get(settings)),
             ("cannot read ConfigMap", not_found("theirs", "clusters"), lambda api: api.get(settings)),
         ]:
@@ -170,7 +170,7 @@ async def test_a_gateway_that_leads_elsewhere(mend, cluster):
 async def test_a_gateway_that_refuses_some_requests(connect, proxy, cluster):
     settings = Ref.of(cluster.create(config_map()))
     for advice, answer, applies, request in [
-        ("Check the gateway", gateway_404, lambda seen: seen.path == "/api/v1", lambda api: api.served_kinds()),
+        ("Check the gateway", gateway_404, lambda seen: seen.path == "/api/v1", lambda api: api.served_resources()),
         (
             "check this account's rights there",
             not_found("settings", "configmaps"),

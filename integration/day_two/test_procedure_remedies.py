@@ -213,3 +213,13 @@ def test_an_immutable_field_that_admission_rewrote(provider, cluster):
             resource.up(ignore_changes=json.loads(re.search(r"ignoreChanges: (\[.*\])", message)[1]))
             assert running <= uids(pods(cluster, name))
             assert_finished(cluster, resource)
+
+
+def test_pods_that_a_replacement_leaves_running(provider, cluster):
+    def replica_set(**labels):
+        return annotated(web(replicas=1, **labels) | {"kind": "ReplicaSet"}, deletionPropagationPolicy="orphan")
+
+    provider.create("web", replica_set()).up(replica_set(tier="a"))
+    assert "Delete any that its successor does not adopt" in provider.warnings[-1]
+    cluster.delete(*(pod for pod in pods(cluster, "web") if "ownerReferences" not in pod["metadata"]), wait=True)
+    assert [pod["metadata"]["labels"]["tier"] for pod in pods(cluster, "web")] == ["a"]
