@@ -32,14 +32,11 @@ from pulumi_resource_kube.waiting.policy import WaitPolicy
 _GO_ON = "The next update goes on from here, even if it undoes the edit."
 
 
-def is_due(procedure: Procedure, update: Update, seen: Object, *, is_own: bool = False) -> bool:
-    """Whether the object, from state or from the cluster, shows that one write may not do.
-
-    `is_own` says that it was made from the resource's earlier inputs, and is not being adopted.
-    """
+def is_due(procedure: Procedure, update: Update, seen: Object) -> bool:
+    """Whether the object, from state or from the cluster, shows that one write may not do."""
     if is_mid_procedure(seen) or procedure.is_held_up(seen, update.was_never_ready):
         return True
-    if _is_refused(update, seen) and not (is_own and rewritten_fields(update, seen)):
+    if _is_refused(update, seen) and not rewritten_fields(update, seen):
         return True
     return procedure.is_needed(seen, _wanted(update, seen))
 
@@ -48,8 +45,9 @@ def rewritten_fields(update: Update, seen: Object) -> list[Path]:
     """The immutable fields that differ, if only admission explains them. It would do the same to a successor."""
     edited = {edit.path[:2] for edit in edits(update.previous, update.desired, update.shape)}
     refused = refused_fields(seen, _wanted(update, seen), update.shape)
-    was_recreated = len(uids_of(seen)) > 1
-    if was_recreated or any(path[:1] in edited or path[:2] in edited for path in refused):
+    # An adoption, or a recreation that state has not heard of, would explain them too.
+    is_as_we_wrote_it = update.ownership.last_write is not None and len(uids_of(seen)) == 1
+    if not is_as_we_wrote_it or any(path[:1] in edited or path[:2] in edited for path in refused):
         return []
     return refused
 

@@ -187,7 +187,7 @@ class KubeObject(LiveResource):
         procedure = self.rules.procedure
         if procedure is None:
             return await self._update_in_place(update, request)
-        is_due = partial(day_two.is_due, procedure, update, is_own=True)
+        is_due = partial(day_two.is_due, procedure, update)
         if not is_due(update.stored):
             # State may be behind the cluster, as after a run that was killed.
             with contextlib.suppress(NeedsMoreSteps, ObjectGone):
