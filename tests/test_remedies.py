@@ -20,6 +20,7 @@ from pulumi_resource_kube.model.paths import parse_pattern
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.package.crds import CrdPackage
 from tests.components.test_typed_crds import package, saved, widgets
+from tests.rpc.test_edge import DEEPEST_NESTING, nested, through_the_wire
 from tests.test_mistakes import found, with_container
 
 HEAD = "apiVersion: v1\nkind: ConfigMap\n"
@@ -83,6 +84,7 @@ def ordered(text):
     [
         *((ordered, advice, *pair) for advice, pair in MANIFESTS.items()),
         (parse_pattern, 'metadata.labels["a.b/c"]', "metadata.labels[a.b/c]", 'metadata.labels["a.b/c"]'),
+        (through_the_wire, "Flatten it", nested(DEEPEST_NESTING + 1), {"a.a": 1}),
         (Kind.from_token, "kube:apps/v1:Deployment", "apps/v1:Deployment", "kube:apps/v1:Deployment"),
     ],
 )

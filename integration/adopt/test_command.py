@@ -119,6 +119,10 @@ def test_each_way_out_of_a_refusal_works(adopt, cluster, helm, tmp_path):
     follow("Check --namespace, --selector", ["--out=d", "--selector=app=wbe"], ["--out=d", "--selector=app=web"])
     follow("Give --import-file another name", ["--import-file=file"], ["--import-file=other"])
     follow("Write it like ConfigMap/settings", ["--manifest=settings"], ["--manifest=ConfigMap/settings"])
+    reader, closed = os.pipe()
+    os.close(reader)
+    assert "Check the command that reads it" in adopt("--manifest=ConfigMap/settings", status=1, stdout=closed).stderr
+    os.close(closed)
     for advice, place in ("Give --out a new one", "file"), ("Choose another place", "file/new"):
         assert advice in adopt(f"--out={place}", status=1).stderr
 
