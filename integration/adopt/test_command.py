@@ -94,7 +94,9 @@ def test_an_outage_and_ctrl_c_leave_nothing(adopt, cluster, namespace, tmp_path)
         address = f"https://127.0.0.1:{silent.getsockname()[1]}"
         flags = [f"--kubeconfig={cluster.kubeconfig_for(server=address)}", "--context=test", "--out=project"]
         command = [PLUGIN, "adopt", f"--namespace={namespace}", *flags]
-        running = subprocess.Popen(command, cwd=tmp_path, env=isolated_environment(), stderr=subprocess.PIPE, text=True)
+        # A shell has its background jobs, and so their children, ignore Ctrl-C.
+        hears = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "text": True}
+        running = subprocess.Popen(command, cwd=tmp_path, env=isolated_environment(), stderr=subprocess.PIPE, **hears)
         with running, silent.accept()[0]:
             running.send_signal(signal.SIGINT)
             assert running.communicate()[1].splitlines()[1:] == []
