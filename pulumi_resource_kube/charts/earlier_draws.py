@@ -9,7 +9,7 @@ from pulumi_resource_kube.charts.rendering import ChartRenderer
 from pulumi_resource_kube.cluster.errors import Forbidden
 from pulumi_resource_kube.components.deployed import Deployed
 from pulumi_resource_kube.helm.draws import Sample, could_be_drawn, with_earlier_draws, with_live_draws
-from pulumi_resource_kube.helm.hook_draws import with_draws_of
+from pulumi_resource_kube.helm.hook_draws import hooks_only_quote, with_draws_of
 from pulumi_resource_kube.helm.hooks import EVENTS_RUN, events_of, hooks_among, objects_among
 from pulumi_resource_kube.helm.rendering import FIRST_REVISION
 from pulumi_resource_kube.helm.templating import with_blank_entries
@@ -34,7 +34,7 @@ async def taken_over(
     hooks = hooks_among(rendered)
     if digests.is_random:
         objects = with_earlier_draws(objects, offline, stored) or objects
-        hooks = with_draws_of(objects, hooks, offline) or hooks
+        hooks = with_draws_of(objects, hooks, offline)
     # A blank entry that the stored inputs lack would be a change, and could restart pods.
     if not earlier.is_predecessors:
         objects = list(map(with_blank_entries, objects, stored))
@@ -50,10 +50,14 @@ async def adopted(renderer: ChartRenderer, sample: Sample, offline: Sample) -> l
     with contextlib.suppress(Forbidden):
         namespace = renderer.template.namespace
         kept = await renderer.context.ask_cluster(lambda api: with_live_draws(api, objects, offline, namespace))
-    hooks: list[Manifest] | None = hooks_among(sample.first)
-    if kept and _hooks_draw(sample):
-        hooks = with_draws_of(kept, hooks_among(sample.first), offline)
-    return [*kept, *map(with_blank_entries, hooks)] if kept and hooks is not None else None
+    if not kept:
+        return None
+    hooks = hooks_among(sample.first)
+    if _hooks_draw(sample):
+        if not hooks_only_quote(kept, offline):
+            return None
+        hooks = with_draws_of(kept, hooks, offline)
+    return [*kept, *map(with_blank_entries, hooks)]
 
 
 async def begun(

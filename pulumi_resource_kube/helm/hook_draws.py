@@ -7,15 +7,45 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
+from msgspec import Struct
+
 from pulumi_resource_kube.helm.draws import Sample, where_drawn
 from pulumi_resource_kube.helm.hooks import EVENTS_RUN, events_of
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.paths import Path, children
-from pulumi_resource_kube.model.values import Object, member
+from pulumi_resource_kube.model.refs import Ref
+from pulumi_resource_kube.model.values import MISSING, Object, member
 
 
-def with_draws_of(objects: Sequence[Manifest], hooks: Sequence[Manifest], sample: Sample) -> list[Manifest] | None:
-    """None if a hook has a random value that is no object's, or one that it has worked on, as a checksum is."""
+class _DrawingHook(Struct, frozen=True):
+    """Its two renderings, and each of them with the objects' values in place of those that were drawn."""
+
+    one: Manifest
+    other: Manifest
+    one_settled: Object
+    other_settled: Object
+
+
+def with_draws_of(objects: Sequence[Manifest], hooks: Sequence[Manifest], sample: Sample) -> list[Manifest]:
+    """A random value that is no object's stays as it is, and so does one that the hook has worked on."""
+    drawing = {_key(each.one): each for each in _drawing_hooks(objects, sample)}
+
+    def redrawn(hook: Manifest) -> Manifest:
+        found = drawing.get(_key(hook))
+        if found is None:
+            return hook
+        body = where_drawn(hook.body, found.one.body, found.other.body, partial(_agreed_at, found, hook.body))
+        return Manifest(body, hook.origin)
+
+    return list(map(redrawn, hooks))
+
+
+def hooks_only_quote(objects: Sequence[Manifest], sample: Sample) -> bool:
+    """Whether the objects' values explain all that is random in the hooks. They do not explain a checksum."""
+    return all(each.one_settled == each.other_settled for each in _drawing_hooks(objects, sample))
+
+
+def _drawing_hooks(objects: Sequence[Manifest], sample: Sample) -> Iterator[_DrawingHook]:
     kept = {each.ref: each.body for each in objects}
     for_first: dict[str, str] = {}
     for_second: dict[str, str] = {}
@@ -23,25 +53,26 @@ def with_draws_of(objects: Sequence[Manifest], hooks: Sequence[Manifest], sample
         if not events_of(one):
             for first, second, own in _drawn_texts(one.body, other.body, kept.get(one.ref)):
                 for_first[first] = for_second[second] = own
-
-    settled = list(hooks)
     for one, other in sample.drawn:
-        if not events_of(one) & EVENTS_RUN:
-            continue
-        body = _with_replacements(for_first, one.body, other.body)
-        # Only if the objects' values explain all the difference do the two renderings now agree.
-        if one.ref != other.ref or body != _with_replacements(for_second, other.body, one.body):
-            return None
-        for place, hook in enumerate(hooks):
-            if hook.ref == one.ref and events_of(hook) == events_of(one):
-                redrawn = where_drawn(hook.body, one.body, other.body, partial(_value_at, body))
-                settled[place] = Manifest(redrawn, hook.origin)
-    return settled
+        if events_of(one) & EVENTS_RUN:
+            yield _DrawingHook(one, other, _settled(one, other, for_first), _settled(other, one, for_second))
 
 
-def _with_replacements(replacements: Mapping[str, str], body: Object, other: Object) -> Any:
-    """Only where the renderings differ, since a drawn text may be as short as a revision's number."""
-    return where_drawn(body, body, other, lambda path: _replaced(replacements, _value_at(body, path)))
+def _settled(hook: Manifest, counterpart: Manifest, replacements: Mapping[str, str]) -> Any:
+    """Only where it draws, since a text as short as a revision's number is found in constants too."""
+    return where_drawn(
+        hook.body, hook.body, counterpart.body, lambda path: _replaced(replacements, _value_at(hook.body, path))
+    )
+
+
+def _key(hook: Manifest) -> tuple[Ref, frozenset[str]]:
+    return hook.ref, frozenset(events_of(hook))
+
+
+def _agreed_at(hook: _DrawingHook, otherwise: Object, path: Path) -> Any:
+    value = _value_at(hook.one_settled, path)
+    is_explained = value is not MISSING and value == _value_at(hook.other_settled, path)
+    return value if is_explained else _value_at(otherwise, path)
 
 
 def _value_at(body: Any, path: Path) -> Any:
@@ -67,11 +98,13 @@ def _replaced(replacements: Mapping[str, str], leaf: Any) -> Any:
     if not (isinstance(leaf, str) and longest_first):
         return leaf
     # In one pass, or a short text would be replaced inside what was put in for a longer one.
-    text = re.sub("|".join(map(re.escape, longest_first)), lambda drawn: replacements[drawn[0]], leaf)
-    if text == leaf and leaf:
-        with contextlib.suppress(ValueError):
-            return base64.b64encode(_replaced(replacements, _decoded(leaf)).encode()).decode()
-    return text
+    substitute = partial(re.compile("|".join(map(re.escape, longest_first))).sub, lambda drawn: replacements[drawn[0]])
+    # Base64 comes first, since a short text is found in it by chance.
+    with contextlib.suppress(ValueError):
+        clear = _decoded(leaf)
+        if leaf not in replacements and substitute(clear) != clear:
+            return base64.b64encode(substitute(clear).encode()).decode()
+    return substitute(leaf)
 
 
 def _decoded(text: str) -> str:

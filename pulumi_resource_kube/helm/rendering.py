@@ -95,6 +95,15 @@ class Renderer(Opaque, frozen=True, kw_only=True):
         except ProgramFailed:
             return await self.sample(revision, beside)
 
+    async def could_have_given(self, manifests: Sequence[Manifest]) -> bool:
+        """At some revision, with other random values, and whether or not `lookup` had anything to find."""
+        manifests = _without_repeats(manifests)
+        for revision in self.distinct_revisions:
+            for sample in self.sample, self.sample_without_lookup:
+                if (await sample(revision, revision_beside(revision))).could_give(manifests):
+                    return True
+        return False
+
     def drawing_again(self) -> Self:
         return replace(self, _renderings=defaultdict(Shared))
 
@@ -151,6 +160,11 @@ class Renderer(Opaque, frozen=True, kw_only=True):
             raise KubeError("the post-renderer wrote no objects. It must write the manifests to its standard output.")
         crds = {each.ref: each.origin for each in seen if is_in_crds_folder(each)}
         return [Manifest(each.body, crds.get(each.ref, each.origin)) for each in edited] + unseen
+
+
+def revision_beside(revision: int) -> int:
+    """For a sample in which the count of upgrades, which is not known, differs as a random value does."""
+    return revision if revision == FIRST_REVISION else revision + 1
 
 
 async def capabilities(snapshot: Snapshot, operation: Operation) -> list[str]:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from pulumi_resource_kube.helm.draws import with_live_draws
 from pulumi_resource_kube.helm.hook_draws import with_draws_of
 from pulumi_resource_kube.helm.hooks import HOOK, events_of, hooks_among, objects_among
-from pulumi_resource_kube.helm.rendering import FIRST_REVISION, Renderer
+from pulumi_resource_kube.helm.rendering import FIRST_REVISION, Renderer, revision_beside
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.programs import ProgramFailed
 from pulumi_resource_kube.releases.client import HelmRevision, ReleaseClient, Rollout
@@ -67,15 +67,13 @@ async def _unchanged(renderer: Renderer, objects: ReleaseObjects) -> list[Manife
 
 
 async def _as_running(renderer: Renderer, objects: ReleaseObjects, revision: int) -> list[Manifest] | None:
-    # No one knows how many upgrades there were, so their count is kept as a random value is.
-    beside = revision if revision == FIRST_REVISION else revision + 1
     try:
         rendered = await renderer.render(revision)
-        sample = await renderer.sample_without_lookup(revision, beside)
+        sample = await renderer.sample_without_lookup(revision, revision_beside(revision))
     except ProgramFailed:
         return None
     kept = await with_live_draws(objects.api, objects_among(rendered), sample, objects.namespace)
     if kept is None or any(await asyncio.gather(*(differs(objects.api, each) for each in objects.placed(kept)))):
         return None
     hooks = hooks_among(rendered)
-    return kept + for_install(with_draws_of(kept, hooks, sample) or hooks, runs_upgrade_hooks=False)
+    return kept + for_install(with_draws_of(kept, hooks, sample), runs_upgrade_hooks=False)

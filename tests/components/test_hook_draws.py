@@ -6,7 +6,7 @@ import hashlib
 import pytest
 
 from pulumi_resource_kube.helm.draws import Sample
-from pulumi_resource_kube.helm.hook_draws import with_draws_of
+from pulumi_resource_kube.helm.hook_draws import hooks_only_quote, with_draws_of
 from pulumi_resource_kube.manifests.objects import Manifest
 
 
@@ -25,9 +25,8 @@ def hook(text, event="pre-delete"):
     return Manifest({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"key": text, "n": "1"}})
 
 
-def settled(quote, event="pre-delete"):
-    sample = Sample(*([secret(drawn), hook(quote(drawn), event)] for drawn in ("first-draw", "other-draw")))
-    return with_draws_of([secret("in-use")], [hook(quote("third-draw"), event)], sample)
+def sample_of(quote, event="pre-delete"):
+    return Sample(*([secret(drawn), hook(quote(drawn), event)] for drawn in ("first-draw", "other-draw")))
 
 
 @pytest.mark.parametrize(
@@ -36,13 +35,23 @@ def settled(quote, event="pre-delete"):
     ids=["itself", "base64", "in a URL", "in other base64", "not at all"],
 )
 def test_a_hook_that_quotes_a_value_gets_the_one_in_use(quote):
-    assert settled(quote) == [hook(quote("in-use"))]
+    assert hooks_only_quote([secret("in-use")], sample_of(quote))
+    assert with_draws_of([secret("in-use")], [hook(quote("third-draw"))], sample_of(quote)) == [hook(quote("in-use"))]
 
 
 @pytest.mark.parametrize("work", [str.upper, lambda drawn: hashlib.sha256(drawn.encode()).hexdigest()])
 def test_one_that_works_on_it_cannot_be_settled_unless_it_never_runs(work):
-    assert settled(work) is None
-    assert settled(work, "test")
+    assert not hooks_only_quote([secret("in-use")], sample_of(work))
+    assert hooks_only_quote([secret("in-use")], sample_of(work, "test"))
+
+
+def test_a_value_of_its_own_does_not_cost_it_the_one_in_use():
+    def rendering(password, nonce):
+        return [secret(password), hook(password).with_metadata(labels={"nonce": nonce})]
+
+    sample = Sample(rendering("first-draw", "abc"), rendering("other-draw", "xyz"))
+    in_use, expected = rendering("in-use", "own")
+    assert with_draws_of([in_use], rendering("third-draw", "own")[1:], sample) == [expected]
 
 
 def test_a_short_text_that_differs_too_is_not_replaced_inside_others():
@@ -52,3 +61,12 @@ def test_a_short_text_that_differs_too_is_not_replaced_inside_others():
 
     sample = Sample(rendering("first-draw", "1"), rendering("other-draw", "2"))
     assert with_draws_of(rendering("in-use-1", "7")[:2], [hook("third-draw")], sample) == [hook("in-use-1")]
+
+
+def test_nor_is_it_replaced_in_base64():
+    def rendering(password, revision):
+        return [secret(password).with_metadata(labels={"revision": revision}), hook(encoded(f"user:{password}"))]
+
+    sample = Sample(rendering("first-draw", "2"), rendering("other-draw", "3"))
+    in_use, expected = rendering("in-use", "7")
+    assert with_draws_of([in_use], rendering("third-draw", "2")[1:], sample) == [expected]
