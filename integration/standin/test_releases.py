@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from integration.components.samples import GREETING, assert_no_leak, hook, one_helm, write_chart
+from integration.components.samples import GREETING, RELEASE, assert_no_leak, hook, one_helm, write_chart
 from integration.harness.manifests import config_map
 from integration.harness.plugin import PluginError, Secret, State
 from integration.harness.programs import declare
@@ -68,6 +68,43 @@ def test_an_import_is_no_change_wherever_the_chart_is(make_stand_in, make_provid
     assert (release.up(inputs).op, release.refresh().op, release.up().op) == ("same", "same", "same")
     write_chart(tmp_path / "charts/first", GREETING, config_map("added"))
     assert (release.up().op, revision(release)) == ("update", 2)
+
+
+DRAWING = """\
+{{- $old := lookup "v1" "Secret" .Release.Namespace .Release.Name }}
+apiVersion: v1
+kind: Secret
+metadata: {name: {{ .Release.Name }}, annotations: {revision: "{{ .Release.Revision }}"}}
+data: {kept: {{ dig "data" "kept" (randAlphaNum 12 | b64enc) $old }}}
+stringData:
+  settings: |
+    password: {{ randAlphaNum 12 }}
+    mode: fast
+"""
+
+
+@pytest.mark.parametrize(("helm", "upgrades"), [("helm", 0), ("helm3", 3)], indirect=["helm"])
+def test_an_import_deploys_what_was_edited_in_a_local_chart(
+    make_provider, helm, cluster, namespace, tmp_path, upgrades
+):
+    def write(drawing=DRAWING, farewell="bye", greeting="hello"):
+        probe = hook(config_map("probe-{{ randAlpha 5 | lower }}"), "test")
+        part = {"charts/part/Chart.yaml": {"apiVersion": "v2", "name": "part", "version": "1.0.0"}}
+        part |= {"charts/part/templates/all.yaml": GREETING, "charts/part/values.yaml": {"greeting": greeting}}
+        return write_chart(tmp_path / "chart", drawing, hook(config_map(a=farewell), "pre-delete"), probe, files=part)
+
+    inputs = {"name": "app", "chart": write()}
+    for verb in ["install"] + ["upgrade"] * upgrades:
+        helm(verb, "app", inputs["chart"])
+    release = make_provider().import_(RELEASE, f"{namespace}/app")
+    assert release.preview(inputs).op == "same"
+    for edit in {"farewell": "adieu"}, {"drawing": DRAWING.replace("    mode: fast\n", "")}:
+        write(**edit)
+        assert release.preview(inputs).op == "update", edit
+    assert release.preview(inputs, ignore_changes=("checksum",)).op == "same"
+    write(greeting="edited")
+    assert (list(release.up(inputs, ignore_changes=()).paths), release.up().op) == (["checksum"], "same")
+    assert cluster.get(config_map("app"))["data"]["greeting"] == "edited"
 
 
 def test_empty_values_keep_the_last_ones(make_stand_in, cluster, tmp_path):

@@ -15,7 +15,7 @@ from typing import Any
 from msgspec import Struct
 
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.helm.hooks import events_of
+from pulumi_resource_kube.helm.hooks import EVENTS_RUN, events_of
 from pulumi_resource_kube.helm.templating import with_blank_entries
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -28,6 +28,7 @@ _WORD_CHARACTERS = string.ascii_letters + string.digits + "+/=_-"
 _SHORTEST_CONSTANT = 4
 # Which lines of two generated certificates agree is itself a matter of chance, so each counts as one line.
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
+_BLANK_END = re.compile(r"\n+\Z")
 
 
 class NotStored(Exception):
@@ -66,6 +67,10 @@ class Sample(Struct, frozen=True):
     @property
     def fingerprint(self) -> str:
         return fingerprint(_bodies(self.first), _bodies(self.second))
+
+    def could_give(self, manifests: Sequence[Manifest]) -> bool:
+        """Whether a third rendering could be these. Hooks that never run, as tests are, do not count."""
+        return _fits(*(_bodies(_deployable(each)) for each in (manifests, self.first, self.second)))
 
 
 def fingerprint(first: Sequence[Object], second: Sequence[Object]) -> str:
@@ -145,11 +150,29 @@ def has_same_data(body: Object, one: Object, other: Object, stored: Object) -> b
     return True
 
 
+def _fits(value: Any, one: Any, other: Any) -> bool:
+    """Whether the value has all that its renderings `one` and `other` share, and no more parts than they have."""
+    if all(isinstance(each, str) for each in (value, one, other)):
+        # Helm 3 and 4 leave different numbers of blank lines in a block of text that ends its document.
+        return _text_fits(*(_BLANK_END.sub("\n", each) for each in (value, one, other)))
+    if not isinstance(one, dict | list):
+        return bool(value == one or one != other)
+    if any(type(each) is not type(one) or len(each) != len(one) for each in (value, other)):
+        return False
+    shared = (step for step, _ in children(one) if member(other, step) is not MISSING)
+    return all(_fits(*(member(each, step) for each in (value, one, other))) for step in shared)
+
+
+def _text_fits(text: str, one: str, other: str) -> bool:
+    if one == other:
+        return text == one
+    length, first, second = map(len, _lines_in_clear([text, one, other]))
+    return (length == first or first != second) and _has_same_constants(one, other, text)
+
+
 def _has_same_constants(*texts: str) -> bool:
     """Whether the third text has all that the first two share: whole lines, and what surrounds a random word."""
-    with contextlib.suppress(ValueError):
-        texts = tuple(base64.b64decode(each, validate=True).decode() for each in texts)
-    one, other, stored = map(_lines, texts)
+    one, other, stored = _lines_in_clear(texts)
     if not set(one) & set(other) <= set(stored):
         return False
     backwards = ([line[::-1] for line in lines] for lines in (one, other, stored))
@@ -203,8 +226,18 @@ def _agreed(one: Any, other: Any) -> Any:
     return _RANDOM
 
 
+def _lines_in_clear(texts: Sequence[str]) -> list[list[str]]:
+    with contextlib.suppress(ValueError):
+        texts = [base64.b64decode(each, validate=True).decode() for each in texts]
+    return list(map(_lines, texts))
+
+
 def _lines(text: str) -> list[str]:
     return _CERTIFICATE.sub(lambda certificate: "".join(certificate[0].split()), text).splitlines()
+
+
+def _deployable(manifests: Sequence[Manifest]) -> list[Manifest]:
+    return [each for each in manifests if not events_of(each) or events_of(each) & EVENTS_RUN]
 
 
 def _in_order(manifests: Sequence[Manifest]) -> list[Manifest]:

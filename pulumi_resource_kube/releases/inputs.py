@@ -13,6 +13,7 @@ from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown,
 from pulumi_resource_kube.model.verbs import Action, Change, ChangeRequest, CheckRequest, Difference
 from pulumi_resource_kube.releases.client import DEFAULT_TIMEOUT_SECONDS, HelmAction
 from pulumi_resource_kube.run.naming import generated_name
+from pulumi_resource_kube.run.records import Record
 from pulumi_resource_kube.run.state import private_memo
 
 LONGEST_NAME = 53
@@ -38,6 +39,8 @@ _DEFAULTS: Object = {
 
 # The checksum of a chart that cannot change under one version.
 PUBLISHED = "sha256:published"
+# That of a chart which Helm was given outside Pulumi.
+UNSEEN = "sha256:unknown"
 # Where a diff shows that the release's objects have drifted from it.
 DRIFT: Path = ("manifest",)
 
@@ -81,17 +84,31 @@ def spelled_out(inputs: Object) -> Object:
     return _DEFAULTS | given | {"timeout": given.get("timeout") or DEFAULT_TIMEOUT_SECONDS}
 
 
-def deployed_inputs(request: ChangeRequest, chart_name: str | None) -> Object:
-    """What the new inputs are compared with. `chart_name` is that of their chart, if Check had to fetch it."""
+def deployed_inputs(request: ChangeRequest, record: Record) -> Object:
+    """What the new inputs are compared with."""
     old: Object = reveal(request.old_inputs)
     new: Object = reveal(request.inputs)
-    if new.get("checksum") not in (None, PUBLISHED):
+    is_imported = is_unplaced(old, record.chart_name) and "firstDeployed" in private_memo(request.old_outputs)
+    if is_imported and record.has_other_chart:
+        old = old | {"checksum": UNSEEN}
+    if is_local(new):
         old = _with_local_chart_ignored(old, new, request)
-    is_same_chart = chart_name == old.get("chart") and new.get("version") == old.get("version")
-    if is_same_chart and _is_imported(reveal(request.old_inputs), request.old_outputs):
+    if is_imported and new.get("version") == old.get("version"):
         # Helm records neither where a chart came from nor how it was installed, so the program's word stands.
-        return new | {key: old.get(key) for key in ("name", "namespace", "values", "description", "postrender")}
+        recorded = ("name", "namespace", "values", "description", "postrender")
+        checksum = {"checksum": UNSEEN} if old.get("checksum") == UNSEEN else {}
+        return new | {key: old.get(key) for key in recorded} | checksum
     return old
+
+
+def is_local(inputs: Object) -> bool:
+    """Whether Check took a checksum of the chart's files."""
+    return inputs.get("checksum") not in (None, PUBLISHED)
+
+
+def is_unplaced(inputs: Object, chart_name: str | None) -> bool:
+    """Whether they name that chart and not where it is, as an import leaves them."""
+    return inputs.get("chart") == chart_name and not is_local(inputs) and not dig(inputs, "repositoryOpts", "repo")
 
 
 def _with_local_chart_ignored(old: Object, new: Object, request: ChangeRequest) -> Object:
@@ -104,13 +121,6 @@ def _with_local_chart_ignored(old: Object, new: Object, request: ChangeRequest) 
     if "version" in request.ignore_changes and version != new.get("version"):
         ignored = {"version", "checksum"}
     return old | {"version": version} | {key: new.get(key) for key in ignored}
-
-
-def _is_imported(old: Object, outputs: Object) -> bool:
-    """Such a release names its chart, and not where that is."""
-    is_unplaced = old.get("checksum") in (None, PUBLISHED) and not dig(old, "repositoryOpts", "repo")
-    is_bare_name = old.get("chart") == dig(reveal(outputs.get("status")), "chart")
-    return is_unplaced and is_bare_name and "firstDeployed" in private_memo(outputs)
 
 
 def release_difference(

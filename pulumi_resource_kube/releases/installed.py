@@ -38,11 +38,12 @@ from pulumi_resource_kube.releases.drift import report_drift
 from pulumi_resource_kube.releases.earlier_data import lost_in_going_back
 from pulumi_resource_kube.releases.foreseeing import planned_writes, stored_objects
 from pulumi_resource_kube.releases.holders import Holders
-from pulumi_resource_kube.releases.importing import imported_values
-from pulumi_resource_kube.releases.inputs import keeps_last_values, runs_hooks
+from pulumi_resource_kube.releases.importing import imported_values, manifests_of
+from pulumi_resource_kube.releases.inputs import UNSEEN, is_local, is_unplaced, keeps_last_values, runs_hooks
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.previews import ReleasePreview, says_no_permission
 from pulumi_resource_kube.releases.release import UNKNOWN_OUTPUTS, Release, added_by_hand
+from pulumi_resource_kube.releases.rendering import live_renderer
 from pulumi_resource_kube.releases.secrets import marked_values, redacted_failure
 from pulumi_resource_kube.releases.steps import Steps
 from pulumi_resource_kube.releases.waits import ReleaseWaits, explanation
@@ -52,7 +53,6 @@ from pulumi_resource_kube.run.generated_code import warn_of_secrets_in_code
 from pulumi_resource_kube.run.helm_records import pinned_id, unpinned_id
 from pulumi_resource_kube.run.state import private_memo, remembering, with_additions
 
-_CHANGED_OUTSIDE = "sha256:unknown"
 _NAME_TAKEN = re.compile(r"a name that is still in use|release: already exists")
 _LONGEST_LABEL = 63
 _MAY_NOT_READ = "this account is not allowed to read all that Helm reads"
@@ -69,6 +69,8 @@ class InstalledRelease(Release):
         if not request.old_inputs and await self._may_strand_a_chart():
             # A failed Check stops any run. A failed Create does not, and may not even know which objects to protect.
             await self._preview(Inputs(inputs), None)
+        if is_local(inputs) and is_unplaced(reveal(request.old_inputs), self.record.chart_name):
+            self.record.has_other_chart = not await self._renders_as_deployed(Inputs(inputs), request.old_inputs)
         return inputs
 
     async def create(self, request: CreateRequest) -> Created:
@@ -217,6 +219,21 @@ class InstalledRelease(Release):
         resources = await self.run.stack.resources(self.operation)
         is_new = all(each.urn != self.record.urn.text for each in resources)
         return is_new and any(each.type.endswith(":helm.sh/v4:Chart") for each in resources)
+
+    async def _renders_as_deployed(self, inputs: Inputs, imported: Object) -> bool:
+        """An import has no checksum, and a local chart may have been edited under its version since Helm read it."""
+        if has_unknown(inputs.marked):
+            return False
+        try:
+            async with self._client(_id_of(imported)) as release:
+                latest = await release.revision()
+                files = await ChartFiles.read(await fetch_chart(ChartSource.of(inputs), release.helm), release.helm)
+                renderer = await live_renderer(release, Rollout("upgrade", files, inputs, runs_hooks=False))
+                return latest is not None and await renderer.could_have_given(manifests_of(latest))
+        except Cancelled:
+            raise
+        except KubeError:
+            return False  # The upgrade meets the same fault, and tells it without the secrets that it may quote.
 
     async def _guard_replacement(self, old: Object, inputs: Object) -> None:
         async with self._client(_id_of(old)) as release:
@@ -424,7 +441,7 @@ class InstalledRelease(Release):
             inputs["values"] = latest.values if last else await imported_values(self.api, release.namespace, latest)
         if "checksum" in inputs:
             # Someone else made this revision, from a chart that we cannot see.
-            inputs["checksum"] = _CHANGED_OUTSIDE
+            inputs["checksum"] = UNSEEN
         return Found(release.id, inputs, self.outputs_from(inputs) | self._facts(release, latest))
 
     def _facts(self, release: ReleaseClient, latest: HelmRevision) -> Object:

@@ -42,6 +42,7 @@ from pulumi_resource_kube.releases.inputs import (
     DRIFT,
     PUBLISHED,
     deployed_inputs,
+    is_local,
     keeps_last_values,
     release_difference,
     release_name,
@@ -95,7 +96,7 @@ class Release(Resource):
         added_to = (each for each in added_by_hand(request) if each.fields)
         is_added_to = any(self.settings.is_strict_about_drift(each.is_strict) for each in added_to)
         return release_difference(
-            deployed_inputs(request, self.record.chart_name),
+            deployed_inputs(request, self.record),
             request.inputs,
             unfinished=unfinished,
             drifted=is_edited or is_added_to,
@@ -129,7 +130,7 @@ class Release(Resource):
             (reveal(old.get(key)) or None) == (reveal(inputs.marked.get(key)) or None) for key in SOURCE_INPUTS
         )
         # An imported release names its chart but not where that is, which matters only once it is to be upgraded.
-        is_imported = old.get("checksum") in (None, PUBLISHED) and old.get("values") == inputs.marked["values"]
+        is_imported = not is_local(old) and old.get("values") == inputs.marked["values"]
         can_be_edited = source.is_local and (local_path(source.chart).exists() or not is_imported)
         if unchanged and source.version and not (can_be_edited or lints):
             return {"checksum": PUBLISHED}

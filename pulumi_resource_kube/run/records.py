@@ -68,6 +68,8 @@ class Record(Struct, eq=False):
     # The name of the chart that Check has fetched for a Release, and the chart if that took a download.
     chart_name: str | None = None
     download: "Download | None" = None
+    # The local chart of an imported Release is not known to render what is deployed.
+    has_other_chart: bool = False
     # The id under which a Release stays in state, as Diff or an import has shown it.
     release_id: str | None = None
 
