@@ -3,6 +3,7 @@
 import base64
 import json
 
+import pulumi
 import pytest
 
 from integration.foresight.samples import findings_in, variable, workload
@@ -12,6 +13,7 @@ from integration.harness.plugin import UNKNOWN, CheckFailed, PluginError, Secret
 from integration.harness.pod_behaviours import CRASH
 from integration.harness.polling import eventually
 from integration.harness.processes import free_ports
+from integration.harness.programs import declare
 from integration.harness.wire import revealed
 from integration.lifecycle.samples import rule
 
@@ -118,6 +120,22 @@ def test_it_waits_for_the_kind_and_the_namespace(provider, cluster, namespace, b
     assert waiting.result().outputs["object"]["spec"] == {"size": 1}
     assert theirs.id == (f"{later}/one" if scope == "Namespaced" else "one")
     theirs.assert_quiet()
+
+
+def test_it_waits_for_an_aggregated_api_that_is_unavailable(provider, cluster, namespace, background):
+    definition = crd()
+    group = definition["spec"]["group"]
+    spec = {"group": group, "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 10}
+    spec |= {"insecureSkipTLSVerify": True, "service": {"namespace": namespace, "name": "absent"}}
+    service = cluster.create(ref("apiregistration.k8s.io/v1", "APIService", f"v1.{group}") | {"spec": spec})
+    try:
+        eventually(lambda: cluster.send("GET", f"/apis/{group}/v1").status_code == 503)
+        waiting = background(existing(provider, widget(definition)).up)
+        await_status(provider, f"{group}/v1, but it is unavailable")
+    finally:
+        cluster.delete(service, wait=True)
+    cluster.create(widget(cluster.install_crd(definition)))
+    assert waiting.result().outputs["object"]["spec"] == {"size": 1}
 
 
 def test_one_that_is_being_deleted_does_not_count(provider, cluster, background):
@@ -282,6 +300,38 @@ def test_secrets_stay_secret_or_are_left_out(provider, make_provider, cluster, n
     container = items[1]["spec"]["template"]["spec"]["containers"][0]
     assert (container["env"], container["args"]) == ([{"name": "TOKEN"}], [None, None])
     assert "leaves out the values of a Deployment" in provider.messages("info")[-1]
+
+
+def test_a_list_has_the_labels_that_a_selector_shows(provider, make_provider, namespace):
+    labels = {"tier": "front", "team": "shop", "key": Secret(CANARY)}
+    service = ref("v1", "Service", "web") | {"spec": {"clusterIP": "None", "selector": {"tier": "front"}}}
+    make_provider(stack="other").create(
+        "web", annotated(merged(service, {"metadata": {"labels": labels}}), skipAwait="true")
+    )
+    for selector, shown in (
+        ("team in (bank,shop),key", {"tier", "team"}),
+        ("team", {"tier"}),
+        (Secret(f"team, key == {CANARY}"), {"tier"}),
+    ):
+        [item] = listed(provider, "v1", "Service", namespace=namespace, labelSelector=selector)
+        assert item["metadata"]["labels"].keys() & labels.keys() == shown, selector
+
+
+def test_a_list_has_what_this_stack_declares_in_clear(stack, namespace):
+    seen = []
+
+    def look(_id):
+        arguments = {"apiVersion": "v1", "kind": "ConfigMap", "namespace": namespace, "labelSelector": "team"}
+        [item] = pulumi.runtime.invoke(LIST, arguments).value["items"]
+        seen.append((item["metadata"]["labels"]["team"], item["data"]))
+
+    def program():
+        manifest = merged(config_map(mode="fast", key=Secret(CANARY)), {"metadata": {"labels": {"team": "shop"}}})
+        declare("settings", manifest).id.apply(look)
+
+    stack.up(program)
+    stack.preview()
+    assert seen == [("shop", {"mode": "fast"})] * 2
 
 
 def test_foresight_counts_on_what_the_program_waits_for(provider, cluster):

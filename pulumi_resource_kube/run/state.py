@@ -22,7 +22,7 @@ from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.secrets.marking import conceal
 from pulumi_resource_kube.secrets.redaction import Redactor
-from pulumi_resource_kube.secrets.unknown import foreign_fields, with_hidden
+from pulumi_resource_kube.secrets.unknown import differing_fields, foreign_fields, with_hidden
 
 _FORMAT = 1
 PREDECESSOR_INPUTS_KEY = "__inputs"
@@ -149,9 +149,12 @@ def public_outputs(live: Object, ownership: Ownership, inputs: Object, unrecorde
     return rules_of(live).for_sdk(_without_bookkeeping(live))
 
 
-def foreign_outputs(live: Object) -> Object:
-    """The same for an object in which we have written nothing, in the server's spelling."""
-    return _without_bookkeeping(with_hidden(live, foreign_fields(live, ours=()), {}))
+def foreign_outputs(live: Object, *public: Object) -> Object:
+    """The same for an object that we only read, in the server's spelling. What `public` have is no secret."""
+    doubtful = foreign_fields(live, ours=())
+    for known in public:
+        doubtful = differing_fields(doubtful, live, known)
+    return _without_bookkeeping(with_hidden(live, doubtful, {}))
 
 
 def _concealed(record: Object, inputs: Object) -> Object:

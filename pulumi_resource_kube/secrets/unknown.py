@@ -45,12 +45,16 @@ def foreign_fields(live: Object, ours: Container[str]) -> list[FieldPath]:
 
 def unrecorded_fields(live: Object, stored: Object, ours: Container[str]) -> list[FieldPath]:
     """What this resource wrote after its state was last stored."""
-    return [field for field in _fields(live, ours) if value_of(field, live) != value_of(field, stored)]
+    return differing_fields(_fields(live, ours), live, stored)
+
+
+def differing_fields(fields: list[FieldPath], live: Object, other: Object) -> list[FieldPath]:
+    return [field for field in fields if value_of(field, live) != value_of(field, other)]
 
 
 def with_hidden(live: Object, fields: list[FieldPath], declared: Object) -> Object:
     """The object with a marker on each value in those fields, but for names and what the program itself declares."""
-    located = (locate(field, live) for field in fields if value_of(field, live) != value_of(field, declared))
+    located = (locate(field, live) for field in differing_fields(fields, live, declared))
     published = rules_of(live).published_fields
     places = (place for place in located if place and place[0] not in published)
     shape = builtin_shape(Kind.of(live)) or UNKNOWN_KIND
@@ -77,6 +81,13 @@ def _scalars(obj: Object, path: Path) -> Iterator[Path]:
         yield from _scalars(obj, (*path, step))
 
 
+def _selected_labels(obj: Object) -> Object:
+    """Those that its own selector shows anyway."""
+    selector = dig(obj, "spec", "selector")
+    labels = dig(selector, "matchLabels") or selector
+    return labels if isinstance(labels, dict) else {}
+
+
 def _may_be_secret(obj: Object, path: Path, shape: Shape) -> bool:
     value = value_at(obj, path)
     # Only in a custom kind can a program write the status.
@@ -91,7 +102,7 @@ def _may_be_secret(obj: Object, path: Path, shape: Shape) -> bool:
     if parent in _SELECTORS:
         return False
     if parent == "labels":
-        return not _CONVENTIONAL_LABEL.fullmatch(name)
+        return not _CONVENTIONAL_LABEL.fullmatch(name) and _selected_labels(obj).get(name) != value
     if parent == "annotations":
         return not _CONVENTIONAL_ANNOTATION.fullmatch(name)
     if name in holder.fields:

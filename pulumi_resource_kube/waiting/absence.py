@@ -3,6 +3,7 @@
 import contextlib
 
 from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.discovery import BrokenGroup
 from pulumi_resource_kube.cluster.errors import ClusterError, KindNotServed, MisspeltKind, NotFound
 from pulumi_resource_kube.kinds.cluster import NAMESPACE
 from pulumi_resource_kube.model.refs import Ref
@@ -21,6 +22,8 @@ async def look_for(api: Api, ref: Ref) -> Object | str:
         live = await api.get(ref)
     except NotFound:
         return NOT_THERE
+    except BrokenGroup as error:
+        return str(error).removesuffix(".")
     except KindNotServed as error:
         is_slip = isinstance(error, MisspeltKind) and error.is_certain
         may_get_crd = "." in ref.kind.group and not is_builtin(ref.kind)
