@@ -63,6 +63,7 @@ from pulumi_resource_kube.preview.changes import hook_changes
 from pulumi_resource_kube.resources.resource import Resource
 from pulumi_resource_kube.run.command import engine_command, is_destroy
 from pulumi_resource_kube.run.data_guard import DataGuard
+from pulumi_resource_kube.run.records import Record, Run
 from pulumi_resource_kube.run.selection import takes_all_siblings
 from pulumi_resource_kube.run.state import uid_of
 from pulumi_resource_kube.schema.builtin import is_builtin
@@ -144,7 +145,7 @@ class Hooks(Resource):
         event = delete_event_of(inputs.stage)
         hooks = inputs.hooks_of(event)
         # The second stage is deleted before the first, if there is one.
-        goes_first = self.run.reserve(self.record, (inputs.manager, inputs.release)) is self.record
+        goes_first = takes_first_turn(self.run, self.record, inputs)
         remaining = await existing(self.api, inputs.lasting_objects)
         if reason := await self._why_chart_stays(request.urn, remaining, event):
             if hooks:
@@ -266,6 +267,11 @@ class Hooks(Resource):
             children=replace(urn, name=urn.name.removesuffix(f"{inputs.stage}-hooks")),
             also_objects=refs_from(inputs.also_objects),
         )
+
+
+def takes_first_turn(run: Run, stage: Record, inputs: StageInputs) -> bool:
+    """Whether this run has deleted no other stage of its Chart. Under other parents, Charts can share a name."""
+    return run.reserve(stage, (*stage.urn.types, inputs.manager, inputs.release)) is stage
 
 
 def _marked_hooks(inputs: Object) -> list[Object]:

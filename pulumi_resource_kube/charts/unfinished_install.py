@@ -7,7 +7,7 @@ the objects. So the first object to go plays the second stage's part, and the ot
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pulumi_resource_kube.charts.hooks import Hooks
+from pulumi_resource_kube.charts.hooks import Hooks, takes_first_turn
 from pulumi_resource_kube.charts.stage_inputs import StageInputs
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
@@ -24,6 +24,8 @@ _GOES_ON = "The chart is removed all the same, since its install never became re
 
 async def run_pre_delete_hooks(context: Context, child: Urn) -> None:
     """Call it before any child of a Chart is deleted."""
+    if context.record.is_declared:
+        return  # It is being replaced, perhaps before the engine has come to the stage.
     run = context.run
     stages = await run.lone_stages.get(lambda: _lone_stages(context))
     if stage := stages.get(child.text):
@@ -51,7 +53,7 @@ async def _delete_as_second(context: Context, first: Exported) -> bool:
     report = context.api.operation.report
     record = Record(Urn.parse(first.urn))
     known = StageInputs.load(first.inputs)
-    if run.record(record.urn).is_declared or run.reserve(record, (known.manager, known.release)) is not record:
+    if run.record(record.urn).is_declared or not takes_first_turn(run, record, known):
         return False
 
     # The child's own timeout and secrets are not the hooks'.
@@ -61,7 +63,10 @@ async def _delete_as_second(context: Context, first: Exported) -> bool:
         report = _Redacting(report, Redactor(record.inputs))
         operation = replace(operation, report=report)
         stage = Hooks(replace(context, api=Api(context.api.cluster, operation), record=record))
-        inputs = record.inputs | {"stage": "post", "laterHooks": [], "preDeleteHooks": []}
+        # A stage from an earlier release has only their names.
+        at_hand = {str(hook.ref) for hook in StageInputs.load(record.inputs).hooks_of("pre-delete")}
+        missing = [name for name in known.pre_delete_hooks if name not in at_hand]
+        inputs = record.inputs | {"stage": "post", "laterHooks": [], "preDeleteHooks": missing}
         await stage.uninstall(StoredRequest(record.urn, "post", inputs, {"objects": []}))
     except KubeError as error:
         if operation.cancelled.is_set():
