@@ -5,9 +5,10 @@ import pytest
 from integration.day_two.samples import claims, database, deploy, pods, sizes, storage_class, uids, web
 from integration.day_two.test_kills import killed_after, side_by_side
 from integration.day_two.test_stateful_sets import LARGER, refusal
+from integration.harness.manifests import annotated
 from integration.harness.plugin import PluginError
 from integration.harness.programs import declare
-from integration.lifecycle.samples import bind, with_spec
+from integration.lifecycle.samples import bind, claim, with_spec
 
 BY_FLAG = {"replace": True, "delete_before_replace": True}
 
@@ -59,6 +60,24 @@ def test_claims_that_cannot_grow_stop_only_an_edit_that_asks_for_it(provider, ma
         said = len(provider.warnings)
         phase(database(disk=fixed, sizes=LARGER))
         assert "data-db-0 from 1Gi to 2Gi is refused, and is left out" in str(provider.warnings[said:])
+
+
+def test_a_claim_that_a_program_declares_grows_only_there(provider, cluster):
+    disk = storage_class(cluster)
+    restored = provider.create("restored", annotated(claim("1Gi", disk, "data-db-0"), skipAwait="true"))
+    bind(cluster, restored.outputs)
+    restored.refresh()
+    db = provider.resource("db", database(disk=disk, replicas=1, sizes=LARGER))
+    for phase in db.preview, db.up:
+        said = len(provider.warnings)
+        phase()
+        assert "declares that value. Change it there" in str(provider.warnings[said:])
+    restored.assert_quiet()
+
+    restored.up(annotated(claim("2Gi", disk, "data-db-0"), skipAwait="true"))
+    said = len(provider.warnings)
+    db.up(**BY_FLAG)
+    assert "left out" not in str(provider.warnings[said:])
 
 
 def test_under_the_engine_a_forced_replacement_stops_until_the_class_lets_claims_grow(stack, cluster):
