@@ -135,3 +135,12 @@ def test_a_list_is_expanded_in_a_group_and_is_no_resource(make_stand_in, cluster
         provider.create("both", listed)
     construct(provider, GROUP, "both", {"objs": [listed]})
     assert all(map(cluster.find, listed["items"]))
+
+
+def test_an_unknown_field_that_pulumi_kubernetes_has_stored_is_no_change(make_stand_in):
+    mistaken = {"immutible": True, "status": {"phase": "Saved"}}
+    provider = make_stand_in()
+    settings = provider.create("settings", config_map() | mistaken)
+    settings.state = State(settings.id, settings.outputs, settings.inputs | mistaken)
+    provider.restart()
+    assert settings.preview().op == "same"

@@ -65,12 +65,21 @@ def test_one_of_two_providers_is_skipped_with_its_components(make_trial, cluster
         names = "near", "far", "chart", "grouped", "release"
         return [cluster.get(config_map(name))["data"]["greeting"] for name in names]
 
+    def skipped_state():
+        others = ("near", "second")
+        stored = stack.resources(show_secrets=True).items()
+        return {name: (each.get("inputs"), each.get("outputs")) for name, each in stored if name not in others}
+
     stack.up(program("old", sound))
-    before = stack.resources().keys()
+    before = skipped_state()
     stack.up(program("new", str(tmp_path / "absent")), skip_preview=False)
     stack.refresh()
-    assert stack.resources().keys() == before
+    (broken := tmp_path / "broken").write_text("clusters: [")
+    stack.up(program("new", str(broken)), refresh=True)
+    assert skipped_state() == before
     assert greetings() == ["new", "old", "old", "old", "old"]
+    assert not stack.destroy(continue_on_error=True, check=False).ok
+    assert skipped_state().keys() >= before.keys() - {"first"}
     stack.up(program("new", sound))
     assert greetings() == ["new"] * 5
     assert cluster.find(config_map("only-old")) is None

@@ -274,6 +274,9 @@ class Shapes:
         """By this cluster's word even for a built-in kind, which has other fields in each release."""
         if kind not in self._published:
             await self._fetch(kind, call, fresh=False)
+        return self.published_so_far(kind)
+
+    def published_so_far(self, kind: Kind) -> Shape:
         return self._published.get(kind, UNKNOWN_KIND)
 
     async def _fetch(self, kind: Kind, call: Call, *, fresh: bool) -> None:

@@ -159,6 +159,11 @@ class LiveResource(Resource):
         if not self._writes_status(old):
             old.pop("status", None)
             new.pop("status", None)
+        if self.settings.forgives_mistakes and is_builtin(self.kind):
+            # pulumi-kubernetes has stored the fields that our Check leaves out.
+            published = self.api.cluster.shapes.published_so_far(self.kind)
+            old = known_part(old, published)
+            new = known_part(new, published)
         changed = changed_fields(old, new, live, self.kind, self.shape, request.ignore_changes)
         is_replaced = any(change.replaces for change in own)
         changes = shown_changes(changed, lambda edit: is_replaced or self.replaces(edit, new, live))
