@@ -10,7 +10,7 @@ import pytest
 from pulumi_resource_kube.adopt.choosing import Namespace, Reason
 from pulumi_resource_kube.adopt.listing import Listing, declarable_kinds, distinct
 from pulumi_resource_kube.adopt.project import slug
-from pulumi_resource_kube.adopt.releases import latest_records, secret_paths, source_inputs, without
+from pulumi_resource_kube.adopt.releases import edited_templates, latest_records, secret_paths, source_inputs, without
 from pulumi_resource_kube.adopt.writing import write_new
 from pulumi_resource_kube.cluster.messages import ApiResource
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -63,6 +63,15 @@ def written_by(manager):
         ({"ca.crt": CERTIFICATE}, CERTIFICATE, False),
         ({"a": "postgres"}, "postgres", False),
         ({"a": PASSWORD}, {PASSWORD: "as a key"}, True),
+        ({"password": "admin"}, ["admin", "/admin", "cluster-admin"], False),
+        ({"password": "secret"}, {"secretKeyRef": "secrets"}, False),
+        ({"a": "db.shop.svc.cluster.local", "b": "10.0.0.1"}, "db.shop.svc.cluster.local 10.0.0.1", False),
+        ({"DB_HOST": "db-1.c9akci3q.example.com"}, "db-1.c9akci3q.example.com:5432", False),
+        ({"APP_URL": "https://shop.example.com/"}, "https://shop.example.com/cart", False),
+        ({"AWS_REGION": "eu-west-1", "TIMEOUT": "3600s"}, ["eu-west-1", "3600s"], False),
+        ({"HOOK_URL": "https://example.com/T0/x7Qa"}, "https://example.com/T0/x7Qa", True),
+        ({"DB_URL": "postgres://me:swordfish@db"}, "swordfish", True),
+        ({"host-password": "sword.fish"}, "sword.fish", True),
     ],
 )
 def test_what_repeats_a_secret(data, text, is_repeat):
@@ -82,10 +91,14 @@ def test_what_repeats_a_secret(data, text, is_repeat):
         ({"adminPassword": "visible"}, True, True),
         ({"env": [{"value": f"url:{PASSWORD}"}]}, True, True),
         ({"users": {PASSWORD: "visible"}}, True, True),
+        ({"env": [{"name": "DB_PASSWORD", "value": "visible"}]}, True, True),
+        ({"database": "postgres://me:swordfish@db"}, True, True),
+        ({"level": "ima"}, True, False),
+        ({"level": "hid"}, False, False),
     ],
 )
 def test_which_values_of_a_release_are_secret(values, with_a_secret, without_one):
-    shown = Manifest(an("ConfigMap", data={"a": "image:6.1.0 visible shown-and-hidden"}))
+    shown = Manifest(an("ConfigMap", data={"a": "image:6.1.0 visible shown-and-hidden hid"}))
     hidden = Manifest(an("Secret", data={"a": encoded("me:in-the-secret")}, stringData={"b": "shown-and-hidden"}))
     assert has_secret(with_secrets_marked(values, [shown, hidden], [secret(a=PASSWORD)])) == with_a_secret
     assert has_secret(with_secrets_marked(values, [shown], [secret(a=PASSWORD)])) == without_one
@@ -158,6 +171,12 @@ def test_only_a_repositorys_url_needs_the_charts_name(source):
     assert source_inputs(source, "web") == {"chart": source}
     in_repository = {"chart": "web", "repositoryOpts": {"repo": "https://example.com/charts"}}
     assert source_inputs("https://example.com/charts", "web") == in_repository
+
+
+def test_a_chart_differs_by_its_own_templates_and_not_by_their_line_ends():
+    recorded = {"templates": [{"name": f"templates/{name}", "data": encoded("a\nb\n")} for name in "abc"]}
+    files = {"templates/a": b"a\r\nb\r\n", "templates/b": b"a\n", "templates/d": b"", "charts/x/templates/a": b""}
+    assert edited_templates(recorded, files) == ["templates/b", "templates/c", "templates/d"]
 
 
 def test_names_become_distinct_and_harmless_file_names():

@@ -23,6 +23,7 @@ def test_a_refusal_names_the_way_out_and_writes_nothing(adopt, cluster, helm, tm
     cluster.create(samples.secret(password=PASSWORD))
     helm("install", "app", write_chart(tmp_path / "chart"))
     newer = write_chart(tmp_path / "newer", version="2.0.0")
+    edited = write_chart(tmp_path / "edited", config_map())
     (tmp_path / "file").write_text("mine")
     before = samples.files_of(tmp_path)
     refusals = {
@@ -36,6 +37,7 @@ def test_a_refusal_names_the_way_out_and_writes_nothing(adopt, cluster, helm, tm
         "Nothing was kept": ["--out=file/new", "--chart=app=chart"],
         "no Helm release web": ["--out=new", "--chart=web=chart"],
         "runs the chart sample 1.0.0": ["--out=new", f"--chart=app={newer}"],
+        "differs in templates/all.yaml": ["--out=new", f"--chart=app={edited}"],
         "has a login or a query": ["--out=new", f"--chart=app=https://me:{PASSWORD}@127.0.0.1/charts"],
         "no Secret named 'absent'": ["--manifest=Secret/absent"],
     }
@@ -51,6 +53,18 @@ def test_a_refusal_names_the_way_out_and_writes_nothing(adopt, cluster, helm, tm
     assert not (tmp_path / "new").exists()
 
     assert "run this again with --chart app=SOURCE" in adopt("--out=new", status=1).stdout
+    assert "for 1 Release." in adopt("--out=new", "--chart=app=chart").stdout
+    helm("upgrade", "app", edited)
+    assert "for 1 Release." in adopt("--out=upgraded", "--chart=app=edited").stdout
+
+
+@one_helm
+def test_a_failed_release_is_adopted_after_a_rollback(adopt, helm, tmp_path):
+    helm("install", "app", write_chart(tmp_path / "chart"))
+    with pytest.raises(subprocess.CalledProcessError):
+        helm("upgrade", "app", write_chart(tmp_path / "broken", config_map("Not a name")))
+    assert "is failed, so Pulumi would upgrade it" in adopt("--out=new", "--chart=app=chart", status=1).stderr
+    helm("rollback", "app", "1")
     assert "for 1 Release." in adopt("--out=new", "--chart=app=chart").stdout
 
 
@@ -77,7 +91,8 @@ def test_what_cannot_be_listed_is_passed_over_and_named(adopt, cluster, tmp_path
     try:
         cluster.wait_for(service, lambda live: live["status"].get("conditions"))
         eventually(lambda: group in json.dumps(cluster.request("GET", "/apis")))
-        cluster.create(config_map())
+        for each in config_map(level="debug"), config_map("copy", setting=PASSWORD), samples.secret(a=PASSWORD):
+            cluster.create(each)
         account = cluster.account([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}])
         said = adopt("--out=project", f"--kubeconfig={account}", "--context=test").stdout
     finally:
@@ -85,7 +100,8 @@ def test_what_cannot_be_listed_is_passed_over_and_named(adopt, cluster, tmp_path
     assert adopted(tmp_path / "project").keys() == {"ConfigMap/settings"}
     assert f"they are unavailable: {group}/v1" in said
     assert "Deployment" in said.partition("may not list them:")[2]
-    assert "a secret that an object repeats is written in clear" in said
+    assert "ConfigMap/copy: data.setting may repeat a Secret" in said
+    assert_no_secrets(said, *samples.files_of(tmp_path / "project").values())
 
 
 def test_an_outage_and_ctrl_c_leave_nothing(adopt, cluster, namespace, tmp_path):

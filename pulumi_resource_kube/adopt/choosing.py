@@ -13,7 +13,6 @@ from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.annotations import ADOPT_UID, SKIP_AWAIT, options_of
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Ref, with_metadata
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.entries import Entry, entries_of
@@ -32,7 +31,7 @@ from pulumi_resource_kube.ownership.managers import (
 )
 from pulumi_resource_kube.readiness.rule import Ready
 from pulumi_resource_kube.readiness.status import is_terminating
-from pulumi_resource_kube.secrets.repeats import Repeats
+from pulumi_resource_kube.secrets.screening import Screen
 from pulumi_resource_kube.waiting.policy import wait_policy
 from pulumi_resource_kube.waiting.saved import look_among
 
@@ -72,7 +71,7 @@ class Namespace:
         self.objects = objects
         self._listing = listing
         self._look = look_among(objects)
-        self._repeats = Repeats(objects)
+        self._screen = Screen(objects, sees_secrets=listing.secrets is not None)
         self._scaled = {(target.kind.name, target.name) for target in targets}
         self._makers = {obj["metadata"]["name"]: obj for obj in objects if rules_of(obj).has_made}
 
@@ -103,13 +102,7 @@ class Namespace:
 
     def secret_in(self, manifest: Object) -> str | None:
         """Why the manifest must not be written down."""
-        if rules_of(manifest).secret_fields:
-            return "its data is secret"
-        found = self._repeats.first_in(manifest)
-        if not found:
-            return None
-        path, source = found
-        return f"{format_path(path) or 'a key'} repeats a value of {source.kind.name} {source.name}"
+        return "its data is secret" if rules_of(manifest).secret_fields else self._screen.objection(manifest)
 
     def _judge(self, live: Object) -> Object | LeftOut:
         ref = Ref.of(live)

@@ -14,7 +14,7 @@ from pulumi_resource_kube.adopt import summary
 from pulumi_resource_kube.adopt.choosing import Choice, LeftOut, Namespace, Reason
 from pulumi_resource_kube.adopt.listing import Listing, list_namespace
 from pulumi_resource_kube.adopt.project import Place, import_file, project_files
-from pulumi_resource_kube.adopt.releases import Release, adopted_release, is_some_stacks, latest_records
+from pulumi_resource_kube.adopt.releases import Release, adopted_release, is_record, latest_records
 from pulumi_resource_kube.adopt.terminal import Terminal
 from pulumi_resource_kube.adopt.writing import require_absent, require_empty, write_new
 from pulumi_resource_kube.cluster.api import Api
@@ -75,14 +75,14 @@ def _adopt(arguments: Arguments, terminal: Terminal) -> None:
 
     terminal.status(f"Choosing among {len(listing.objects):,} objects")
     records = latest_records(listing.objects)
-    releases = asyncio.run(_releases(arguments, records, namespace, settings, terminal)) if arguments.chart else []
+    releases = asyncio.run(_releases(arguments, records, listing, settings, terminal)) if arguments.chart else []
     choice = namespace.choose()
     if arguments.import_file:
         choice, releases = _importable(choice, releases, place)
     others = {name: record for name, record in records.items() if name not in dict(arguments.chart)}
     notes = [
         *summary.left_out_lines(choice.left_out, place),
-        *summary.release_lines(choice.left_out, others, [name for name in others if is_some_stacks(others[name])]),
+        *summary.release_lines(choice.left_out, others),
         *summary.unread_lines(listing),
     ]
     if not (choice.manifests or releases):
@@ -112,7 +112,7 @@ async def _read(cluster: Cluster, arguments: Arguments, terminal: Terminal) -> L
 
 
 async def _releases(
-    arguments: Arguments, records: dict[str, Object], namespace: Namespace, settings: Settings, terminal: Terminal
+    arguments: Arguments, records: dict[str, Object], listing: Listing, settings: Settings, terminal: Terminal
 ) -> list[Release]:
     sources = dict(arguments.chart)
     if missing := [name for name in sources if name not in records]:
@@ -120,9 +120,10 @@ async def _releases(
             f"--chart: this account sees no Helm release {missing[0]} in {arguments.namespace}. "
             f"It sees {', '.join(records) or 'none'}."
         )
+    secrets = listing.secrets and [each for each in listing.secrets if not is_record(each)]
     async with helm_program(settings, Operation(terminal, asyncio.Event())) as helm:
         releases = [
-            await adopted_release(name, records[name], source, namespace.objects, helm, arguments.out)
+            await adopted_release(name, records[name], source, secrets, helm, arguments.out)
             for name, source in sources.items()
         ]
     if len({release.driver for release in releases}) > 1:

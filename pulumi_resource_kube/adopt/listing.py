@@ -11,6 +11,7 @@ from pulumi_resource_kube.cluster.errors import ApiError, BadRequest, Forbidden,
 from pulumi_resource_kube.cluster.messages import ApiResource
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.kinds.cluster import NAMESPACE
+from pulumi_resource_kube.kinds.configuration import SECRET
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref
 from pulumi_resource_kube.model.values import Object
@@ -30,6 +31,11 @@ class Listing(Struct, frozen=True):
     forbidden: Sequence[Kind] = ()
     # The APIs and kinds that did not answer.
     unavailable: Sequence[str] = ()
+
+    @property
+    def secrets(self) -> list[Object] | None:
+        """None if this account may not list them."""
+        return None if SECRET in self.forbidden else [obj for obj in self.objects if Kind.of(obj) == SECRET]
 
 
 async def list_namespace(api: Api, namespace: str, selector: str | None) -> Listing:

@@ -12,6 +12,7 @@ from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE, RELEASE, Kind, Ref
 from pulumi_resource_kube.model.values import Object, map_leaves
 from pulumi_resource_kube.model.yaml_writer import to_yaml
+from pulumi_resource_kube.releases.inputs import WITHHELD
 from pulumi_resource_kube.run.helm_records import pinned_id
 from pulumi_resource_kube.schema.builtin import is_builtin
 
@@ -20,7 +21,7 @@ CONFIG_GROUP = f"{PACKAGE}:yaml/v2:ConfigGroup"
 
 _ABOUT_SECRET_VALUES = """\
 # The values under a Release's ignoreChanges may be secret, so only the stack's state has them.
-# Set one under `values` before you take it off that list, or the next update drops it.
+# To set one yourself, put ${NAME} of a secret setting in its place, and take it off that list.
 """
 _LONGEST_NAME = 64
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
@@ -102,22 +103,23 @@ def _in_order(manifest: Object) -> Object:
 
 
 def _release_resource(release: Release, namespace: str, values_file: str) -> Object:
-    """The engine takes each ignored value from what the import read, and needs the maps around it to be declared."""
+    """The engine replaces each ignored value with what the import read. Where it has none, Check refuses WITHHELD."""
     properties = {"name": release.name, "namespace": namespace} | map_leaves(release.source, _escaped)
     properties["valueYamlFiles"] = [{"fn::fileAsset": values_file}]
     options: Object = {"import": pinned_id(Ref(RELEASE, namespace, release.name).id, release.first_deployed)}
     if release.secret_paths:
-        properties["values"] = _maps_around(release.secret_paths)
+        properties["values"] = _placeholders(release.secret_paths)
         options["ignoreChanges"] = [format_path(("values", *path)) for path in release.secret_paths]
     return {"type": RELEASE.token(), "properties": properties, "options": options}
 
 
-def _maps_around(paths: Sequence[ValuePath]) -> Object:
+def _placeholders(paths: Sequence[ValuePath]) -> Object:
     maps: Object = {}
     for path in paths:
         inner = maps
         for key in path[:-1]:
             inner = inner.setdefault(key, {})
+        inner[path[-1]] = WITHHELD
     return maps
 
 

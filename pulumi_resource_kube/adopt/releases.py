@@ -1,5 +1,6 @@
 """The Helm releases of a namespace, and the Release that imports one with no upgrade."""
 
+import base64
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,9 +11,10 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from pulumi_resource_kube.cluster.download import displayed
+from pulumi_resource_kube.helm.archives import Files
+from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.program import Helm
 from pulumi_resource_kube.helm.sources import ChartIdentity, ChartSource, fetch_chart, identify_chart
-from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.kinds.configuration import HELM_STORES
 from pulumi_resource_kube.manifests.sources import is_url, local_path
 from pulumi_resource_kube.model.errors import KubeError
@@ -60,7 +62,7 @@ def is_some_stacks(record: Object) -> bool:
 
 
 async def adopted_release(
-    name: str, record: Object, source: str, objects: Sequence[Object], helm: Helm, project: Path | None
+    name: str, record: Object, source: str, secrets: Sequence[Object] | None, helm: Helm, project: Path | None
 ) -> Release:
     """`source` is as the user gave it. It must have the very chart that runs, or the adoption would be an upgrade."""
     if is_some_stacks(record):
@@ -76,15 +78,20 @@ async def adopted_release(
     running = ChartIdentity(metadata["name"], metadata["version"])
     inputs = source_inputs(source, running.name) | {"version": running.version}
     chart_source = ChartSource.of(Inputs(inputs))
-    given = await identify_chart(await fetch_chart(chart_source, helm), helm)
+    chart = await fetch_chart(chart_source, helm)
+    given = await identify_chart(chart, helm)
     if given != running:
         raise KubeError(
             f"the Helm release {name} runs the chart {running.name} {running.version}, but {source} has "
             f"{given.name} {given.version}. Give --chart the one that runs, and upgrade after adopting."
         )
+    if edited := edited_templates(described["chart"], (await ChartFiles.read(chart, helm)).contents):
+        raise KubeError(
+            f"{source} has the name and version of the chart that the Helm release {name} runs, but differs in "
+            f"{edited[0]}. Give --chart the one that runs, or run `helm upgrade` with this one first."
+        )
     if chart_source.is_local:
         inputs["chart"] = _relative(local_path(source), project)
-    secrets = [obj for obj in objects if rules_of(obj).secret_fields]
     marked = with_secrets_marked(revision.values, manifests_of(revision), secrets)
     paths = list(secret_paths(marked))
     if () in paths:
@@ -95,6 +102,14 @@ async def adopted_release(
     store = Kind.of(record)
     driver = next(driver for driver, kind in HELM_STORES.items() if kind == store)
     return Release(name, revision.first_deployed, inputs, without(marked, paths), paths, driver)
+
+
+def edited_templates(recorded: Object, files: Files) -> list[str]:
+    """Helm records a chart's own templates, and not those of its subcharts. A checkout may change line ends."""
+    templates = recorded.get("templates") or ()
+    running = {each["name"]: base64.b64decode(each["data"] or "").splitlines() for each in templates}
+    given = {path: content.splitlines() for path, content in files.items() if path.startswith("templates/")}
+    return sorted(path for path in running | given if running.get(path) != given.get(path))
 
 
 def source_inputs(source: str, chart: str) -> Object:

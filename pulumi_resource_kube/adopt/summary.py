@@ -8,11 +8,11 @@ from pathlib import Path
 from pulumi_resource_kube.adopt.choosing import LeftOut, Reason
 from pulumi_resource_kube.adopt.listing import Listing
 from pulumi_resource_kube.adopt.project import CONFIG_GROUP, Place, resource_name, stack_settings
-from pulumi_resource_kube.adopt.releases import Release
-from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.adopt.releases import Release, is_some_stacks
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Ref
+from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.schema.builtin import is_builtin
 
 _HEADINGS = {
@@ -20,7 +20,10 @@ _HEADINGS = {
     Reason.FINISHED: "Left out, because they have finished.",
     Reason.MAYBE_A_CONTROLLERS: "Left out, because a controller seems to have made them.",
     Reason.CUSTOM: "Left out, because Pulumi cannot generate code for a custom kind. --out adopts every kind.",
-    Reason.OTHER_STACKS: "Left out, because a Pulumi stack has them. `pulumi state move` brings one in.",
+    Reason.OTHER_STACKS: (
+        "Left out, because a Pulumi stack has them. To bring one in, run `pulumi state move`, and move its declaration "
+        "to the new program before either stack's next update."
+    ),
     Reason.IMPOSSIBLE: "Left out:",
 }
 
@@ -56,16 +59,17 @@ def _way_in(left_out: LeftOut, place: Place) -> Iterator[str]:
         yield f"and declare a CustomResource: {name}, with the fields of {printing}"
 
 
-def release_lines(left_out: Sequence[LeftOut], installed: Iterable[str], stacks: Iterable[str]) -> Iterator[str]:
-    """`installed` are the releases that no --chart named, and `stacks` those of them that Pulumi has already."""
-    for name in installed:
-        if name in stacks:
+def release_lines(left_out: Sequence[LeftOut], records: dict[str, Object]) -> Iterator[str]:
+    """`records` are those of the releases that no --chart named."""
+    for name, record in records.items():
+        if is_some_stacks(record):
             yield f"\nLeft out the Helm release {name}, because a Pulumi stack has it."
         else:
             yield f"\nLeft out the Helm release {name}. To bring it in, run this again with --chart {name}=SOURCE."
-    for release in dict.fromkeys(each.detail for each in left_out if each.reason is Reason.HELMS):
-        kinds = [each.ref.kind for each in left_out if each.reason is Reason.HELMS and each.detail == release]
-        yield f"\nLeft to {f'the Helm release {release}' if release else 'Helm, as hooks'}: {counted(kinds)}."
+    helms = [each for each in left_out if each.reason is Reason.HELMS]
+    for release in dict.fromkeys(each.detail for each in helms):
+        holder = f"the Helm release {release}" if release else "Helm, as hooks"
+        yield f"\nLeft to {holder}: {counted(each.ref.kind for each in helms if each.detail == release)}."
 
 
 def secret_value_lines(release: Release) -> Iterator[str]:
@@ -74,7 +78,7 @@ def secret_value_lines(release: Release) -> Iterator[str]:
         yield from (f"  {format_path(path)}" for path in release.secret_paths)
         yield (
             "The import reads them from the cluster, and the stack's state keeps them encrypted. To set one yourself, "
-            "run `pulumi config set --secret NAME`, put ${NAME} under `values`, and take it out of ignoreChanges."
+            "run `pulumi config set --secret NAME`, put ${NAME} in its place, and take it out of ignoreChanges."
         )
 
 
@@ -88,8 +92,8 @@ def unread_lines(listing: Listing) -> Iterator[str]:
     if listing.forbidden:
         kinds = ", ".join(map(_kind_argument, listing.forbidden))
         yield f"\nPassed over, because this account may not list them: {kinds}."
-    if any(rules_for(kind).secret_fields for kind in listing.forbidden):
-        yield "So no Helm release was found, and a secret that an object repeats is written in clear. Review the files."
+    if listing.secrets is None:
+        yield "So Helm's records were not read, and what may repeat a Secret was left out. More rights bring them in."
     if listing.unavailable:
         yield f"\nPassed over, because they are unavailable: {', '.join(listing.unavailable)}."
 

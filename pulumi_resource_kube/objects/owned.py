@@ -74,6 +74,7 @@ from pulumi_resource_kube.run.state import (
     stored_ownership,
     uid_of,
 )
+from pulumi_resource_kube.secrets.credentials import with_credentials_marked
 
 
 class KubeObject(LiveResource):
@@ -425,6 +426,8 @@ class KubeObject(LiveResource):
         inputs = self.conceal(
             authored, public_outputs(live, ownership, {}), request.inputs, request.outputs, uid=uid_of(live)
         )
+        # The engine prints and stores these before the program can say what is secret.
+        inputs = with_credentials_marked(inputs)
         if siblings := [rival for rival in rivals(live, ownership.holder) if same_stack(rival, ownership.holder)]:
             self.report.warn(
                 f"{ref} was made by {describe_manager(siblings[0])}. If you are moving it from that resource, use an "

@@ -10,22 +10,33 @@ from pulumi_resource_kube.kinds.configuration import data_of
 from pulumi_resource_kube.model.paths import Path, children
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object, dig, maps_in
+from pulumi_resource_kube.secrets.credentials import credentials_in, names_a_credential
 from pulumi_resource_kube.secrets.redaction import SHORTEST_EMBEDDED, all_spellings
 
-_CREDENTIAL_NAME = re.compile(r"pass|pwd|secret|token|cred|salt|(?<![a-z])pin$|.key", re.IGNORECASE)
-_REFERENCE_NAME = re.compile(r"^existing|^topologyKey$|(secret|key)_?(name|ref)$|pullSecrets?$", re.IGNORECASE)
-_SETTING_NAME = re.compile(
-    r"user|name|host|port|database|db$|schema|region|env|mode|level|type|driver|protocol|scheme", re.IGNORECASE
+# Found elsewhere, one of these tells nothing. Where a name says that it is a password, `credentials_in` finds it.
+_TOO_COMMON = re.compile(
+    r".{0,3}|true|false|null|none|(en|dis)abled?|default|admin(istrator)?|root|user(name)?|guest|password|secret|token|"
+    r"test|demo|example|prod(uction)?|staging|development|debug|info|warn(ing)?|error|json|https?|local(host)?|"
+    r"postgres(ql)?|mysql|redis|[0-9]{1,3}(\.[0-9]{1,3}){3}|[a-z0-9.-]+\.svc(\.cluster\.local)?(:[0-9]+)?",
+    re.IGNORECASE,
 )
-_PLAIN_WORD = re.compile(r"[A-Za-z]{1,12}|[0-9]{1,5}")
-_TOO_COMMON = re.compile(r".{0,3}|true|false|null|none", re.IGNORECASE)
+# A Secret often holds a whole configuration. Each pair is a key, and the values that are mere settings under it.
+_SETTINGS = (
+    (
+        re.compile(
+            r"user|login|name|port|database|db$|schema|region|zone|env|mode|level|type|driver|protocol|scheme|format|"
+            r"timeout|size|version|bucket|queue|topic",
+            re.IGNORECASE,
+        ),
+        re.compile(r"[A-Za-z]{1,12}([-_./][A-Za-z]{1,12}){0,2}([-_.]?[0-9])?|[0-9]{1,5}(\.[0-9]+)*[A-Za-z]{0,2}"),
+    ),
+    (
+        re.compile(r"host|server|addr|domain|endpoint|ur[il]|broker", re.IGNORECASE),
+        re.compile(r"([a-z+]+://)?[a-z0-9.-]+(:[0-9]+)?(/[a-z_]{0,16}|/[0-9])?"),
+    ),
+)
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]*-----END CERTIFICATE-----")
-# Inside a longer value: a URL's password, a credential that is set by name, and a long word with letters and digits.
-_INNER_SECRETS = (
-    re.compile(r"://[^:/@\s]{0,256}:([^@\s]{1,256})@"),
-    re.compile(r"""(?:password|passwd|pwd|secret|token|api_?key)["']? *[:=] *["']?([^\s"',;&]{6,})""", re.IGNORECASE),
-    re.compile(r"(?<![A-Za-z0-9+/])((?=[A-Za-z+/]*[0-9])(?=[0-9+/]*[A-Za-z])[A-Za-z0-9+/]{16,})"),
-)
+_LONG_WORD_WITH_DIGITS = re.compile(r"(?<![A-Za-z0-9+/])(?=[A-Za-z+/]*[0-9])(?=[0-9+/]*[A-Za-z])[A-Za-z0-9+/]{16,}")
 
 
 class Repeats:
@@ -36,10 +47,10 @@ class Repeats:
         self._lengths_by_start = defaultdict[str, set[int]](set)
         self._answers: dict[str, Ref | None] = {}
         objects = list(objects)
-        public = {word for obj in objects for word in _public_words(obj)}
+        self.public_words = {word for obj in objects for word in _public_words(obj)}
         for obj in objects:
             if rules_of(obj).secret_fields:
-                for secret in set(_secrets_in(obj)) - public:
+                for secret in set(_secrets_in(obj)) - self.public_words:
                     self._learn(secret, Ref.of(obj))
 
     def source_of(self, text: str) -> Ref | None:
@@ -74,19 +85,19 @@ class Repeats:
         return None
 
 
-def names_a_credential(key: str) -> bool:
-    return bool(_CREDENTIAL_NAME.search(key)) and not _REFERENCE_NAME.search(key)
-
-
 def _secrets_in(secret: Object) -> Iterator[str]:
     for key, value in data_of(secret).items():
         text = _CERTIFICATE.sub("", value).strip()
-        is_setting = _PLAIN_WORD.fullmatch(text) and _SETTING_NAME.search(key) and not names_a_credential(key)
-        parts = [text, *(part for pattern in _INNER_SECRETS for part in pattern.findall(text))]
-        if not is_setting:
+        if not _is_setting(key, text):
+            parts = [text, *credentials_in(text), *_LONG_WORD_WITH_DIGITS.findall(text)]
             yield from (part for part in parts if not _TOO_COMMON.fullmatch(part))
         if "\ufffd" in text:
             yield secret["data"][key]  # It is no text, so only its base64 can be repeated.
+
+
+def _is_setting(key: str, text: str) -> bool:
+    is_plain = any(keys.search(key) and values.fullmatch(text) for keys, values in _SETTINGS)
+    return is_plain and not names_a_credential(key)
 
 
 def _public_words(obj: Object) -> Iterator[str]:

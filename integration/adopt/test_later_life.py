@@ -1,0 +1,118 @@
+"""What becomes of an adoption or an import: its secret values, and its preview under a narrower account."""
+
+import json
+import os
+
+import pulumi
+import yaml
+
+from integration.adopt import samples
+from integration.adopt.samples import CHART_PASSWORD, PASSWORD, assert_no_secrets, follow, snapshot
+from integration.components.samples import GREETING, write_chart
+from integration.harness.manifests import config_map, crd, widget
+from integration.harness.programs import declare
+from integration.harness.provider import PROJECT, token_of
+
+# It renders without the value too, so that losing it would go unnoticed.
+DRAWS_BY_DEFAULT = """\
+apiVersion: v1
+kind: Secret
+metadata: {name: app}
+stringData:
+  password: {{ (.Values.auth).password | default (randAlphaNum 20) }}
+"""
+READER = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]
+
+
+def test_a_withheld_value_is_kept_or_asked_for(adopt, bare_stack, cluster, helm, tmp_path):
+    stack = bare_stack
+    chart = write_chart(tmp_path / "chart", DRAWS_BY_DEFAULT, GREETING)
+    helm("install", "app", chart, f"--set=greeting=hi,auth.password={CHART_PASSWORD}")
+    adopt("--out", stack.folder / "adopted", f"--chart=app={chart}")
+    stack.env["PATH"] = f"{helm.folder}{os.pathsep}{stack.env['PATH']}"
+    runs = [stack.up(stack.folder / "adopted", diff=True)]
+    program = stack.project / "Pulumi.yaml"
+    document = yaml.safe_load(program.read_text())
+    release = document["resources"]["release-app"]
+
+    def up(**flags):
+        program.write_text(yaml.safe_dump(document))
+        runs.append(stack.up(diff=True, **flags))
+        return runs[-1]
+
+    def values():
+        return json.loads(helm("get", "values", "app", "--output=json"))
+
+    write_chart(tmp_path / "chart", DRAWS_BY_DEFAULT, GREETING, version="2.0.0")
+    (stack.project / "values/app.yaml").write_text("greeting: welcome")
+    release["properties"]["version"] = "2.0.0"
+    del release["options"]["import"]
+    assert up(refresh=True).changes == {"update": 1}
+    wanted = {"greeting": "welcome", "auth": {"password": CHART_PASSWORD}}
+    assert values() == wanted
+
+    before = snapshot(cluster)
+    ignored = release["options"].pop("ignoreChanges")
+    assert "has no value for values.auth.password" in up(check=False).output
+    release["options"]["ignoreChanges"] = ignored
+    assert "has no value for values.auth.password" in up(check=False, replace=["**release-app"]).output
+    assert snapshot(cluster) == before
+
+    stack.destroy()
+    assert "has no value for values.auth.password" in up(check=False).output
+    follow(f"echo {CHART_PASSWORD} | pulumi config set --secret password", stack)
+    release["properties"]["values"]["auth"]["password"] = "${password}"
+    up()
+    assert values() == wanted
+    assert_no_secrets(stack.checkpoint(), *(run.output for run in runs))
+
+
+def test_a_custom_kind_is_led_to_adopt_and_a_reader_previews_that(adopt, stack, cluster, tmp_path):
+    custom = cluster.create(widget(cluster.install_crd(crd())))
+    cluster.create(config_map())
+    refused = stack.import_(token_of(custom), "one", f"{cluster.namespace}/one", generate_code=True, check=False)
+    assert "`pulumi-resource-kube adopt --namespace NAME --out DIR`" in refused.output
+
+    adopt("--out=project", f"--kubeconfig={cluster.account(READER)}", "--context=test")
+    stack.configure(kubeconfig=None)
+    preview = stack.preview(tmp_path / "project")
+    children = preview.changes["create"] - 2
+    assert f"adopt {children} objects with no change" in preview.output
+
+
+def test_what_another_stack_has_is_moved_with_its_declaration(adopt, stack, cluster, tmp_path):
+    declaration = {"settings": {"type": "kube:core/v1:ConfigMap", "properties": config_map(level="debug")}}
+    stack.up(yaml.safe_dump({"resources": declaration}))
+    source = f"organization/{PROJECT}/{stack.name}"
+    urn = stack.resources()["settings"]["urn"]
+    cluster.create(config_map("other"))
+    before = snapshot(cluster)
+    assert "run `pulumi state move`, and move its declaration" in adopt("--out=project").stdout
+
+    stack.configure(kubeconfig=None)
+    stack.up(tmp_path / "project")
+    stack.pulumi("state", "move", "--yes", urn, source=source, dest=stack.name)
+    program = stack.project / "Pulumi.yaml"
+    document = yaml.safe_load(program.read_text())
+    document["resources"] |= declaration
+    program.write_text(yaml.safe_dump(document))
+    stack.up()
+    assert snapshot(cluster) == before
+    assert not stack.preview().changes
+
+
+def test_the_import_option_shows_no_credential_and_takes_a_custom_kind(stack, cluster, namespace):
+    definition = cluster.install_crd(crd())
+    cluster.create(widget(definition))
+    cluster.create(samples.with_variable("web", f"postgres://shop:{PASSWORD}@db"))
+
+    def program():
+        declared = samples.with_variable("web", pulumi.Output.secret(f"postgres://shop:{PASSWORD}@db"))
+        declare("web", declared, import_=f"{namespace}/web")
+        declare("one", widget(definition), import_=f"{namespace}/one")
+
+    run = stack.up(program, diff=True)
+    assert run.ops["one"] == "import"
+    assert "example.invalid/app:1" in run.output
+    assert_no_secrets(run.output, run.event_log, stack.checkpoint())
+    stack.assert_quiet()
