@@ -7,11 +7,11 @@ import pulumi
 import yaml
 
 from integration.adopt import samples
-from integration.adopt.samples import CHART_PASSWORD, PASSWORD, assert_no_secrets, follow, snapshot
+from integration.adopt.samples import CHART_PASSWORD, PASSWORD, advice, assert_no_secrets, follow, snapshot
 from integration.components.samples import GREETING, write_chart
 from integration.harness.manifests import config_map, crd, widget
 from integration.harness.programs import declare
-from integration.harness.provider import PROJECT, token_of
+from integration.harness.provider import token_of
 
 # It renders without the value too, so that losing it would go unnoticed.
 DRAWS_BY_DEFAULT = """\
@@ -80,25 +80,23 @@ def test_a_custom_kind_is_led_to_adopt_and_a_reader_previews_that(adopt, stack, 
     assert f"adopt {children} objects with no change" in preview.output
 
 
-def test_what_another_stack_has_is_moved_with_its_declaration(adopt, stack, cluster, tmp_path):
-    declaration = {"settings": {"type": "kube:core/v1:ConfigMap", "properties": config_map(level="debug")}}
-    stack.up(yaml.safe_dump({"resources": declaration}))
-    source = f"organization/{PROJECT}/{stack.name}"
-    urn = stack.resources()["settings"]["urn"]
+def test_what_another_stack_gives_up_comes_in_as_a_secret(adopt, stack, bare_stack, cluster, tmp_path):
+    stack.up(lambda: declare("settings", config_map(a=pulumi.Output.secret(CHART_PASSWORD))))
     cluster.create(config_map("other"))
     before = snapshot(cluster)
-    assert "run `pulumi state move`, and move its declaration" in adopt("--out=project").stdout
+    said = adopt("--out=project").stdout
+    assert "Bring one in before you remove it" in said
+    with (tmp_path / "file").open("w") as file:
+        assert "may be secret" in adopt("--manifest=ConfigMap/settings", status=1, stdout=file).stderr
 
-    stack.configure(kubeconfig=None)
-    stack.up(tmp_path / "project")
-    stack.pulumi("state", "move", "--yes", urn, source=source, dest=stack.name)
-    program = stack.project / "Pulumi.yaml"
-    document = yaml.safe_load(program.read_text())
-    document["resources"] |= declaration
-    program.write_text(yaml.safe_dump(document))
-    stack.up()
+    bare_stack.load(tmp_path / "project")
+    follow(advice(said, "ConfigMap/settings", "To bring it in"), bare_stack)
+    program = bare_stack.project / "Pulumi.yaml"
+    program.write_text(f"{program.read_text()}  {advice(said, 'ConfigMap/settings', 'and add to resources')}\n")
+    run = bare_stack.up(diff=True)
+    stack.destroy()
     assert snapshot(cluster) == before
-    assert not stack.preview().changes
+    assert_no_secrets(said, run.output, bare_stack.checkpoint())
 
 
 def test_the_import_option_shows_no_credential_and_takes_a_custom_kind(stack, cluster, namespace):

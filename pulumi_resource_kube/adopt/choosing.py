@@ -32,6 +32,7 @@ from pulumi_resource_kube.ownership.managers import (
 from pulumi_resource_kube.readiness.rule import Ready
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.secrets.screening import Screen
+from pulumi_resource_kube.secrets.unknown import foreign_fields
 from pulumi_resource_kube.waiting.policy import wait_policy
 from pulumi_resource_kube.waiting.saved import look_among
 
@@ -100,9 +101,13 @@ class Namespace:
             annotations[SKIP_AWAIT] = "true"
         return with_metadata(manifest, annotations=annotations)
 
-    def secret_in(self, manifest: Object) -> str | None:
-        """Why the manifest must not be written down."""
-        return "its data is secret" if rules_of(manifest).secret_fields else self._screen.objection(manifest)
+    def secret_in(self, live: Object, manifest: Object) -> str | None:
+        """Why the object's manifest must not be written down."""
+        if rules_of(live).secret_fields:
+            return "its data is secret"
+        if foreign_fields(live, ours=()):
+            return "what Pulumi, Helm or its controller wrote in it may be secret"
+        return self._screen.objection(manifest)
 
     def _judge(self, live: Object) -> Object | LeftOut:
         ref = Ref.of(live)
@@ -117,7 +122,7 @@ class Namespace:
         if not live["metadata"].get("uid"):
             return LeftOut(ref, Reason.IMPOSSIBLE, "its API gives it no UID. Use `pulumi import`")
         manifest = live if rules.secret_fields else self.manifest_of(live)
-        secret = self.secret_in(manifest)
+        secret = self.secret_in(live, manifest)
         if rules.has_finished(live):
             return LeftOut(ref, Reason.FINISHED, has_secret=bool(secret))
         if writes and not any(map(speaks_for_a_person, writes)):
@@ -155,7 +160,7 @@ def _held_by_another(live: Object, writes: Sequence[Entry]) -> LeftOut | None:
         return LeftOut(ref, Reason.HELMS, release or "")
     holders = [*listed_holders(live), *filter(_is_some_stacks, managers)]
     if holders:
-        return LeftOut(ref, Reason.OTHER_STACKS, describe_manager(holders[-1]))
+        return LeftOut(ref, Reason.OTHER_STACKS, describe_manager(holders[-1]), has_secret=True)
     if writes and not any(map(is_person_or_tool, writes)):
         return LeftOut(ref, Reason.CONTROLLERS)
     return None

@@ -154,7 +154,7 @@ def _print_manifest(wanted: str, namespace: Namespace, terminal: Terminal) -> No
             "custom kind like Certificate.cert-manager.io/site."
         )
     manifest = namespace.manifest_of(live)
-    secret = namespace.secret_in(manifest)
+    secret = namespace.secret_in(live, manifest)
     if secret and not terminal.is_piped:
         raise KubeError(f"{wanted} is not shown, because {secret}. Pipe it to `pulumi config set --secret NAME`.")
     if not terminal.emit(to_yaml([manifest])):

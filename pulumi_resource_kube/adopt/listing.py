@@ -9,9 +9,8 @@ from msgspec import Struct
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ApiError, BadRequest, Forbidden, KindNotServed, NotFound, Unauthorized
 from pulumi_resource_kube.cluster.messages import ApiResource
-from pulumi_resource_kube.kinds.catalog import rules_for
+from pulumi_resource_kube.kinds.catalog import rules_for, rules_of
 from pulumi_resource_kube.kinds.cluster import NAMESPACE
-from pulumi_resource_kube.kinds.configuration import SECRET
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref
 from pulumi_resource_kube.model.values import Object
@@ -35,7 +34,9 @@ class Listing(Struct, frozen=True):
     @property
     def secrets(self) -> list[Object] | None:
         """None if this account may not list them."""
-        return None if SECRET in self.forbidden else [obj for obj in self.objects if Kind.of(obj) == SECRET]
+        if any(rules_for(kind).secret_fields for kind in self.forbidden):
+            return None
+        return [obj for obj in self.objects if rules_of(obj).secret_fields]
 
 
 async def list_namespace(api: Api, namespace: str, selector: str | None) -> Listing:

@@ -21,8 +21,8 @@ _HEADINGS = {
     Reason.MAYBE_A_CONTROLLERS: "Left out, because a controller seems to have made them.",
     Reason.CUSTOM: "Left out, because Pulumi cannot generate code for a custom kind. --out adopts every kind.",
     Reason.OTHER_STACKS: (
-        "Left out, because a Pulumi stack has them. To bring one in, run `pulumi state move`, and move its declaration "
-        "to the new program before either stack's next update."
+        "Left out, because a Pulumi stack has them. Bring one in before you remove it from that program. If that uses "
+        "pulumi-kubernetes, deploy retainOnDelete there too."
     ),
     Reason.IMPOSSIBLE: "Left out:",
 }
