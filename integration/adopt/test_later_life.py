@@ -4,6 +4,7 @@ import json
 import os
 
 import pulumi
+import pytest
 import yaml
 
 from integration.adopt import samples
@@ -24,6 +25,7 @@ stringData:
 READER = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]
 
 
+@pytest.mark.parametrize("helm", ["helm3"], indirect=True)
 def test_a_withheld_value_is_kept_or_asked_for(adopt, bare_stack, cluster, helm, tmp_path):
     stack = bare_stack
     chart = write_chart(tmp_path / "chart", DRAWS_BY_DEFAULT, GREETING)
