@@ -4,8 +4,7 @@ import pulumi
 
 from integration.components.samples import CHART, GREETING, hook, job, write_chart
 from integration.components.test_hooks import writes_during
-from integration.harness.client import ref
-from integration.harness.manifests import config_map, merged
+from integration.harness.manifests import config_map, crd
 from integration.harness.pod_behaviours import CRASH, HOLD
 from integration.harness.polling import eventually
 from integration.harness.programs import declare_component
@@ -65,20 +64,18 @@ def test_a_stage_that_has_only_their_names_says_that_they_never_ran(stack, clust
     assert "without its pre-delete hooks: ConfigMap" in stack.destroy().output
 
 
-def test_namesakes_each_run_theirs_and_a_replaced_child_runs_none(stack, cluster, namespace, tmp_path):
-    def program():
-        for team in "a", "b":
-            inputs = {"chart": str(tmp_path), "namespace": f"{namespace}-{team}"}
-            declare_component(
-                f"kube:{CHART}", "app", inputs, parent=pulumi.ComponentResource(f"team:index:{team}", team)
-            )
+def test_a_child_that_is_replaced_before_the_stage_is_checked_runs_none(stack, cluster, tmp_path):
+    def deleting_first(args):
+        options = pulumi.ResourceOptions.merge(args.opts, pulumi.ResourceOptions(delete_before_replace=True))
+        return pulumi.ResourceTransformResult(args.props, options)
 
-    # A Namespace comes before the first stage.
-    home, spare = (ref("v1", "Namespace", "{{ .Release.Namespace }}" + ending) for ending in ("", "-spare"))
-    work = merged(job("{{ .Release.Namespace }}"), {"metadata": {"namespace": namespace}})
-    write_chart(tmp_path, home, spare, work, FAREWELL)
+    definition = crd()
+    inputs = {"chart": write_chart(tmp_path, definition, WORK, FAREWELL)}
     cluster.node.steer(CRASH)
-    assert not stack.up(program, check=False, continue_on_error=True).ok
-    urn = stack.resources()[f"app:{namespace}-a-spare"]["urn"]
-    assert farewells(cluster, lambda: stack.up(replace=urn, check=False, continue_on_error=True)) == []
-    assert farewells(cluster, stack.destroy) == ["configmaps/app-farewell"] * 2
+    assert not stack.up(
+        lambda: declare_component(f"kube:{CHART}", "app", inputs, transforms=[deleting_first]), check=False
+    ).ok
+    urn = stack.resources()[f"app:{definition['metadata']['name']}"]["urn"]
+    writes = writes_during(cluster, lambda: stack.up(replace=urn, check=False))
+    assert f"-customresourcedefinitions/{definition['metadata']['name']}" in writes
+    assert "configmaps/app-farewell" not in writes

@@ -270,8 +270,8 @@ class Hooks(Resource):
 
 
 def takes_first_turn(run: Run, stage: Record, inputs: StageInputs) -> bool:
-    """Whether this run has deleted no other stage of its Chart. Under other parents, Charts can share a name."""
-    return run.reserve(stage, (*stage.urn.types, inputs.manager, inputs.release)) is stage
+    """Whether this run has deleted no other stage of its Chart."""
+    return run.reserve(stage, (inputs.manager, inputs.release)) is stage
 
 
 def _marked_hooks(inputs: Object) -> list[Object]:
