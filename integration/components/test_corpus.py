@@ -28,7 +28,10 @@ def declare(member, name, after=None, **inputs):
 def assert_quiet_and_destroy(stack, cluster):
     objects = [each["outputs"] for each in stack.resources().values() if "kind" in each.get("outputs", {})]
     assert objects
-    stack.assert_quiet(rounds=2)
+    for run in stack.refresh(), stack.preview():
+        assert not run.changes, run.output
+        assert "was added" not in run.output
+    stack.assert_quiet()
     stack.destroy()
     assert not stack.resources()
     assert not [each["metadata"]["name"] for each in objects if cluster.find(each)]
@@ -79,6 +82,7 @@ def test_every_chart_as_a_release(corpus, cluster, stack):
         assert [each for each in cluster.list("apps/v1", "Deployment") if name in each["metadata"]["name"]]
     for run in stack.refresh(), stack.preview():
         assert (run.changes, run.warnings) == ({}, [])
+        assert "was added" not in run.output
 
     preview, update = stack.preview(lambda: program(upgraded=True)), stack.up()
     assert update.changes == {"update": len(REAL_CHARTS)}
