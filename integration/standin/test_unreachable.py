@@ -6,7 +6,9 @@ import socket
 import pulumi
 import pytest
 
-from integration.components.samples import job, write_chart
+from integration.components.samples import hook, job, write_chart
+from integration.components.test_growth import operated
+from integration.harness import manifests
 from integration.harness.manifests import annotated, config_map, merged
 from integration.harness.plugin import PluginError
 from integration.harness.programs import declare, declare_component
@@ -83,6 +85,30 @@ def test_one_of_two_providers_is_skipped_with_its_components(make_trial, cluster
     stack.up(program("new", sound))
     assert greetings() == ["new"] * 5
     assert cluster.find(config_map("only-old")) is None
+
+
+def test_a_skipped_component_keeps_the_order_of_its_children(make_trial, cluster, tmp_path):
+    """A destroy goes by that order, for the delete hooks too."""
+    crd = cluster.delete_later(manifests.crd())
+    _, *objects = operated(crd, 20)
+    farewell = hook(config_map("farewell"), "pre-delete")
+    chart = write_chart(tmp_path / "chart", *objects, farewell, files={"crds/widgets.yaml": crd})
+    kubeconfig = cluster.kubeconfig_for()
+    stack = make_trial({"kubeconfig": kubeconfig, "skipUpdateUnreachable": True})
+
+    def program():
+        declare_component("kubernetes:helm.sh/v4:Chart", "all", {"chart": chart, "includeHooks": True})
+
+    def order():
+        return {name: set(each.get("dependencies", ())) for name, each in stack.resources().items()}
+
+    stack.up(program)
+    deployed = order()
+    assert deployed["all:(operators 1)"]
+    assert deployed["all:post-hooks"]
+    kubeconfig.unlink()
+    assert "skipUpdateUnreachable" in stack.up().output
+    assert order() == deployed
 
 
 def test_a_job_that_replaces_itself_is_previewed_without_its_cluster(make_stand_in, cluster):

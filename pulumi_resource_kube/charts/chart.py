@@ -15,8 +15,9 @@ from pulumi_resource_kube.charts.sharing import belongs_to_others, credit_to_rel
 from pulumi_resource_kube.charts.stages import Stages, needs_stages, runs_hooks, sort_out, unknown_where_drawn
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.snapshot import Snapshot
-from pulumi_resource_kube.components.children import Mark, Plan, hold, plan_children, register_children, without_twins
+from pulumi_resource_kube.components.children import Mark, Plan, plan_children, register_children, without_twins
 from pulumi_resource_kube.components.context import ComponentContext
+from pulumi_resource_kube.components.holding import hold
 from pulumi_resource_kube.components.losses import refuse_losses
 from pulumi_resource_kube.helm.hooks import is_kept
 from pulumi_resource_kube.helm.program import helm_program

@@ -11,7 +11,7 @@ from pulumi_resource_kube.charts.installation import is_installing, lasting_obje
 from pulumi_resource_kube.charts.memory import Memory, as_secret
 from pulumi_resource_kube.charts.revisions import Revision
 from pulumi_resource_kube.charts.stage_inputs import StageInputs
-from pulumi_resource_kube.components.children import Mark, Plan, learn_kinds, register_children
+from pulumi_resource_kube.components.children import Mark, Plan, learn_kinds, register_children, stage_identity
 from pulumi_resource_kube.components.context import ComponentContext
 from pulumi_resource_kube.helm.digests import hash_json
 from pulumi_resource_kube.helm.draws import where_drawn
@@ -33,9 +33,6 @@ from pulumi_resource_kube.model.refs import HOOKS, Kind, Ref, Urn
 from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, reveal
 from pulumi_resource_kube.model.verbs import Child, Registered
 from pulumi_resource_kube.run.command import engine_command
-
-_FIRST_STAGE = Identity.of(Ref(HOOKS, None, "pre"))
-_SWEEPER = Identity.of(Ref(HOOKS, None, "generated"))
 
 
 def runs_hooks(context: ComponentContext) -> bool:
@@ -117,18 +114,15 @@ class Stages(Struct, frozen=True):
             pre_delete_hooks=[str(hook.ref) for hook in in_running_order(later, "pre-delete")],
             draft=self._draft(),
         )
-        groundwork = {key for key, needs in plan.graph.items() if key.rules.is_groundwork and not needs}
-        graph = {key: needs if key in groundwork else needs | {_FIRST_STAGE} for key, needs in plan.graph.items()}
-        graph[_FIRST_STAGE] = groundwork
-        children = plan.children | {_FIRST_STAGE: self._child("pre", first)}
-        if sweeper := self._sweeper(hooks):
-            children[_SWEEPER] = sweeper
-            graph |= {_SWEEPER: groundwork, _FIRST_STAGE: groundwork | {_SWEEPER}}
+        first_stage = self._child("pre", first)
+        sweeper = self._sweeper(hooks)
         if note := self._held_hooks_note():
             context.run.failure_notes |= {child.name: note for child in plan.children.values()}
-        registered = await register_children(Plan(children, graph, plan.operators), context)
+        registered = await register_children(
+            plan.after_stages([sweeper, first_stage] if sweeper else [first_stage]), context
+        )
 
-        began = reveal(registered[_FIRST_STAGE].outputs)
+        began = reveal(registered[stage_identity(first_stage)].outputs)
         second = replace(
             self._inputs("post", bodies),
             also_objects=stored_refs(both),

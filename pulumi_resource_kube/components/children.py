@@ -1,14 +1,16 @@
 """Turning manifests into a component's children, and registering them in order."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Forbidden, KindNotServed
+from pulumi_resource_kube.components.barrier import next_barrier
 from pulumi_resource_kube.components.context import Call, ComponentContext
+from pulumi_resource_kube.components.deployed import Deployed
 from pulumi_resource_kube.kinds.catalog import USUAL_VERSIONS, definition_in, kinds_alias_tokens
 from pulumi_resource_kube.kinds.rules import Definition, StartOrder
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -22,7 +24,7 @@ from pulumi_resource_kube.manifests.ordering import (
     prerequisites,
 )
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
-from pulumi_resource_kube.model.refs import Kind, Ref, Urn
+from pulumi_resource_kube.model.refs import HOOKS, Kind, Ref, Urn
 from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import Object, opened
 from pulumi_resource_kube.model.verbs import Child, Registered
@@ -34,8 +36,6 @@ Mark = Callable[[Manifest], Object]
 # How long a child keeps to an order that is only likely to be right. An operator may need one of its own custom
 # resources to become ready, and a webhook that refuses a Role may need the fix that is in a Deployment.
 _PATIENCE_SECONDS = 30
-# Up to this many dependencies on operators for each child, a barrier would cost more attention than it saves state.
-_MOST_DIRECT_DEPENDENCIES = 8
 
 
 class KindFacts(Struct, frozen=True):
@@ -55,6 +55,24 @@ class Plan(Struct, frozen=True):
         children = {key: child for key, child in self.children.items() if key not in dropped}
         graph = {key: needs - dropped for key, needs in self.graph.items() if key not in dropped}
         return Plan(children, graph, Operators(self.operators.resources - dropped, self.operators.parts - dropped))
+
+    def after_stages(self, stages: Sequence[Child]) -> "Plan":
+        """With stages of hooks, one after another, between the CRDs and namespaces and the other objects."""
+        groundwork = {key for key, needs in self.graph.items() if key.rules.is_groundwork and not needs}
+        children = dict(self.children)
+        graph = {}
+        last: set[Identity] = set()
+        for stage in stages:
+            key = stage_identity(stage)
+            children[key] = stage
+            graph[key] = groundwork | last
+            last = {key}
+        graph |= {key: needs if key in groundwork else needs | last for key, needs in self.graph.items()}
+        return Plan(children, graph, self.operators)
+
+
+def stage_identity(stage: Child) -> Identity:
+    return Identity.of(Ref(HOOKS, None, stage.name))
 
 
 async def without_twins(manifests: Sequence[Manifest], context: ComponentContext) -> Sequence[Manifest]:
@@ -113,6 +131,16 @@ def _names(written: Manifest, kind: KindFacts, namespace: str) -> list[str]:
 
 
 async def register_children(plan: Plan, context: ComponentContext) -> dict[Identity, Registered]:
+    deployed = context.deployed or Deployed({}, {}, {})
+    command = engine_command()
+    is_selective = command is not None and command.is_selective
+    barrier = next_barrier(
+        deployed.barrier, deployed.objects.keys(), plan.children.keys(), plan.operators, is_selective=is_selective
+    )
+    return await register_in_order(plan, context, barrier)
+
+
+async def register_in_order(plan: Plan, context: ComponentContext, barrier: int | None) -> dict[Identity, Registered]:
     """Register each child as soon as those it needs are ready.
 
     One whose prerequisite failed is registered too. The engine skips it, and would delete it if it were left out.
@@ -144,7 +172,6 @@ async def register_children(plan: Plan, context: ComponentContext) -> dict[Ident
         finally:
             arrivals[identity].set()  # A child that is skipped, or has another provider, gets no Check here.
 
-    barrier = _barrier_for(plan, context)
     turns = {order: asyncio.create_task(turn_of(order)) for order in StartOrder}
     tasks = {identity: asyncio.create_task(register(identity)) for identity in plan.children}
     parts = [tasks[part] for part in sorted(plan.operators.parts)]
@@ -152,36 +179,6 @@ async def register_children(plan: Plan, context: ComponentContext) -> dict[Ident
     # A failure is raised only when nothing is under way any more, so that the engine records all that was done.
     await asyncio.gather(*tasks.values(), return_exceptions=True)
     return {identity: tasks[identity].result() for identity in plan.children}
-
-
-def _barrier_for(plan: Plan, context: ComponentContext) -> int | None:
-    """Its number. With no barrier, state lists each part of the operators once for each custom resource."""
-    pairs = len(plan.operators.resources) * len(plan.operators.parts)
-    stored = context.deployed.barrier if context.deployed else None
-    before = context.deployed.objects.keys() if context.deployed else set()
-    # The engine orders deletes only through what it also deletes, so a barrier must go with any part behind it.
-    drops_part = any(not each.rules.is_custom for each in before - plan.children.keys())
-    if pairs and stored and not drops_part:
-        return stored
-    # A new one must not be a run's only change, nor be left out of a run that deploys what depends on it.
-    is_changing = drops_part or not (plan.operators.resources | plan.operators.parts).issubset(before)
-    command = engine_command()
-    if not is_changing or (command and command.is_selective):
-        return None
-    return (stored or 0) + 1 if pairs > _MOST_DIRECT_DEPENDENCIES * len(plan.children) else None
-
-
-async def hold(context: ComponentContext, but: Collection[Identity] = ()) -> list[Registered]:
-    """Register the stored children as they are, and give the objects. The engine would delete any that was left out."""
-    deployed = context.deployed
-    if deployed is None:
-        return []
-    if deployed.barrier:
-        await context.through_barrier(deployed.barrier, [])
-    held = [child for identity, child in deployed.objects.items() if identity not in but]
-    children = [each.unchanged(context.prefix) for each in [*held, *deployed.stages.values()]]
-    registered = await asyncio.gather(*map(context.register, children))
-    return registered[: len(held)]
 
 
 async def learn_kinds(manifests: Sequence[Manifest], context: Call) -> dict[Kind, KindFacts]:

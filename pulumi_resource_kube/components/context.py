@@ -8,7 +8,8 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.cluster import Cluster
 from pulumi_resource_kube.cluster.discovery import Shared
 from pulumi_resource_kube.cluster.errors import NoCluster, Unreachable
-from pulumi_resource_kube.components.deployed import Deployed, barrier_name, deployed_as, find_component
+from pulumi_resource_kube.components.barrier import barrier_name
+from pulumi_resource_kube.components.deployed import Deployed, deployed_as, find_component
 from pulumi_resource_kube.model.inputs import Inputs
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind, Urn

@@ -1,11 +1,11 @@
 """What a component has in the stack's state from earlier runs."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pulumi_resource_kube.components.barrier import stored_barrier
 from pulumi_resource_kube.helm.hooks import is_kept
 from pulumi_resource_kube.kinds.catalog import kinds_alias_tokens
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -13,8 +13,6 @@ from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.model.refs import HOOKS, Kind, Ref, Urn
 from pulumi_resource_kube.model.values import Object, dig, reveal
 from pulumi_resource_kube.model.verbs import Child, Stored
-
-_BARRIER_NAME = re.compile(r"(?P<component>.*):\(operators (?P<number>[0-9]+)\)")
 
 
 class StoredChild(Struct, frozen=True):
@@ -94,16 +92,7 @@ def deployed_as(component: Stored, chosen_prefix: str | None, stored: Sequence[S
             metadata = {"metadata": reveal(child.outputs["metadata"])}
             is_retained = component.urn.token.endswith(":Chart") and is_kept(Manifest(metadata))
             objects[Identity.of(child.ref)] = replace(child, is_retained=is_retained)
-    return Deployed(outputs, objects, stages, _latest_barrier(component.urn, stored))
-
-
-def barrier_name(component: str, number: int) -> str:
-    return f"{component}:(operators {number})"
-
-
-def _latest_barrier(component: Urn, stored: Sequence[Stored]) -> int | None:
-    names = (_BARRIER_NAME.fullmatch(each.urn.name) for each in stored if each.urn.types[:-1] == component.types)
-    return max((int(name["number"]) for name in names if name and name["component"] == component.name), default=None)
+    return Deployed(outputs, objects, stages, stored_barrier(component.urn, (each.urn for each in stored)))
 
 
 def _objects_of_older(keys: Iterable[str], types: list[str], stored: Sequence[Stored]) -> dict[Identity, StoredChild]:

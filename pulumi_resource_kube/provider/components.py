@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from pulumi_resource_kube.charts.chart import CHART_INPUTS, chart
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.components.children import hold
 from pulumi_resource_kube.components.context import ComponentContext, chosen_prefix, read_deployed
 from pulumi_resource_kube.components.deployed import components_of
+from pulumi_resource_kube.components.holding import hold
 from pulumi_resource_kube.components.summary import sum_up
 from pulumi_resource_kube.groups.kustomize import directory
 from pulumi_resource_kube.groups.manifests import config_file, config_group
