@@ -32,6 +32,24 @@ def test_a_rendering_asks_for_each_thing_once_and_about_no_object(helm, make_pro
     assert not (home / ".kube").exists()
 
 
+def test_every_template_sees_an_install(helm, make_provider, cluster, tmp_path):
+    """The chart is given as the parent of a folder, as by a program that lives inside it."""
+    seen = "{{ .Release.IsInstall }} {{ .Release.IsUpgrade }} {{ .Release.Revision }}"
+    files = {
+        "program/Pulumi.yaml": "name: inside",
+        "values.yaml": {"text": seen},
+        f"templates/{'z/' * 20}deep.yaml": config_map("deep", seen=seen),
+    }
+    through = config_map("tpl", seen="{{ tpl .Values.text . }}"), config_map("library", seen="{{ include `seen` . }}")
+    chart = write_chart(tmp_path / "chart", *through, files=files)
+    write_chart(tmp_path / "chart/charts/sub", config_map("sub", seen=seen), name="sub")
+    helpers = {"templates/_seen.tpl": f'{{{{ define "seen" }}}}{seen}{{{{ end }}}}'}
+    write_chart(tmp_path / "chart/charts/library", "", name="library", type="library", files=helpers)
+    construct(make_provider(env=helm.env), CHART, "app", {"chart": f"{chart}/program/.."})
+    for name in "deep", "tpl", "library", "sub":
+        assert cluster.get(config_map(name))["data"] == {"seen": "true false 1"}, name
+
+
 @one_helm
 def test_a_chart_is_rendered_again_only_if_it_could_come_out_differently(helm, make_stack, cluster, tmp_path):
     count = "{{ len (lookup `v1` `Service` .Release.Namespace ``).items }}"

@@ -47,8 +47,6 @@ _TOP_LEVEL_KEY = re.compile(r"^([\w-]+):", re.MULTILINE)
 _ALL_VALUES = re.compile(rb"(:=|range|keys|to(Pretty|Raw)?(Yaml|Json|Toml)) +\$?\.Values *[-|})]|\.Values *\| *to[A-Z]")
 REFUSAL = re.compile(r"execution error at \(.*?\): (.+)")
 _NEVER_THE_CLUSTERS = ("values don't meet the specifications", "parse error at")
-# Helm renders the deepest template first, and all templates share one `.Release`.
-_FIRST_TEMPLATE = "templates/" + "z/" * 16 + "revision"
 _CLOCK = re.compile(rb'"(?:\\.|[^"\\])*"|`[^`]*`|/\*.*?\*/|(?<![\w.$])(?P<call>now)\b', re.DOTALL)
 # Every part of the date differs, from the year to the second. It is in the past, so that nothing has expired by then.
 _EARLIER = b"(dateModify `-9601h1m1s` now)"
@@ -181,21 +179,23 @@ class ChartFiles(Struct, frozen=True, dict=True):
         for data in self._in_other_checkouts(sources.data):
             if Digest.of(sources.own | data, data, {}).data == deployed.data:
                 files |= data
-        copy = Path(tempfile.mkdtemp(dir=folder), self.path.name)
+        copy = Path(tempfile.mkdtemp(dir=folder), self.archive.name)
         pack(files, copy)
         return replace(self, path=copy, archive=copy, contents=files, imitates=stored)
 
     def edited(self, folder: Path, *, prelude: str, is_earlier: bool) -> Path:
         """A copy that runs the `prelude` before its own templates, or whose templates see another time."""
         edit = hashlib.sha256(prelude.encode()).hexdigest()[:12]
-        copy = folder / f"edited-{edit}-{is_earlier}" / self.path.name
+        copy = folder / f"edited-{edit}-{is_earlier}" / self.archive.name
         if copy.exists():
             return copy
         files = dict(self.contents)
         if is_earlier:
             files |= {path: _with_earlier_clock(content) for path, content in files.items() if not _is_crd_file(path)}
         if prelude:
-            files[_FIRST_TEMPLATE] = prelude.encode()
+            # Helm renders the deepest template first, and all templates share one `.Release`.
+            depth = max(path.count("/") for path in files)
+            files[f"templates/{'z/' * depth}revision"] = prelude.encode()
         pack(files, copy)
         return copy
 
