@@ -58,6 +58,7 @@ def test_a_chart_is_rendered_again_only_if_it_could_come_out_differently(helm, m
         "finds": config_map("finds", a=FINDS),
         "lists": config_map("lists", a=count),
         "expires": config_map("expires", a=f"{FINDS}{{{{ if now }}}}{{{{ end }}}}"),
+        "ages": config_map("ages", a=f"{FINDS}{{{{ if durationRound (toDate `2006` `2001`) }}}}{{{{ end }}}}"),
     }
     charts = {name: write_chart(tmp_path / name, each) for name, each in templates.items()}
     stack = make_stack()
@@ -74,12 +75,12 @@ def test_a_chart_is_rendered_again_only_if_it_could_come_out_differently(helm, m
         return {line[-2] for line in lines if line[0] == "template"}, run.changes
 
     stack.up(program)
-    assert rendered_by(stack.preview) == ({"expires"}, {})
+    assert rendered_by(stack.preview) == ({"ages", "expires"}, {})
 
     cluster.create(config_map(a="new"))
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"clusterIP": "None"}}
     cluster.create(service)
-    assert rendered_by(stack.up) == ({"expires", "finds", "lists"}, {"update": 3})
+    assert rendered_by(stack.up) == ({"ages", "expires", "finds", "lists"}, {"update": 4})
 
     script = helm.folder / "helm"
     script.write_text(script.read_text().replace("exec ", '[ "$1" = version ] && echo v4.99.0 && exit\nexec '))

@@ -74,7 +74,7 @@ class ChartRenderer(Renderer, frozen=True, kw_only=True):
 
     @property
     def tells_time(self) -> bool:
-        return self.files.read_the_clock(reveal(self.values)) or self.mentions("ago")
+        return self.files.read_the_clock(reveal(self.values)) or self.mentions("ago", "durationRound")
 
     def has_sources(self, digests: Digests) -> bool:
         return self.files.has_digest(self._given, digests.files or digests.sources)
