@@ -4,6 +4,7 @@ import os
 from collections import Counter
 
 from integration.components.samples import CHART, RELEASE, construct, one_helm, write_chart
+from integration.harness.client import ref
 from integration.harness.manifests import config_map
 from integration.harness.programs import declare_component
 from integration.harness.proxy import tunnel_proxy
@@ -126,6 +127,17 @@ def test_a_release_downloads_its_chart_once(helm, make_provider, repository):
         repository.publish(version)
         assert release.up().outputs["status"]["version"] == version
         assert helm.command_lines.count("pull ") == pulls
+
+
+@one_helm
+def test_a_backup_of_an_old_record_is_not_the_latest_revision(helm, make_provider, cluster, tmp_path):
+    inputs = {"name": "app", "chart": write_chart(tmp_path / "chart")}
+    release = make_provider(env=helm.env).create("app", inputs, token=RELEASE)
+    record = cluster.get(ref("v1", "Secret", "sh.helm.release.v1.app.v1"))
+    labels = record["metadata"]["labels"] | {"status": "superseded"}
+    cluster.create(record | {"metadata": {"name": "sh.helm.release.v1.app.v1-backup", "labels": labels}})
+    release.up(inputs | {"values": {"greeting": "hi"}})
+    assert release.outputs["status"]["revision"] == 2
 
 
 def test_records_that_only_helm_can_read_give_the_same_status(helm, make_provider, tmp_path):

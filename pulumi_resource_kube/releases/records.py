@@ -47,8 +47,7 @@ class Records(Struct, frozen=True):
         """The latest, by default. Like Helm, it needs only the right to list, and passes over a damaged record."""
         labels = f"owner=helm,name={self.name}" + (f",version={number}" if number else "")
         stored = (await self.api.list(self._store(), self.namespace, labels=labels))["items"]
-        # Their names differ only in the number at the end.
-        for each in sorted(stored, key=lambda each: (len(Ref.of(each).name), Ref.of(each).name), reverse=True):
+        for each in sorted(stored, key=self._rank, reverse=True):
             with contextlib.suppress(*_DAMAGE):
                 return _unpacked(each)
         return None
@@ -75,6 +74,12 @@ class Records(Struct, frozen=True):
             return None
         ref = self._ref(number)
         return self.api.cluster.command("kubectl", "delete", ref.kind.name.lower(), ref.name, "-n", self.namespace)
+
+    def _rank(self, stored: Object) -> tuple[int, bool]:
+        """By revision. A backup has the labels of its original, and any name."""
+        label = stored["metadata"]["labels"].get("version", "")
+        number = int(label) if label.isdecimal() else 0
+        return number, Ref.of(stored) == self._ref(number)
 
     def _ref(self, number: int) -> Ref:
         return Ref(self._store(), self.namespace, f"sh.helm.release.v1.{self.name}.v{number}")
