@@ -87,6 +87,7 @@ class InstalledRelease(Release):
             if latest and not _gives_way(latest, inputs):
                 raise KubeError(await recovery.name_taken_notice(release, latest.status))
             await recovery.report_leftovers(release, self._replaced_id, self.run.stack)
+            self.record.release_id = release.id
             return Created(release.id, await self._roll_out(release, await self._install(release, inputs), latest))
 
     async def update(self, request: ChangeRequest) -> Object:
