@@ -13,13 +13,11 @@ from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, BadRequest, C
 from pulumi_resource_kube.diffing.compare import Edit
 from pulumi_resource_kube.diffing.display import shown_changes
 from pulumi_resource_kube.diffing.merge import ignored_patterns
-from pulumi_resource_kube.diffing.projection import Projection, project
-from pulumi_resource_kube.drift.additions import Addition, removable
-from pulumi_resource_kube.drift.report import drift_report
+from pulumi_resource_kube.drift.additions import Addition
 from pulumi_resource_kube.foresight.program import Planned
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.model.annotations import Options, declared_options, options_of, without_adopt_uid
-from pulumi_resource_kube.model.errors import InputError, KubeError, PartialFailure
+from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.refs import Kind, Ref, known_ref, with_metadata
 from pulumi_resource_kube.model.values import Object, dig, has_null, has_secret, identical, reveal
@@ -30,19 +28,15 @@ from pulumi_resource_kube.model.verbs import (
     CheckRequest,
     CreateRequest,
     Difference,
-    Found,
     StoredRequest,
 )
 from pulumi_resource_kube.objects.diff import changed_fields
 from pulumi_resource_kube.objects.foreseeing import without_defaults_unknown
 from pulumi_resource_kube.objects.forgiving import judge_annotations, known_inputs, known_part, without_refused_fields
 from pulumi_resource_kube.objects.inputs import checked_inputs, refuse_bad_quantities
-from pulumi_resource_kube.ownership.conflicts import advice_on_drift, path_digest
-from pulumi_resource_kube.ownership.entries import entries_of, fields_of, owned_tree
 from pulumi_resource_kube.ownership.fieldset import FieldPath
-from pulumi_resource_kube.ownership.lineage import is_mid_procedure, is_same_object
+from pulumi_resource_kube.ownership.lineage import is_mid_procedure
 from pulumi_resource_kube.ownership.managers import (
-    PREDECESSOR_CLIENT_SIDE,
     Ownership,
 )
 from pulumi_resource_kube.preview.changes import (
@@ -58,22 +52,17 @@ from pulumi_resource_kube.procedures.saved_copy import Shelf, read_shelf_if_allo
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.resources.resource import Context, Resource
 from pulumi_resource_kube.run.state import (
-    AddedByHand,
     State,
-    last_good_template,
     plain_object,
     predecessor_outputs,
     public_outputs,
-    remembered_additions,
-    remembering,
-    with_additions,
+    uid_of,
 )
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_scope, builtin_shape, is_builtin
 from pulumi_resource_kube.schema.conforming import without_unset
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.secrets.redaction import Redactor
-from pulumi_resource_kube.secrets.unknown import unrecorded_fields
-from pulumi_resource_kube.waiting.awaiter import NotReady, look_once
+from pulumi_resource_kube.waiting.awaiter import NotReady
 from pulumi_resource_kube.waiting.policy import WaitPolicy, wait_policy
 
 T = TypeVar("T")
@@ -131,6 +120,11 @@ class LiveResource(Resource):
     def plain(self, marked: Object) -> Object:
         return without_adopt_uid(plain_object(marked, self.kind))
 
+    def replaced(self) -> Object | None:
+        """The object that this run may replace."""
+        stored = self.record.replaced
+        return self.plain(stored) if stored and uid_of(stored) else None
+
     async def checked(self, request: CheckRequest, *, managed_by: str | None = None) -> Object:
         namespace = await self._placement(request)
         await self._learn_of_status(request)
@@ -141,7 +135,7 @@ class LiveResource(Resource):
         judge_annotations(inputs, self.settings, self.report)
         if self.settings.forgives_mistakes and is_builtin(self.kind) and inputs != request.old_inputs:
             inputs = await known_inputs(self.api, inputs, self.kind)
-        self._policy(declared_options(inputs))  # so that a bad `waitFor` fails before any write
+        self.policy(declared_options(inputs))  # so that a bad `waitFor` fails before any write
         if inputs != request.old_inputs:
             refuse_bad_quantities(inputs, self.kind)
         if request.old_inputs and builtin_shape(self.kind) is None and inputs != request.old_inputs:
@@ -249,14 +243,14 @@ class LiveResource(Resource):
         state = State(written.live, written.ownership, unrecorded_inputs=inputs if is_update else None)
         try:
             ready = await self.awaiter.until_ready(
-                self.api, written.live, self._policy(declared_options(inputs), inputs), inputs
+                self.api, written.live, self.policy(declared_options(inputs), inputs), inputs
             )
         except NotReady as error:
             raise _partial(replace(state, object=error.last_seen), inputs, error.reasons) from error
         except Exception as error:
             reason = f"{Ref.of(written.live)} was written, but the wait for it broke: {error!r}"
             raise _partial(state, inputs, [reason]) from error
-        self._warn_if_terminating(ready)
+        self.warn_if_terminating(ready)
         return State(ready, written.ownership).outputs(inputs)
 
     async def modify(self, write: Modify, request: ChangeRequest) -> Object:
@@ -276,52 +270,6 @@ class LiveResource(Resource):
             stored = self.load(request.old_outputs).outputs(request.old_inputs)
             raise PartialFailure(request.id, stored, [str(error)], request.old_inputs) from error
         return await self.wait(written, request.inputs, is_update=True)
-
-    async def refresh(self, request: StoredRequest, state: State, live: Object) -> Found | None:
-        if not is_same_object(live, state.uid) and not _was_restored(live, state.ownership):
-            self.report.warn(f"{Ref.of(live)} was deleted, and another object has its name. {self.advice_on_namesake}")
-            return None
-        inputs = state.unrecorded_inputs or request.inputs
-        declared = self.plain(inputs)
-        projection = await self._project(declared, live, state)
-        if self.settings.forgives_mistakes and projection.removed:
-            projection = await self._project_known_part(declared, live, state)
-        added = await self.additions(declared, live, state.ownership)
-        spared = _there_before(added, live, state, remembered_additions(request.outputs))
-        added = [each.spared() if path_digest(each.field) in spared else each for each in added]
-        state = replace(state, ownership=replace(state.ownership, spared=spared))
-        is_strict = self.settings.is_strict_about_drift(options_of(declared).strict_drift)
-        if report := drift_report(live, projection, added, is_strict=is_strict):
-            self.report.info(report)
-        if projection.changed and (
-            advice := advice_on_drift(projection.changed, live, declared, state.ownership.manager)
-        ):
-            self.report.info(f"{Ref.of(live)}: {advice}.")
-        unrecorded = unrecorded_fields(live, state.object, state.ownership.managers) if projection.changed else []
-        if not identical(projection.inputs, declared):
-            doubtful = public_outputs(live, state.ownership, inputs, unrecorded)
-            inputs = self.conceal(projection.inputs, inputs, request.inputs, request.outputs, doubtful, uid=state.uid)
-        if projection.removed:
-            removed = sorted({*state.ownership.removed, *map(path_digest, projection.removed)})
-            state = replace(state, ownership=replace(state.ownership, removed=removed))
-        live, reasons = await self._look_once(declared, live, inputs)
-        # A killed update has left a rollout that nobody saw the end of, and that may have to be undone.
-        must_resume = state.unready or (bool(unrecorded) and self.rolls_back(live))
-        refreshed = State(
-            live, state.ownership, must_resume and bool(reasons), unclaimed=self.is_unclaimed(live, state.ownership)
-        )
-        outputs = with_additions(refreshed.outputs(inputs), [AddedByHand(removable(added))])
-        if reasons and self.rules.rollout_delay and self.whole_object(inputs):
-            # The inputs may be about to lose it, to those of a failed or a killed update.
-            outputs = remembering(outputs, lastGood=last_good_template(request.inputs, request.outputs))
-        if refreshed.unready:
-            # A clean Read would clear the engine's note of the failure, and the wait would never resume.
-            raise PartialFailure(request.id, outputs, reasons, inputs)
-        if not reasons:
-            self._warn_if_terminating(live)
-        for reason in reasons:
-            self.report.warn(reason)
-        return Found(request.id, inputs, outputs)
 
     async def shelf(self, state: State, live: Object | None) -> Shelf:
         """What an unfinished procedure has saved. It costs a request only where there can be something."""
@@ -362,7 +310,7 @@ class LiveResource(Resource):
         except ClusterError:
             return None
 
-    def _policy(self, options: Options, inputs: Object | None = None) -> WaitPolicy:
+    def policy(self, options: Options, inputs: Object | None = None) -> WaitPolicy:
         rule = self.settings.wait_rules.get(self.kind.group_kind)
         declared = self.whole_object(inputs) if inputs and self.rules.held_back else None
         return wait_policy(options, await_all=self.settings.await_all, rule=rule, declared=declared)
@@ -415,38 +363,7 @@ class LiveResource(Resource):
             return write  # The write meets the same trouble, and reports it better.
         return replace(write, desired=without_unset(write.desired, shape), shape=shape)
 
-    async def _project(self, declared: Object, live: Object, state: State) -> Projection:
-        ownership = state.ownership
-        kind = Kind.of(live)
-        shape = self.api.cluster.known_shape(kind)
-        # Who owns a field matters only where something differs, and working that out is half of a refresh.
-        now, before = (dig(each, "metadata", "resourceVersion") for each in (live, state.object))
-        if now and now == before:
-            projection = project(declared, live, state.object, None, shape)
-            if projection == Projection(declared) and identical(projection.inputs, declared):
-                return projection
-        managers = {ownership.manager, *(() if ownership.migrated else PREDECESSOR_CLIENT_SIDE)}
-        owned = owned_tree(fields_of(entries_of(live, only=managers)), live)
-        projection = project(declared, live, state.object, owned, shape)
-        # A custom kind's schema is worth fetching only to explain a difference.
-        if projection.inputs != declared and (loaded := await self.api.shape(kind)) is not shape:
-            return project(declared, live, state.object, owned, loaded)
-        return projection
-
-    async def _project_known_part(self, declared: Object, live: Object, state: State) -> Projection:
-        """A field that was left out of the write is no drift, until the kind's schema gains it."""
-        known = known_part(declared, await self.api.published_shape(Kind.of(live)))
-        projection = await self._project(known, live, state)
-        return replace(projection, inputs=declared) if identical(projection.inputs, known) else projection
-
-    async def _look_once(self, declared: Object, live: Object, inputs: Object) -> tuple[Object, list[str]]:
-        try:
-            policy = self._policy(options_of(declared), declared)
-        except InputError:
-            return live, []  # pulumi-kubernetes stored expressions without checking them.
-        return await look_once(self.api, live, policy, inputs, self.run.read_ahead)
-
-    def _warn_if_terminating(self, live: Object) -> None:
+    def warn_if_terminating(self, live: Object) -> None:
         if is_terminating(live) and not self.rules.will_remove_itself(live):
             self.report.warn(
                 f"{Ref.of(live)} is being deleted. Once it has gone, `pulumi up --refresh` makes it again."
@@ -466,16 +383,3 @@ def _named(obj: Object, ref: Ref) -> Object:
 
 def _partial(state: State, inputs: Object, reasons: Sequence[str]) -> PartialFailure:
     return PartialFailure(Ref.of(state.object).id, replace(state, unready=True).outputs(inputs), reasons, inputs)
-
-
-def _there_before(added: Sequence[Addition], live: Object, state: State, known: Sequence[AddedByHand]) -> list[str]:
-    """For `Ownership.spared`. What the last refresh already knew to be a person's stays theirs."""
-    theirs = {field for each in known for field in each.fields}
-    found = {path_digest(each.field) for each in added if each.field not in theirs and each.was_in(state.object, live)}
-    remembered = {path_digest(each.field) for each in added}.intersection(state.ownership.spared)
-    return sorted(found | remembered)
-
-
-def _was_restored(live: Object, ownership: Ownership) -> bool:
-    """A restore from backup gives a new UID, but keeps the managers."""
-    return any(entry.manager == ownership.manager for entry in entries_of(live))

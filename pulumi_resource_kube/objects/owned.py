@@ -2,16 +2,15 @@
 
 import contextlib
 import secrets
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
 
 from msgspec.structs import replace
 
-from pulumi_resource_kube.apply.create import AlreadyExists, Create, StillTerminating
+from pulumi_resource_kube.apply.create import Create
 from pulumi_resource_kube.apply.update import NeedsMoreSteps, Update
-from pulumi_resource_kube.apply.write import Method, ObjectGone, Written
-from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError, Forbidden, Invalid, NotFound
+from pulumi_resource_kube.apply.write import Method, ObjectGone
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError, Invalid, NotFound
 from pulumi_resource_kube.diffing.compare import Edit, edits, repeats_a_key
 from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.drift.additions import Addition, additions, has_additions_to_look_for
@@ -38,16 +37,17 @@ from pulumi_resource_kube.model.verbs import (
     Found,
     StoredRequest,
 )
-from pulumi_resource_kube.objects import day_two, in_use, inheriting, replacement, rollback, strict_drift, takeover
+from pulumi_resource_kube.objects import day_two, in_use, replacement, rollback, strict_drift
+from pulumi_resource_kube.objects.creation import create_or_adopt
 from pulumi_resource_kube.objects.deletion import delete_object, release_holding
 from pulumi_resource_kube.objects.diff import keeps_name, needs_new_object
 from pulumi_resource_kube.objects.foreseeing import planned_write
 from pulumi_resource_kube.objects.inputs import kept_label
 from pulumi_resource_kube.objects.live import LiveResource
-from pulumi_resource_kube.objects.rolling import ROLLOUT, modify_and_roll, roll_after_replacement
+from pulumi_resource_kube.objects.refreshing import refresh
+from pulumi_resource_kube.objects.rolling import ROLLOUT, modify_and_roll
 from pulumi_resource_kube.ownership.fieldset import FieldPath
 from pulumi_resource_kube.ownership.handover import claiming_release
-from pulumi_resource_kube.ownership.lineage import is_mid_procedure
 from pulumi_resource_kube.ownership.managers import (
     PREDECESSOR_MANAGER,
     Ownership,
@@ -59,7 +59,7 @@ from pulumi_resource_kube.ownership.managers import (
     same_stack,
 )
 from pulumi_resource_kube.preview import inputs_only
-from pulumi_resource_kube.readiness.status import condition_with, is_terminating
+from pulumi_resource_kube.readiness.status import condition_with
 from pulumi_resource_kube.resources.resource import Context
 from pulumi_resource_kube.run.generated_code import require_code_can_be_generated, warn_of_secrets_in_code
 from pulumi_resource_kube.run.helm_records import is_some_stacks
@@ -113,7 +113,7 @@ class KubeObject(LiveResource):
             self.run.want(self.record, ref)
         if not is_new:
             await self._prepare_diff(request, inputs)
-        elif old := self._replaced():
+        elif old := self.replaced():
             await self._clear_replacement(old, self.plain(inputs))
         return inputs
 
@@ -122,42 +122,14 @@ class KubeObject(LiveResource):
         # When pulumi-kubernetes first applies to an object, it takes over client-side fields only from its own name.
         manager = PREDECESSOR_MANAGER if self.settings.shared_state and not self.settings.server_side_apply else holder
         create = self._creation(self.plain(request.inputs), Ownership(holder=holder, manager=manager), request.preview)
-        if not self._replaced():
+        if not self.replaced():
             create = replace(create, adopt_uid=declared_options(request.inputs).adopt_uid)
         try:
-            return await self._create(create, request)
+            return await create_or_adopt(self, create, request, self._go_back)
         except KubeError as error:
             # If this is a rename, the engine may go on to delete the old resource, which still has the object.
             self.record.name_is_taken |= create.may_adopt and not isinstance(error, PartialFailure)
             raise
-
-    async def _create(self, create: Create, request: CreateRequest) -> Created:
-        if self.rules.holds_data(create.desired):
-            self.run.new_stores.append(create.desired)
-        if found := await takeover.namesake(self, create):
-            if create.adopt_uid and await takeover.is_replacement(self, create, found):
-                create = replace(create, adopt_uid=None)
-            if create.adopts(found):
-                self._reserve_name(create)
-                return await takeover.adopt(self, create, found, request, self._go_back)
-            if is_mid_procedure(found):
-                self.record.name_is_taken = True
-                raise takeover.half_way(create.ref)
-        earlier = await self._made_earlier(create)
-        if create.may_adopt:
-            await self.guard.check_write(create)
-        if request.preview:
-            await roll_after_replacement(self, create, None, request.inputs)
-            predicted = await self._preview_creation(create, earlier)
-            await inheriting.preview(self, create)
-            return Created("", predicted)
-        await inheriting.take_steps(self, create)
-        written = await self._send_creation(create, request.inputs)
-        self.record.ownership = written.ownership
-        self.run.stands_for(self.record, uid_of(written.live))
-        outputs = await self.wait(written, request.inputs, is_update=False)
-        await roll_after_replacement(self, create, outputs, request.inputs)
-        return Created(Ref.of(written.live).id, outputs)
 
     async def update(self, request: ChangeRequest) -> Object:
         try:
@@ -226,7 +198,7 @@ class KubeObject(LiveResource):
             outputs = remembering(state.outputs(request.inputs), lastGood=good)
             raise PartialFailure(request.id, outputs, [reason], request.inputs)
         if live:
-            return await self.refresh(request, state, live)
+            return await refresh(self, request, state, live)
         has_expired = not state.unready and self.rules.may_have_expired(state.object, datetime.now(UTC))
         return Found(request.id, request.inputs, request.outputs) if has_expired else None
 
@@ -313,10 +285,6 @@ class KubeObject(LiveResource):
             latest = await self.api.find(Ref.of(latest)) or latest
         return self.rules.has_finished(latest)
 
-    def _replaced(self) -> Object | None:
-        stored = self.record.replaced
-        return self.plain(stored) if stored and uid_of(stored) else None
-
     async def _clear_replacement(self, old: Object, new: Object) -> None:
         """Stop a replacement that would go wrong, while the old object is still there."""
         await self.guard.check_replacement(old, new)
@@ -345,74 +313,6 @@ class KubeObject(LiveResource):
         if release and not await self.run.stack.knows_release(release, self.operation):
             return release if await is_some_stacks(self.api, release) else None
         return await release_holding(self, live)
-
-    async def _made_earlier(self, create: Create) -> list[Object]:
-        """Warn of objects that this resource made under other generated names, which no clash of names will show.
-
-        Only where a run can be interrupted in a wait, or data is at stake, is that worth a request.
-        """
-        old = self._replaced()
-        namespace = dig(create.desired, "metadata", "namespace")
-        may_wait = self.rules.readiness or options_of(create.desired).wait_for or self.settings.await_all
-        found = [old] if old else []
-        if not (may_wait or self.may_hold_data) or not has_generated_name(create.desired) or namespace is UNKNOWN:
-            return found
-        listing = await self.run.listings[self.kind, namespace].get(
-            lambda: replacement.list_metadata(self.api, self.kind, namespace)
-        )
-        for listed in listing:
-            uid = listed["metadata"]["uid"]
-            is_accounted_for = self.run.standing_for(uid) or (old and uid == uid_of(old))
-            if is_accounted_for or not replacement.was_made_by(listed, create.ownership.holder):
-                continue
-            live = await self.api.find(Ref.of(listed))
-            if live and not is_terminating(live):
-                loss = await self.guard.loss(live, [create.desired])
-                is_stored = await self.run.stack.is_known_to_have(Ref.of(live), self.operation)
-                if loss or not is_stored:
-                    self.report.warn(replacement.leftover_notice(self.api, Ref.of(live), loss, is_stored=is_stored))
-                found.append(live)
-        return found
-
-    async def _send_creation(self, create: Create, inputs: Object) -> Written:
-        while True:
-            try:
-                return await self.send(create, inputs)
-            except StillTerminating as error:
-                await self.awaiter.until_gone(self.api, error.live)
-            except AlreadyExists as error:
-                self.record.name_is_taken = not error.is_own
-                raise
-
-    def _reserve_name(self, create: Create) -> None:
-        """In a preview, where the first of two new resources leaves no object for the second to run into."""
-        ref = known_ref(create.desired) if create.dry_run else None
-        if ref and (first := self.run.reserve(self.record, (ref.kind.group_kind, ref.id))) is not self.record:
-            raise KubeError(f'{ref} is also declared by resource "{first.urn.name}". Rename one, or make one a Patch.')
-
-    async def _preview_creation(self, create: Create, earlier: Sequence[Object]) -> Object:
-        self._reserve_name(create)
-        ref = known_ref(create.desired)
-        old = self._replaced() if self.record.deletes_first else None
-        if ref and (self.run.is_replacing_namespace(ref.namespace) or (old and Ref.of(old).id == ref.id)):
-            # What holds the name will be gone by then, and Check has had the server validate the new object.
-            return await self.predict(create, ask_server=False)
-        try:
-            return await self.predict(create)
-        except StillTerminating:
-            self.report.warn(f"the update will wait for the old {ref} to finish deleting.")
-        except AlreadyExists as error:
-            if not error.may_be_replaced:
-                raise
-            self.report.warn(f"{error}\nUnless this run deletes it first, the update will stop here.")
-        except (Invalid, Forbidden) as error:
-            if not (holder := next((each for each in earlier if replacement.is_held_by_replaced(error, each)), None)):
-                raise
-            self.report.warn(
-                f"{Ref.of(holder)} holds what its successor needs: {error}\n"
-                "Unless the resource has the deleteBeforeReplace option, the update will stop here."
-            )
-        return await self.predict(create, ask_server=False)
 
     async def _import(self, ref: Ref, request: StoredRequest) -> Found | None:
         try:

@@ -24,6 +24,7 @@ from pulumi_resource_kube.model.verbs import ChangeRequest, CheckRequest, Create
 from pulumi_resource_kube.objects.diff import changes_identity
 from pulumi_resource_kube.objects.inputs import require_target_name
 from pulumi_resource_kube.objects.live import LiveResource
+from pulumi_resource_kube.objects.refreshing import refresh
 from pulumi_resource_kube.ownership.lineage import is_same_object
 from pulumi_resource_kube.ownership.managers import Ownership, default_manager
 from pulumi_resource_kube.procedures.successor import lacks_its_managers
@@ -96,7 +97,7 @@ class ObjectPatch(LiveResource):
             raise KubeError(f"a Patch cannot be imported. Declare it, or import {ref} as a {ref.kind.name}.")
         state = self.load(request.outputs)
         if live := await self.api.find_at_any_version(ref):
-            return await self.refresh(request, state, live)
+            return await refresh(self, request, state, live)
         will_return = (await self.shelf(state, None)).copy is not None
         return Found(request.id, request.inputs, request.outputs) if will_return else None
 
