@@ -5,10 +5,11 @@ import shutil
 
 import pulumi
 
-from integration.components.samples import CHART, GREETING, GROUP, as_yaml, assert_no_leak, hook, write_chart
+from integration.components.samples import CHART, GREETING, GROUP, as_yaml, assert_no_leak, hook, program, write_chart
 from integration.harness import manifests
 from integration.harness.client import ref
 from integration.harness.manifests import config_map, merged
+from integration.harness.pod_behaviours import HOLD
 from integration.harness.processes import free_ports
 from integration.harness.programs import declare, declare_component
 
@@ -222,3 +223,24 @@ def test_a_custom_resource_goes_before_its_operator(stack, cluster):
     assert not any("deletionTimestamp" in cluster.get(part)["metadata"] for part in operator)
     cluster.patch(widget, {"metadata": {"finalizers": None}})
     destroy.wait()
+
+
+def test_what_another_resource_writes_while_a_chart_deploys_is_deployed_next(stack, provider, cluster, tmp_path):
+    copy = """\
+{{ $found := lookup "v1" "ConfigMap" .Release.Namespace "theirs" }}
+{{ $own := lookup "v1" "ConfigMap" .Release.Namespace "copy" }}
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: copy}
+data: {a: "{{ dig "data" "a" "none" $found }}", key: "{{ dig "data" "key" (randAlphaNum 20) $own }}"}
+"""
+    cluster.node.steer(HOLD)
+    running = stack.up(program(CHART, chart=write_chart(tmp_path, copy, manifests.web())), wait=False)
+    first = cluster.wait_for(config_map("copy"))["data"]
+    provider.create("theirs", config_map("theirs", a="1"))
+    cluster.node.release()
+    running.wait()
+
+    stack.up()
+    assert cluster.get(config_map("copy"))["data"] == first | {"a": "1"}
+    assert not stack.preview().changes

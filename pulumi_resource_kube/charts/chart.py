@@ -1,17 +1,25 @@
 """Chart: the objects that `helm template` renders, each a resource of its own, with its hooks before and after them."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import compress
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from pulumi_resource_kube.charts.decision import Step
 from pulumi_resource_kube.charts.installation import Installation, find_installation, lasting_objects_of
 from pulumi_resource_kube.charts.memory import Memory, private_outputs
 from pulumi_resource_kube.charts.rendering import ChartRenderer
 from pulumi_resource_kube.charts.revisions import Revision, next_revision, remember
 from pulumi_resource_kube.charts.secret_fields import SecretFields
-from pulumi_resource_kube.charts.sharing import belongs_to_others, credit_to_release, join_holders, mark_as_released
+from pulumi_resource_kube.charts.sharing import (
+    belongs_to_others,
+    credit_to_release,
+    is_declared_elsewhere,
+    join_holders,
+    mark_as_released,
+)
 from pulumi_resource_kube.charts.stages import Stages, needs_stages, runs_hooks, sort_out, unknown_where_drawn
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.snapshot import Snapshot
@@ -151,10 +159,15 @@ class _ChartRun(Struct):
         if context.is_partly_skipped:
             context.private_outputs = private_outputs(revision.memory, revision.draft(renderer.release))
             return registered
+        as_rendered = renderer.snapshot
         self.renderer = renderer = renderer.restarted()
         await self._mark([each.outputs for each in registered.values()])
         borrowed = [crd for crd, is_borrowed in self.borrowed.items() if is_borrowed]
         await side_by_side(join_holders(self._api, crd, context) for crd in borrowed)
+        if revision.step is not Step.REPEAT:
+            # What others have written meanwhile is not deployed, and so must be news to the next run.
+            is_others = partial(is_declared_elsewhere, release=renderer.release, own_uids=self.marked)
+            await renderer.snapshot.overlook(as_rendered, is_others, renderer.helm.operation)
         has_hooks = has_stages and bool(hooks)
         lasting_objects = lasting_objects_of(plan, context, registered)
         memory = await remember(renderer, revision, lasting_objects, self.marked, installation, has_hooks=has_hooks)

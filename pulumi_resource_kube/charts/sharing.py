@@ -14,8 +14,14 @@ from pulumi_resource_kube.model.annotations import MANAGED_BY_LABEL
 from pulumi_resource_kube.model.refs import Ref, Urn
 from pulumi_resource_kube.model.values import Object, dig, reveal
 from pulumi_resource_kube.ownership.entries import entries_of
-from pulumi_resource_kube.ownership.handover import release_marks
-from pulumi_resource_kube.ownership.managers import BOOKKEEPER, HELM_MANAGERS, default_manager, release_holder
+from pulumi_resource_kube.ownership.handover import claiming_release, release_marks
+from pulumi_resource_kube.ownership.managers import (
+    BOOKKEEPER,
+    HELM_MANAGERS,
+    default_manager,
+    is_resource_manager,
+    release_holder,
+)
 from pulumi_resource_kube.run.shared_crds import add_holder
 
 
@@ -37,6 +43,16 @@ async def mark_as_released(api: Api, objects: Iterable[Object], release: str, ma
 
     names = ({key: reveal(obj[key]) for key in ("apiVersion", "kind", "metadata")} for obj in objects)
     return sorted(await asyncio.gather(*map(mark, names)))
+
+
+def is_declared_elsewhere(live: Object, release: str, own_uids: Sequence[str]) -> bool:
+    """Whether another resource or release wrote it. What a hook or a controller makes may be the chart's doing."""
+    if live["metadata"].get("uid") in own_uids:
+        return False
+    claimant = claiming_release(live)
+    if claimant:
+        return claimant != release
+    return any(is_resource_manager(entry.manager) for entry in entries_of(live))
 
 
 async def belongs_to_others(crd: Ref, context: ComponentContext) -> bool:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from pulumi_resource_kube.cluster.messages import JSON, Reply, Request
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.tasks import meanwhile, side_by_side
+from pulumi_resource_kube.model.values import Object
 
 _VERSION = Request("GET", "/version")
 _CORE_KINDS = Request("GET", "/api/v1")
@@ -68,6 +69,16 @@ class Snapshot:
         ordered = sorted(paths)
         answers = await side_by_side(self._answer(_reading(path, JSON), operation) for path in ordered)
         return dict(zip(ordered, map(_digest, answers), strict=True))
+
+    async def overlook(
+        self, earlier: "Snapshot", is_overlooked: Callable[[Object], bool], operation: Operation
+    ) -> None:
+        """Of the objects that programs read in `earlier`, show those that are overlooked as they were then."""
+        paths = sorted(earlier.read)
+        answers = await side_by_side(self._answer(_reading(path, JSON), operation) for path in paths)
+        for path, answer in zip(paths, answers, strict=True):
+            if isinstance(answer, Reply) and "metadata" in answer.document() and is_overlooked(answer.document()):
+                self._answers |= {key: shared for key, shared in earlier._answers.items() if key[0] == path}
 
     async def _call(self, request: Request, operation: Operation) -> Reply:
         answer = await self._answer(replace(request, etag=None), operation)
