@@ -131,12 +131,11 @@ def test_one_command_and_one_update_take_a_namespace_over(adopt, bare_stack, clu
 
     # The advice, followed to the letter.
     program = stack.project / "Pulumi.yaml"
-    for left_out in "Secret/db", "Deployment/leaky":
+    for left_out in "Secret/db", "Deployment/leaky", "Job/done":
         assert_no_secrets(follow(advice(said, left_out, "To bring it in"), stack))
         program.write_text(f"{program.read_text()}  {advice(said, left_out, 'and add to resources')}\n")
-    follow(advice(said, "Job/done", "To bring it in"), stack)
     second = stack.up(diff=True)
-    assert second.changes == {"create": 5}
+    assert second.changes == {"create": 6}
     assert snapshot(cluster) == before
 
     # An upgrade keeps the secret values that no file has, and takes one that the user now sets.

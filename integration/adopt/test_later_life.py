@@ -9,8 +9,9 @@ import yaml
 
 from integration.adopt import samples
 from integration.adopt.samples import CHART_PASSWORD, PASSWORD, advice, assert_no_secrets, follow, snapshot
-from integration.components.samples import GREETING, write_chart
+from integration.components.samples import GREETING, RELEASE, one_helm, write_chart
 from integration.harness.manifests import config_map, crd, widget
+from integration.harness.pod_behaviours import HOLD
 from integration.harness.programs import declare
 from integration.harness.provider import token_of
 
@@ -116,3 +117,27 @@ def test_the_import_option_shows_no_credential_and_takes_a_custom_kind(stack, cl
     assert "example.invalid/app:1" in run.output
     assert_no_secrets(run.output, run.event_log, stack.checkpoint())
     stack.assert_quiet()
+
+
+@one_helm
+def test_an_unready_object_and_a_large_number_come_in_as_advised(
+    adopt, bare_stack, make_provider, cluster, helm, tmp_path
+):
+    huge = widget(cluster.install_crd(crd()), size=2**53 + 1)
+    cluster.node.steer(HOLD)
+    before = [cluster.create(each)["metadata"]["uid"] for each in (huge, samples.with_variable("web", "plain"))]
+    said = adopt("--out=project").stdout
+    assert "Put it in a Helm release" in said
+    assert "pulumi.com/skipAwait. Remove it once they are" in said
+    bare_stack.up(tmp_path / "project")
+
+    cluster.node.release()
+    file = bare_stack.project / "manifests" / "deployment" / "web.yaml"
+    web = yaml.safe_load(file.read_text())
+    del web["metadata"]["annotations"]["pulumi.com/skipAwait"]
+    file.write_text(yaml.safe_dump(web))
+    bare_stack.up()
+    inputs = {"chart": write_chart(tmp_path / "chart", huge), "name": "app", "takeOwnership": True}
+    make_provider(env=helm.env).create("app", inputs, token=RELEASE)
+    assert [cluster.get(each)["metadata"]["uid"] for each in (huge, web)] == before
+    assert cluster.get(huge)["spec"]["size"] == 2**53 + 1

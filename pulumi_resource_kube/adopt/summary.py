@@ -52,7 +52,8 @@ def _way_in(left_out: LeftOut, place: Place) -> Iterator[str]:
         yield f"To bring it in: {printing} | pulumi config set --secret {name}-yaml"
         yield f'and add to resources: {name}: {{type: "{CONFIG_GROUP}", properties: {{yaml: "${{{name}-yaml}}"}}}}'
     elif left_out.reason in (Reason.FINISHED, Reason.MAYBE_A_CONTROLLERS):
-        yield f"To bring it in: {printing} > manifests/{name}.yaml"
+        yield f"To bring it in: {printing} > {name}.yaml"
+        yield f'and add to resources: {name}: {{type: "{CONFIG_GROUP}", properties: {{files: [{name}.yaml]}}}}'
     elif left_out.reason is Reason.CUSTOM:
         importing = shlex.join(["pulumi", "import", "--generate-code=false", ref.kind.token(), name, ref.id])
         yield f"To bring it in: {importing}"
