@@ -46,12 +46,16 @@ def finish_the_rollout_first(world, _):
 
 
 def adopt_it_as_it_is(world, _):
-    entries = [entry for entry in world.program.present if world.unadopted.intersection(entry.uids.values())]
-    wanted = [entry.knobs for entry in entries]
-    for entry in entries:
-        entry.knobs = dict(entry.found_knobs)
+    present = world.program.present
+    wanted = [entry.knobs for entry in present]
+    for entry in present:
+        if world.unadopted.intersection(entry.uids.values()):
+            entry.knobs = dict(entry.found_knobs)
+        elif entry.name == "claim" and (left := world.site.home.find(ref("v1", "PersistentVolumeClaim", "claim"))):
+            # A killed run may have made it, before an edit.
+            entry.knobs = entry.knobs | {"access": left["spec"]["accessModes"][0]}
     checked(world.run("up", "--refresh", "--skip-preview"))
-    for entry, knobs in zip(entries, wanted, strict=True):
+    for entry, knobs in zip(present, wanted, strict=True):
         entry.knobs = knobs
 
 
