@@ -66,19 +66,21 @@ class Snapshot:
 
     async def digests(self, paths: Iterable[str], operation: Operation) -> dict[str, str]:
         """Of what each path gives. That may be a Secret, which a guess can be checked against."""
-        ordered = sorted(paths)
-        answers = await side_by_side(self._answer(_reading(path, JSON), operation) for path in ordered)
-        return dict(zip(ordered, map(_digest, answers), strict=True))
+        return {path: _digest(answer) for path, answer in (await self._answers_to(paths, operation)).items()}
 
     async def overlook(
         self, earlier: "Snapshot", is_overlooked: Callable[[Object], bool], operation: Operation
     ) -> None:
         """Of the objects that programs read in `earlier`, show those that are overlooked as they were then."""
-        paths = sorted(earlier.read)
-        answers = await side_by_side(self._answer(_reading(path, JSON), operation) for path in paths)
-        for path, answer in zip(paths, answers, strict=True):
-            if isinstance(answer, Reply) and "metadata" in answer.document() and is_overlooked(answer.document()):
+        for path, answer in (await self._answers_to(earlier.read, operation)).items():
+            document = answer.document() if isinstance(answer, Reply) else {}
+            if "metadata" in document and is_overlooked(document):
                 self._answers |= {key: shared for key, shared in earlier._answers.items() if key[0] == path}
+
+    async def _answers_to(self, paths: Iterable[str], operation: Operation) -> dict[str, Reply | ApiError]:
+        ordered = sorted(paths)
+        answers = await side_by_side(self._answer(_reading(path, JSON), operation) for path in ordered)
+        return dict(zip(ordered, answers, strict=True))
 
     async def _call(self, request: Request, operation: Operation) -> Reply:
         answer = await self._answer(replace(request, etag=None), operation)
