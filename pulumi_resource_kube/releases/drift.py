@@ -79,13 +79,17 @@ async def differs(api: Api, manifest: Manifest) -> bool:
     if not edited:
         return False
     # A dry run, if the account may make one, clears what the server or a webhook would change again.
-    lenient = Api(api.cluster, api.operation, field_validation="Ignore")
-    patch = merge_patch(live, restored(live, declared, shape))
     try:
-        patched = await lenient.merge_patch(Ref.of(live), patch, manager=MANAGER, dry_run=True)
+        patched = await rehearse_change(api, live, restored(live, declared, shape))
     except ApiError:
         return True
     return any(overlaps(edit.path, path) for edit in edits(live, patched, shape) for path in edited)
+
+
+async def rehearse_change(api: Api, live: Object, target: Object) -> Object:
+    """What the server would store, by a dry run under Helm's name. Like Helm, it lets an unknown field pass."""
+    lenient = Api(api.cluster, api.operation, field_validation="Ignore")
+    return await lenient.merge_patch(Ref.of(live), merge_patch(live, target), manager=MANAGER, dry_run=True)
 
 
 async def _read(api: Api, manifest: Manifest) -> Object | None:

@@ -24,6 +24,7 @@ from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.fieldset import FieldPath, without_fields
 from pulumi_resource_kube.releases.contents import MANAGER, declared_by, subject_of, writers_of
+from pulumi_resource_kube.releases.drift import rehearse_change
 from pulumi_resource_kube.run.data_guard import DataGuard
 from pulumi_resource_kube.run.state import AddedByHand
 from pulumi_resource_kube.schema.builtin import is_builtin
@@ -127,10 +128,9 @@ def _refused(planned: Repair, blamed: Sequence[str], *, is_for_edits: bool) -> K
 
 async def _refusal(api: Api, live: Object, target: Object) -> Invalid | None:
     """Any other trouble is for the write itself to meet."""
-    lenient = Api(api.cluster, api.operation, field_validation="Ignore")
     with contextlib.suppress(ClusterError):
         try:
-            await lenient.merge_patch(Ref.of(live), merge_patch(live, target), manager=MANAGER, dry_run=True)
+            await rehearse_change(api, live, target)
         except Invalid as error:
             return error
     return None
