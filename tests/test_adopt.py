@@ -10,11 +10,12 @@ import pytest
 from pulumi_resource_kube.adopt.choosing import Namespace, Reason
 from pulumi_resource_kube.adopt.listing import Listing, declarable_kinds, distinct
 from pulumi_resource_kube.adopt.project import slug
-from pulumi_resource_kube.adopt.releases import edited_templates, latest_records, secret_paths, source_inputs, without
+from pulumi_resource_kube.adopt.releases import edited_templates, latest_records, secret_paths, source_inputs
 from pulumi_resource_kube.adopt.writing import write_new
 from pulumi_resource_kube.cluster.messages import ApiResource
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.paths import without_paths
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import Secret, has_secret
 from pulumi_resource_kube.releases.importing import with_secrets_marked
@@ -114,7 +115,7 @@ def test_which_values_of_a_release_are_secret(values, with_a_secret, without_one
 )
 def test_secret_values_are_cut_out_where_a_program_can_name_the_place(marked, paths, public):
     assert list(secret_paths(marked)) == paths
-    assert without(marked, paths) == public
+    assert without_paths(marked, paths) == public
 
 
 @pytest.mark.parametrize(

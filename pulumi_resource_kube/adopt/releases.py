@@ -19,6 +19,7 @@ from pulumi_resource_kube.kinds.configuration import HELM_STORES
 from pulumi_resource_kube.manifests.sources import is_url, local_path
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.inputs import Inputs
+from pulumi_resource_kube.model.paths import without_paths
 from pulumi_resource_kube.model.refs import Kind, labels_of
 from pulumi_resource_kube.model.values import Object, has_secret
 from pulumi_resource_kube.releases.client import HelmRevision
@@ -101,7 +102,7 @@ async def adopted_release(
         )
     store = Kind.of(record)
     driver = next(driver for driver, kind in HELM_STORES.items() if kind == store)
-    return Release(name, revision.first_deployed, inputs, without(marked, paths), paths, driver)
+    return Release(name, revision.first_deployed, inputs, without_paths(marked, paths), paths, driver)
 
 
 def edited_templates(recorded: Object, files: Files) -> list[str]:
@@ -133,15 +134,6 @@ def secret_paths(marked: Any, path: ValuePath = ()) -> Iterator[ValuePath]:
         return
     for key, item in marked.items():
         yield from secret_paths(item, (*path, key))
-
-
-def without(values: Object, paths: Sequence[ValuePath]) -> Object:
-    kept = {}
-    for key, item in values.items():
-        below = [path[1:] for path in paths if path[0] == key]
-        if () not in below:
-            kept[key] = without(item, below) if below else item
-    return kept
 
 
 def _relative(chart: Path, project: Path | None) -> str:

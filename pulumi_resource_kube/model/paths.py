@@ -2,12 +2,12 @@
 
 import enum
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any, Final
 
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.values import MISSING, member
+from pulumi_resource_kube.model.values import MISSING, Secret, member
 
 Path = tuple[str | int, ...]
 
@@ -94,3 +94,18 @@ def matching_paths(value: Any, pattern: Pattern) -> Iterator[Path]:
     for step, child in children(value):
         if pattern[0] in (ANY, step):
             yield from ((step, *rest) for rest in matching_paths(child, pattern[1:]))
+
+
+def without_paths(marked: Any, paths: Sequence[Path]) -> Any:
+    """Each path ends in a field. What stays keeps its secret markers."""
+    if not paths:
+        return marked
+    if isinstance(marked, Secret):
+        return Secret(without_paths(marked.value, paths))
+
+    def below(step: str | int) -> list[Path]:
+        return [path[1:] for path in paths if path[0] == step]
+
+    if isinstance(marked, list):
+        return [without_paths(item, below(index)) for index, item in enumerate(marked)]
+    return {key: without_paths(item, below(key)) for key, item in marked.items() if (key,) not in paths}

@@ -7,7 +7,7 @@ write only once the server has refused it.
 
 import contextlib
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -17,10 +17,10 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ApiError, ClusterError
 from pulumi_resource_kube.model.annotations import annotation_mistakes
 from pulumi_resource_kube.model.operation import Reporter
-from pulumi_resource_kube.model.paths import Path
+from pulumi_resource_kube.model.paths import without_paths
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.settings import Settings
-from pulumi_resource_kube.model.values import Object, Secret, reveal
+from pulumi_resource_kube.model.values import Object, reveal
 from pulumi_resource_kube.schema.mistakes import Mistake, Sort, mistakes
 from pulumi_resource_kube.schema.shape import Shape
 
@@ -43,7 +43,7 @@ async def known_inputs(api: Api, inputs: Object, kind: Kind) -> Object:
 
 
 def known_part(obj: Object, shape: Shape) -> Object:
-    return dict(_without(obj, [each.path for each in _unknown_fields(obj, shape)]))
+    return dict(without_paths(obj, [each.path for each in _unknown_fields(obj, shape)]))
 
 
 async def without_refused_fields(api: Api, write: Write, attempt: Callable[[Write], Awaitable[T]]) -> T:
@@ -66,19 +66,4 @@ def _unknown_fields(obj: Object, shape: Shape) -> list[Mistake]:
 def _leaving_out(marked: Object, unknown: Sequence[Mistake], report: Reporter) -> Object:
     for each in unknown:
         report.warn(f"{each} It is left out.")
-    return dict(_without(marked, [each.path for each in unknown]))
-
-
-def _without(marked: Any, paths: Sequence[Path]) -> Any:
-    """Each path ends in a field. What stays keeps its secret markers."""
-    if not paths:
-        return marked
-    if isinstance(marked, Secret):
-        return Secret(_without(marked.value, paths))
-
-    def below(step: str | int) -> list[Path]:
-        return [path[1:] for path in paths if path[0] == step]
-
-    if isinstance(marked, list):
-        return [_without(item, below(index)) for index, item in enumerate(marked)]
-    return {key: _without(item, below(key)) for key, item in marked.items() if (key,) not in paths}
+    return dict(without_paths(marked, [each.path for each in unknown]))
