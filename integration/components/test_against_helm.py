@@ -29,6 +29,7 @@ from pulumi_resource_kube.model.values import dig
 IS_FULL = bool(os.environ.get("KUBE_TEST_FULL_HELM"))
 chosen_helms = pytest.mark.parametrize("version", ["helm", "helm3"] if IS_FULL else ["helm"])
 
+KIND_UNHEARD_OF = ("unable to get apiresource", "ensure CRDs are installed first")
 MARKS = {
     "labels": {"app.kubernetes.io/managed-by": None},
     "annotations": dict.fromkeys(["meta.helm.sh/release-name", "meta.helm.sh/release-namespace"]),
@@ -57,14 +58,20 @@ class Subject:
 
 
 def run_helm(version, plane, *arguments, values=None, is_refused=False):
-    done = subprocess.run(
-        [tool(version), "--namespace=default", *arguments, *(["--values=-"] * (values is not None))],
-        env=isolated_environment({"KUBECONFIG": plane.kubeconfig}),
-        input=json.dumps(values),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    def attempt():
+        done = subprocess.run(
+            [tool(version), "--namespace=default", *arguments, *(["--values=-"] * (values is not None))],
+            env=isolated_environment({"KUBECONFIG": plane.kubeconfig}),
+            input=json.dumps(values),
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        # Helm does not wait for discovery to list the CRDs that it has just made. It has then written nothing else.
+        is_too_soon = done.returncode and any(each in done.stderr for each in KIND_UNHEARD_OF)
+        return None if is_too_soon else done
+
+    done = eventually(attempt, f"Helm to find the kinds of {arguments}")
     assert "not now" in done.stderr if is_refused else done.returncode == 0, done.stderr
     return done.stdout
 
