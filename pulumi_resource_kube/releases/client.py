@@ -13,7 +13,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pulumi_resource_kube.cluster.api import Api
+from pulumi_resource_kube.cluster.api import SCHEMA_LAG_PAUSES, Api
 from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.program import Helm, flag
@@ -36,6 +36,10 @@ STATUS_FIELDS = ("name", "namespace", "revision", "status", "chart", "version", 
 _NOT_FOUND = "release: not found"
 _NOT_THE_RELEASES = "cannot be imported into the current release"
 _KIND_NOT_SERVED = re.compile(r'no matches for kind "([^"]+)" in version "([^"]+)"')
+# Helm meets these before it records a revision, or writes anything but the `crds` folder.
+_GROUP_UNHEARD_OF = re.compile(
+    r'(?:from release manifest: .*? in version "|unable to get apiresource from unstructured: )([^/"]+)/', re.DOTALL
+)
 # Helm carries labels over to the revisions that others make, and back in a rollback.
 _SECRETS_LABEL = "pulumi.com/secret-values"
 _NOT_UNINSTALLED = ("--deployed", "--failed", "--pending", "--uninstalling")
@@ -120,6 +124,13 @@ class Rollout(Struct, frozen=True):
     def chart(self) -> Path:
         return self.files.path
 
+    def may_have_outrun_discovery(self, error: ProgramFailed) -> bool:
+        """Helm goes on once the `crds` folder is established, and discovery trails that by a moment."""
+        unheard_of = _GROUP_UNHEARD_OF.search(str(error))
+        if not unheard_of or self.action != "install" or self.inputs.flag("skipCrds"):
+            return False
+        return any(unheard_of[1].encode() in text for text in self.files.crd_files.values())
+
 
 class ReleaseClient(Struct, frozen=True):
     api: Api
@@ -174,6 +185,14 @@ class ReleaseClient(Struct, frozen=True):
     async def deploy(self, rollout: Rollout) -> None:
         if rollout.action == "upgrade" and rollout.inputs.flag("recreatePods") and self.helm.major >= 4:
             self.helm.operation.report.warn("Helm 4 has nothing like recreatePods, so it has no effect.")
+        for pause in SCHEMA_LAG_PAUSES:
+            try:
+                await self._deploy(self.helm, rollout)
+                return
+            except ProgramFailed as error:
+                if not rollout.may_have_outrun_discovery(error):
+                    raise
+            await self.helm.operation.pause(pause)
         await self._deploy(self.helm, rollout)
 
     async def rehearse(self, rollout: Rollout, *, validates: bool = True) -> HelmRevision:
