@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pulumi_resource_kube.charts.decision import Step
+from pulumi_resource_kube.charts.earlier_draws import note_draws
 from pulumi_resource_kube.charts.installation import Installation, find_installation, lasting_objects_of
 from pulumi_resource_kube.charts.memory import Memory, private_outputs
 from pulumi_resource_kube.charts.rendering import ChartRenderer
@@ -152,6 +153,7 @@ class _ChartRun(Struct):
             stages = Stages(context, revision, renderer.release, hooks, has_secret(renderer.values))
             registered, installation = await stages.deploy(plan, mark)
         else:
+            note_draws(renderer, revision.manifests, [one for one, _ in revision.drawn], plan)
             registered = await register_children(plan, context)
 
         if context.request.preview or context.failures or context.is_wholly_skipped:

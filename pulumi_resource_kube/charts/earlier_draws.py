@@ -7,18 +7,18 @@ from pulumi_resource_kube.charts.installation import Installation, is_installing
 from pulumi_resource_kube.charts.memory import Digests
 from pulumi_resource_kube.charts.rendering import ChartRenderer
 from pulumi_resource_kube.cluster.errors import Forbidden
+from pulumi_resource_kube.components.children import Plan
 from pulumi_resource_kube.components.deployed import Deployed
-from pulumi_resource_kube.helm.draws import Sample, could_be_drawn, with_earlier_draws, with_live_draws
+from pulumi_resource_kube.helm.digests import hash_json
+from pulumi_resource_kube.helm.draws import Sample, with_earlier_draws, with_live_draws
 from pulumi_resource_kube.helm.hook_draws import hooks_only_quote, with_draws_of
 from pulumi_resource_kube.helm.hooks import EVENTS_RUN, events_of, hooks_among, objects_among
 from pulumi_resource_kube.helm.rendering import FIRST_REVISION
 from pulumi_resource_kube.helm.templating import with_blank_entries
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.ordering import Identity
-from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object, reveal
-
-_MOST_RENDERINGS = 12
+from pulumi_resource_kube.run.state import remembered_draw
 
 
 async def taken_over(
@@ -33,7 +33,9 @@ async def taken_over(
         rendered = await renderer.render(FIRST_REVISION + 1)
     hooks = hooks_among(rendered)
     if digests.is_random:
-        objects = with_earlier_draws(objects, offline, stored) or objects
+        # A conversion that failed has not brought every object into state.
+        kept = with_earlier_draws(objects, offline, stored) or await _with_live_draws(renderer, objects, offline)
+        objects = kept or objects
         hooks = with_draws_of(objects, hooks, offline)
     # A blank entry that the stored inputs lack would be a change, and could restart pods.
     if not earlier.is_predecessors:
@@ -43,13 +45,7 @@ async def taken_over(
 
 async def adopted(renderer: ChartRenderer, sample: Sample, offline: Sample) -> list[Manifest] | None:
     """The install with the random values of the objects that it is about to adopt, as from a Release."""
-    if not (renderer.context.settings.upsert and offline.is_random):
-        return None
-    objects = objects_among(sample.first)
-    kept = None
-    with contextlib.suppress(Forbidden):
-        namespace = renderer.template.namespace
-        kept = await renderer.context.ask_cluster(lambda api: with_live_draws(api, objects, offline, namespace))
+    kept = await _with_live_draws(renderer, objects_among(sample.first), offline)
     if not kept:
         return None
     hooks = hooks_among(sample.first)
@@ -60,37 +56,54 @@ async def adopted(renderer: ChartRenderer, sample: Sample, offline: Sample) -> l
     return [*kept, *map(with_blank_entries, hooks)]
 
 
-async def begun(
-    renderer: ChartRenderer, deployed: Deployed, last: Sequence[Manifest], number: int, sample: Sample
-) -> list[Manifest] | None:
-    """The upgrade with the values that a failed run drew, if it wrote them all. Without hooks, no draft tells."""
-    if not sample.drawn or _hooks_draw(sample):
+def begun(renderer: ChartRenderer, deployed: Deployed, sample: Sample) -> list[Manifest] | None:
+    """The revision with the values that a failed run drew, if it wrote them all. Without hooks, no draft tells.
+
+    The objects may be of several runs, or of the chart before an edit. Then they do not add up to any run's digest.
+    """
+    objects = objects_among(sample.first)
+    restored = with_earlier_draws(objects, sample, [_stored_outputs(each, deployed, renderer) for each in objects])
+    if not (restored and sample.drawn) or _hooks_draw(sample):
         return None
+    manifests = list(map(with_blank_entries, [*restored, *hooks_among(sample.first)]))
+    return manifests if _digest(renderer, manifests) in _stored_digests(deployed) else None
 
-    def restored(objects: Sequence[Manifest]) -> list[Manifest] | None:
-        return with_earlier_draws(objects, sample, [_stored_outputs(each, deployed, renderer) for each in objects])
 
-    objects = restored(objects_among(sample.first))
-    drawing = {one.ref for one, _ in sample.drawn if not events_of(one)}
-    if not objects or any(restored([each]) == [each] for each in objects_among(last) if each.ref in drawing):
-        return None
+def note_draws(renderer: ChartRenderer, manifests: Sequence[Manifest], drawn: Sequence[Manifest], plan: Plan) -> None:
+    """Have each child with a random value keep the revision's digest, since a run that fails stores only children."""
+    if not drawn or renderer.context.request.preview:
+        return
+    digest = _digest(renderer, manifests)
+    names = {each.ref.name for each in drawn}
+    renderer.context.run.draws |= {child.name: digest for key, child in plan.children.items() if key.name in names}
 
-    # The chart may have been edited since, inside a random value. Renderings also agree by chance, but not for long.
-    renderings = [sample.first, sample.second]
-    while not all(could_be_drawn(each.body, _bodies_of(each.ref, renderings)) for each in objects):
-        if len(renderings) == _MOST_RENDERINGS:
-            return None
-        renderings.append(await renderer.drawing_again().render(number))
-    return list(map(with_blank_entries, [*objects, *hooks_among(sample.first)]))
+
+def is_failed_install(deployed: Deployed) -> bool:
+    """Whether the objects are all that is left of an install which drew values and failed."""
+    return "resources" not in deployed.outputs and bool(_stored_digests(deployed))
+
+
+def _digest(renderer: ChartRenderer, manifests: Sequence[Manifest]) -> str:
+    # An edit may hide inside something random, such as a certificate's host name, so the sources count too.
+    return hash_json([renderer.sources, sorted(hash_json(each.body) for each in objects_among(manifests))])
+
+
+def _stored_digests(deployed: Deployed) -> set[str]:
+    return set(filter(None, (remembered_draw(each.outputs) for each in deployed.objects.values())))
+
+
+async def _with_live_draws(renderer: ChartRenderer, objects: list[Manifest], offline: Sample) -> list[Manifest] | None:
+    """None unless the Chart may adopt them."""
+    if renderer.context.settings.upsert and offline.is_random:
+        namespace = renderer.template.namespace
+        with contextlib.suppress(Forbidden):
+            return await renderer.context.ask_cluster(lambda api: with_live_draws(api, objects, offline, namespace))
+    return None
 
 
 def _hooks_draw(sample: Sample) -> bool:
     """Then the objects must get the values that the hooks see."""
     return any(events_of(one) & EVENTS_RUN for one, _ in sample.drawn)
-
-
-def _bodies_of(ref: Ref, renderings: Sequence[Sequence[Manifest]]) -> list[Object]:
-    return [each.body for manifests in renderings for each in objects_among(manifests) if each.ref == ref]
 
 
 def _stored_outputs(manifest: Manifest, deployed: Deployed, renderer: ChartRenderer) -> Object | None:

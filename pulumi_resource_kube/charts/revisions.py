@@ -118,11 +118,11 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     manifests = None
     if draft and decision.step is Step.RESUME:
         manifests = draft.manifests
-    elif earlier and decision.step is Step.TAKE_OVER:
+    elif earlier and decision.step is Step.TAKE_OVER and not earlier_draws.is_failed_install(earlier.deployed):
         manifests = await earlier_draws.taken_over(renderer, earlier, rendered.first, digests, install)
-    elif earlier and last and not draft:
-        manifests = await earlier_draws.begun(renderer, earlier.deployed, last.manifests, decision.number, rendered)
-    elif not (earlier or draft):
+    elif earlier:
+        manifests = earlier_draws.begun(renderer, earlier.deployed, rendered)
+    elif not draft:
         manifests = await earlier_draws.adopted(renderer, rendered, install)
     drawn = []
     if manifests is None:

@@ -188,20 +188,6 @@ def _has_same_starts(one: Sequence[str], other: Sequence[str], stored: Sequence[
     return True
 
 
-def could_be_drawn(value: Any, samples: Sequence[Any]) -> bool:
-    """Whether it differs from the samples only where they differ from each other, down to the character."""
-    first = samples[0]
-    if all(each == first for each in samples):
-        return bool(value == first)
-    if not isinstance(value, dict | list | str):
-        return True
-    if any(type(each) is not type(value) or len(each) != len(value) for each in samples):
-        return False
-    if isinstance(value, str):
-        return all(len(set(others)) > 1 or others[0] == own for own, *others in zip(value, *samples, strict=True))
-    return all(could_be_drawn(item, [member(each, step) for each in samples]) for step, item in children(value))
-
-
 def _with_text_fields(stored: Object, body: Object) -> Object:
     """The server keeps a Secret's `stringData` only as `data`."""
     return stored | {

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Self
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -103,9 +102,6 @@ class Renderer(Opaque, frozen=True, kw_only=True):
                 if (await sample(revision, revision_beside(revision))).could_give(manifests):
                     return True
         return False
-
-    def drawing_again(self) -> Self:
-        return replace(self, _renderings=defaultdict(Shared))
 
     async def render(self, revision: int, values: Object | None = None, *, as_second: bool = False) -> list[Manifest]:
         """Asked again, it gives the same, random values too.

@@ -22,7 +22,7 @@ from pulumi_resource_kube.model.verbs import (
 )
 from pulumi_resource_kube.run.cluster_guard import Search
 from pulumi_resource_kube.run.records import Record, Run
-from pulumi_resource_kube.run.state import uid_of
+from pulumi_resource_kube.run.state import remembered_draw, uid_of, with_draw
 from pulumi_resource_kube.schema.shape import FREE_FORM, Shape
 from pulumi_resource_kube.secrets.marking import conceal
 from pulumi_resource_kube.waiting.awaiter import Awaiter
@@ -117,6 +117,7 @@ class Resource(ABC):
     def stored(self, plain: Object, inputs: Object, earlier: Object, *history: Object) -> Object:
         """The outputs for state, once `inputs` are written. `earlier` are the outputs that it has now."""
         marked = self.conceal(plain, inputs, earlier, *history)
+        marked = with_draw(marked, self.run.draws.get(self.record.urn.name) or remembered_draw(earlier))
         return marked | self.predecessor_outputs(marked, inputs, earlier) if self.settings.shared_state else marked
 
     def conceal(self, plain: Object, like: Object, *history: Object, uid: str | None = None) -> Object:

@@ -103,6 +103,8 @@ class Run:
         self.rolled: set[str | None] = set()
         # By a resource's name, what to add if its wait fails. The engine would not stay for a component to say it.
         self.failure_notes: dict[str, str] = {}
+        # By the name of a Chart's child that has a random value, the digest of the revision that drew it.
+        self.draws: dict[str, str] = {}
         # By a Chart's child, the first stage of hooks if there is no second; and by that, the turn to play the second.
         self.lone_stages = Shared[dict[str, Exported]]()
         self.second_stages = defaultdict[str, Shared[bool]](Shared)

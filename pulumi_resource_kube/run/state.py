@@ -203,6 +203,16 @@ def with_additions(outputs: Object, added: Sequence[AddedByHand]) -> Object:
     return remembering(outputs, added=Secret(json.encode(found).decode()) if found else None)
 
 
+def remembered_draw(outputs: Object) -> str | None:
+    draw: str | None = reveal(private_memo(outputs).get("draw"))
+    return draw
+
+
+def with_draw(outputs: Object, draw: str | None) -> Object:
+    """It is stored as a secret, since it would confirm a guess at a short password."""
+    return remembering(outputs, draw=Secret(draw)) if draw and PRIVATE_KEY in outputs else outputs
+
+
 def remembered_cluster(outputs: Object) -> ClusterIdentity | None:
     stored = private_memo(outputs).get("cluster")
     return convert(stored, ClusterIdentity) if stored else None

@@ -6,7 +6,7 @@ import pytest
 
 from pulumi_resource_kube.helm.archives import unpack
 from pulumi_resource_kube.helm.chart_files import ChartFiles, with_earlier_clock
-from pulumi_resource_kube.helm.draws import NotStored, could_be_drawn, fingerprint, has_same_data, with_stored_draws
+from pulumi_resource_kube.helm.draws import NotStored, fingerprint, has_same_data, with_stored_draws
 from pulumi_resource_kube.helm.templating import with_blank_entries
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.manifests.ordering import by_identity, operators, prerequisites
@@ -35,12 +35,6 @@ def test_only_what_is_not_random_tells_whether_data_has_changed(stored, expected
     assert (
         has_same_data(one, one, other, secret("data", **{"file": "key=z\nport=80", "user": "ann"} | stored)) == expected
     )
-
-
-@pytest.mark.parametrize(("text", "expected"), [("zz@db:80", True), ("zz@db:81", False), ("zzz@db:80", False)])
-def test_an_edit_inside_a_random_value_shows(text, expected):
-    samples = [{"url": f"{drawn}@db:80", "seed": seed} for seed, drawn in enumerate(["ab", "ac", "bb"])]
-    assert could_be_drawn({"url": text, "seed": 7}, samples) == expected
 
 
 @pytest.mark.parametrize("field", ["data", "stringData"])
