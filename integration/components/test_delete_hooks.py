@@ -1,10 +1,13 @@
 """Delete hooks run when the whole Chart goes, and only then."""
 
+import re
+import shlex
+
 import psutil
 import pytest
 
 from integration.components.samples import CHART, GREETING, assert_no_leak, hook, job, program, write_chart
-from integration.components.test_hooks import writes_during
+from integration.components.test_hooks import ACCOUNT, writes_during
 from integration.harness.manifests import config_map
 from integration.harness.pod_behaviours import CRASH, HOLD
 from integration.harness.polling import eventually
@@ -54,6 +57,22 @@ def test_one_that_fails_does_not_keep_an_install_that_never_became_ready(stack, 
     assert "without its pre-delete hooks" not in output
     assert_no_leak("canary-of-a-hook", output)
     assert not any(map(cluster.find, [job("work"), job("farewell")]))
+
+
+def test_a_spent_hook_that_cannot_be_deleted_has_a_way_out(make_stack, cluster, tmp_path):
+    rules = [
+        {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["*"]},
+        {"apiGroups": [""], "resources": ["serviceaccounts"], "verbs": ["get", "create", "patch"]},
+    ]
+    stack = make_stack({"kubeconfig": cluster.account(rules)})
+    spent = hook(ACCOUNT, "pre-delete", policy="hook-succeeded")
+    stack.up(program(CHART, chart=write_chart(tmp_path, GREETING, spent)))
+    for _ in "the stage that ran it", "the stage that goes last":
+        errors = "".join(stack.destroy(check=False).errors)
+        assert "could not be cleared up" in errors
+        stack.pulumi(*shlex.split(re.search(r"run `pulumi (state delete .*?)`", errors)[1]), "--yes")
+    stack.destroy()
+    assert not cluster.find(config_map("app"))
 
 
 def test_a_targeted_destroy_runs_them_only_for_the_whole_chart(stack, cluster, namespace, tmp_path):

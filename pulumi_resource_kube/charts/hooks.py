@@ -16,11 +16,7 @@ from pulumi_resource_kube.apply.create import AlreadyExists
 from pulumi_resource_kube.apply.refusals import explaining
 from pulumi_resource_kube.charts.hook_runner import HookFailed, HookRunner, marked_hooks, with_markers
 from pulumi_resource_kube.charts.stage_inputs import StageInputs
-from pulumi_resource_kube.cluster.errors import (
-    BadRequest,
-    ClusterError,
-    Invalid,
-)
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, BadRequest, ClusterError, Invalid
 from pulumi_resource_kube.foresight.program import Planned
 from pulumi_resource_kube.helm.hooks import (
     any_exists,
@@ -32,7 +28,7 @@ from pulumi_resource_kube.helm.hooks import (
 )
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.manifests.objects import Manifest
-from pulumi_resource_kube.model.errors import KubeError, PartialFailure
+from pulumi_resource_kube.model.errors import Cancelled, KubeError, PartialFailure
 from pulumi_resource_kube.model.refs import Ref, Urn
 from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, has_unknown, reveal
 from pulumi_resource_kube.model.verbs import (
@@ -140,14 +136,19 @@ class Hooks(Resource):
             )
         left = [*reveal(request.outputs)["objects"], *inputs.later_hooks]
         runner = self._runner(inputs, left)
-        if event == "pre-delete" and inputs.lasting_objects and not remaining:
-            if hooks:
-                self.report.warn("The pre-delete hooks are not run, because the chart's objects are gone already.")
-        else:
+        is_gone = bool(inputs.lasting_objects) and not remaining
+        if event == "pre-delete" and is_gone and hooks:
+            self.report.warn("The pre-delete hooks are not run, because the chart's objects are gone already.")
+            hooks = []
+        try:
             await runner.run(hooks, event)
-        if event == "post-delete":
-            await runner.find_unrecorded(inputs.manifests, refs_from(inputs.later_prefixes))
-        await runner.clear(chart_is_gone=bool(inputs.lasting_objects) and not remaining)
+            if event == "post-delete":
+                await runner.find_unrecorded(inputs.manifests, refs_from(inputs.later_prefixes))
+            await runner.clear(chart_is_gone=is_gone)
+        except (HookFailed, Cancelled, *NO_WAY_TO_CLUSTER):
+            raise
+        except KubeError as error:
+            raise HookFailed(f"the chart's hooks could not be cleared up: {error}") from None
 
     async def _why_chart_stays(self, urn: Urn, remaining: Sequence[Object], event: str) -> str | None:
         """None if the whole chart goes."""
