@@ -6,6 +6,7 @@ import pytest
 
 from integration.components.samples import GREETING, RELEASE, hook, job, one_helm, write_chart
 from integration.components.test_release_waits import error_of, history
+from integration.harness.client import ref
 from integration.harness.manifests import config_map, merged, widget
 from integration.harness.pod_behaviours import HOLD, SUCCEED
 from integration.harness.polling import eventually
@@ -116,6 +117,35 @@ def test_a_failed_upgrade_is_not_cleaned_up_if_that_deletes_claims_that_were_the
     error_of(release.up, atomic(database, hook(config_map("not a name"), "post-upgrade")) | cleaning)
     assert is_intact(cluster, database) and is_intact(cluster, restored)
     assert any("in spite of cleanupOnFail" in each for each in provider.warnings)
+
+
+@one_helm
+def test_cleaning_up_spares_a_new_claim_that_has_bound_a_waiting_volume(provider, cluster, background, atomic):
+    cleaning = {"atomic": False, "cleanupOnFail": True, "skipAwait": True}
+    release = provider.create("app", atomic() | cleaning, token=RELEASE)
+    refused = hook(config_map("not a name"), "post-upgrade", weight=1)
+    kept = merged(config_map("kept"), {"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}})
+    inputs = atomic(config_map("new"), claim(name="empty"), kept, refused) | cleaning
+    assert "new objects were deleted" in error_of(release.up, inputs)
+    assert not (cluster.find(config_map("new")) or is_intact(cluster, claim(name="empty")))
+    assert cluster.find(kept) and cluster.find(config_map("app"))
+
+    def spares(added, place):
+        """The hook holds Helm until the claim is bound. It is the chart's own, or lies in the chart's Namespace."""
+        reserved = {"name": "restored", "namespace": place}
+        data = merged(claim(), {"metadata": reserved})
+        cluster.delete_later(cluster.create(volume("Delete", claimRef=reserved, storageClassName="slow")))
+        cluster.node.steer(HOLD)
+        failing = background(release.up, atomic(added, hook(job(f"in-{place}"), "post-upgrade"), refused) | cleaning)
+        cluster.wait_for(added)
+        cluster.wait_for(cluster.find(data) or cluster.create(data), lambda each: each["status"]["phase"] == "Bound")
+        cluster.node.steer(SUCCEED)
+        assert "in spite of cleanupOnFail" in error_of(failing.result)
+        return is_intact(cluster, added) and is_intact(cluster, data)
+
+    assert spares(claim(name="restored"), cluster.namespace)
+    place = f"{cluster.namespace}-new"
+    assert spares(cluster.delete_later(ref("v1", "Namespace", place)), place)
 
 
 @one_helm

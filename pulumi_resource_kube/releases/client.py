@@ -112,7 +112,7 @@ class Rollout(Struct, frozen=True):
     takes_over: bool = False
     # To undo a failure Helm deletes what the revision added, whether or not it made it.
     may_undo: bool = True
-    # Deleting what a failed upgrade has made destroys no data that was there before.
+    # As far as the manifests show, deleting what a failed upgrade has made destroys no data that was there before.
     may_clean_up: bool = True
     # The chart with its output in place of its templates, for Helm to deploy instead.
     prerendered: Path | None = None
@@ -130,6 +130,10 @@ class Rollout(Struct, frozen=True):
         if not unheard_of or self.action != "install" or self.inputs.flag("skipCrds"):
             return False
         return any(unheard_of[1].encode() in text for text in self.files.crd_files.values())
+
+    @property
+    def cleans_up(self) -> bool:
+        return self.action == "upgrade" and self.inputs.flag("cleanupOnFail") and self.may_clean_up
 
 
 class ReleaseClient(Struct, frozen=True):
@@ -268,7 +272,6 @@ class ReleaseClient(Struct, frozen=True):
             flag("reuse-values", reuses_values),
             # Left to itself, Helm reuses the last values whenever it is given none.
             flag("reset-values", not (reuses_values or rollout.keeps_values)),
-            flag("cleanup-on-fail", inputs.flag("cleanupOnFail") and rollout.may_clean_up),
             *self._update_flags(inputs),
         ]
 

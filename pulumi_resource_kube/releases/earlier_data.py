@@ -25,7 +25,7 @@ async def lost_in_going_back(
 ) -> list[str]:
     """From the objects of the failed revision to the restored one's, of which an uninstall has none."""
     deleted = [each.placed(objects.namespace) for each in objects.absent_from(failed, restored) if not is_kept(each)]
-    holders = [each for each in deleted if each.rules.is_custom or _storage_test(each.rules)]
+    holders = [each for each in deleted if _may_take_claims(each.rules)]
     sets = [each.placed(objects.namespace) for each in failed if each.rules.pod_template and each.rules.stored_data]
     disposable: set[tuple[GroupKind, str]] = set()
     for namespace in {each.ref.namespace for each in (*holders, *sets)}:
@@ -57,6 +57,11 @@ async def _takes_earlier_volume(objects: ReleaseObjects, claim: Object) -> bool:
     if has_new_storage and has_new_storage(claim):
         return False
     return await objects.guard.lost_in_undoing(None, claim) is not None
+
+
+def _may_take_claims(rules: KindRules) -> bool:
+    """As a custom object does those that it owns, and a Namespace those that it holds."""
+    return rules.is_custom or (rules.is_groundwork and not rules.defines) or _storage_test(rules) is not None
 
 
 def _storage_test(rules: KindRules) -> Callable[[Object], bool] | None:

@@ -322,6 +322,11 @@ class InstalledRelease(Release):
                 if unready:
                     why = await self._screened(explanation(unready, failure), release, rollout, *history)
                 is_left_unready = bool(unready)
+                if made.status == "failed" and rollout.cleans_up:
+                    objects = self._objects(release)
+                    earlier = [*plan.old, *(each.manifest for each in plan.takeover.at_risk)]
+                    ending = await recovery.clean_up(objects, objects.absent_from(made.objects, earlier), began)
+                    why += await self._screened([ending], release, rollout, *history)
                 if why and rollout.inputs.flag("atomic") and rollout.may_undo:
                     failed = made
                     losses = partial(lost_in_going_back, self._objects(release), failed.objects, began=began)

@@ -58,20 +58,20 @@ class ReleaseObjects(Struct, frozen=True):
             except ClusterError:
                 raise
             except KubeError as error:
-                raise KubeError(f"the Helm release {self._id} was not uninstalled: {error}") from None
+                raise KubeError(f"the Helm release {self.id} was not uninstalled: {error}") from None
 
     async def check_replacement(self, objects: Sequence[Manifest], hooks: Iterable[Hook], *, moves: bool) -> None:
         """Before anything has been changed."""
         doomed, guard = await self._uninstalled(objects, hooks)
         successors = _renamed(doomed) if moves else []
-        await guard.check_removals(doomed, successors, f"replaces the Helm release {self._id}", _how_to_keep(doomed))
+        await guard.check_removals(doomed, successors, f"replaces the Helm release {self.id}", _how_to_keep(doomed))
 
     async def warn_of_replacement(self, objects: Sequence[Manifest], hooks: Iterable[Hook]) -> None:
         """For a release that the engine may or may not be about to replace."""
         doomed, guard = await self._uninstalled(objects, hooks)
         losses = await guard.losses(doomed)
         if losses:
-            stake = f"If this run replaces the Helm release {self._id}, it stops unless allowDataLoss is set:"
+            stake = f"If this run replaces the Helm release {self.id}, it stops unless allowDataLoss is set:"
             self.api.operation.report.warn("\n".join([stake, *losses]))
 
     async def check_rollout(self, old: Sequence[Manifest], new: Sequence[Manifest], hooks: Iterable[Hook]) -> None:
@@ -82,7 +82,7 @@ class ReleaseObjects(Struct, frozen=True):
         added = [manifest.body for key, manifest in after.items() if key not in before]
         doomed = [live for live in await self._guarded(dropped) if not _survives_upgrade(live)]
         doomed += await self._guarded(_deleted_hooks(hooks))
-        change = f"has Helm delete objects of the release {self._id}"
+        change = f"has Helm delete objects of the release {self.id}"
         await self._guard_of(dropped).check_removals(doomed, added, change, _how_to_keep(doomed))
         previous = {key: each.body for key, each in before.items()}
         await side_by_side(self.guard.check_update(each.body, previous.get(key)) for key, each in after.items())
@@ -170,7 +170,7 @@ class ReleaseObjects(Struct, frozen=True):
         return [each for each in these if self.key(each) not in keys]
 
     @property
-    def _id(self) -> str:
+    def id(self) -> str:
         return f"{self.namespace}/{self.name}"
 
     def _by_key(self, manifests: Iterable[Manifest]) -> dict[_Key, Manifest]:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from datetime import datetime
 from typing import Literal
 
 from msgspec.structs import replace
@@ -15,8 +16,11 @@ from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import RELEASE, Ref
 from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.ownership.handover import marked_release
 from pulumi_resource_kube.ownership.managers import listed_holders
 from pulumi_resource_kube.releases.client import HelmAction, HelmRevision, ReleaseClient, Rollout
+from pulumi_resource_kube.releases.earlier_data import lost_in_going_back
+from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.run.stack import Stack
 from pulumi_resource_kube.waiting.awaiter import Awaiter
 
@@ -151,8 +155,25 @@ async def undo(
     return f"It was rolled back to revision {target}, because atomic is set."
 
 
-def _not_undone(losses: Sequence[str]) -> str:
-    return "\n".join(["It was not undone, in spite of atomic, as that risks data which was there before:", *losses])
+async def clean_up(objects: ReleaseObjects, added: Sequence[Manifest], began: datetime) -> str:
+    """What `cleanupOnFail` asks for, and a line that tells of it. Helm's own flag would ask no guard first."""
+    doomed = objects.placed(each for each in added if not is_kept(each))
+    try:
+        if lost := await lost_in_going_back(objects, doomed, [], began):
+            return _not_undone(lost, "cleanupOnFail")
+        for manifest in doomed:
+            live = await objects.api.find(manifest.ref)
+            # The upgrade may have failed before it came to this object.
+            if live and marked_release(live) == objects.id:
+                with contextlib.suppress(NotFound):
+                    await objects.api.delete(Ref.of(live), uid=live["metadata"]["uid"])
+    except KubeError as error:
+        return f"Deleting its new objects, as cleanupOnFail asks, did not finish: {error}"
+    return "Any new objects were deleted, because cleanupOnFail is set."
+
+
+def _not_undone(losses: Sequence[str], option: str = "atomic") -> str:
+    return "\n".join([f"It was not undone, in spite of {option}, as that risks data which was there before:", *losses])
 
 
 async def clear_hooks(

@@ -168,7 +168,7 @@ def _undoing_option(rollout: Rollout) -> str | None:
     """The option that would delete what a failed rollout has made."""
     if rollout.inputs.flag("atomic") and rollout.may_undo:
         return "atomic"
-    return "cleanupOnFail" if rollout.inputs.flag("cleanupOnFail") and rollout.action == "upgrade" else None
+    return "cleanupOnFail" if rollout.cleans_up else None
 
 
 def _sorted_out(rendered: Sequence[Manifest]) -> tuple[list[Manifest], list[Hook]]:

@@ -91,7 +91,7 @@ class ReleaseWaits:
     async def observing(self, hooks: Sequence[Hook], objects: Sequence[Manifest] = ()) -> AsyncIterator[None]:
         """While Helm runs, follow those of its new objects whose pods a failure may delete."""
         awaited_hooks = [each for each in self._placed(hook.manifest for hook in hooks) if each.rules.hook_wait]
-        fragile = [each for each in self._helm_awaits(objects) if self._may_lose_pods(each)]
+        fragile = [each for each in self._helm_awaits(objects) if each.rules.discards_pods(each.body)]
         observers: list[asyncio.Task[Unready | None]] = []
 
         def observe(manifest: Manifest, ref: Ref) -> None:
@@ -191,10 +191,6 @@ class ReleaseWaits:
             return []
         judged = [each for each in self._placed(objects) if WaitPolicy().applies_to(each.body)]
         return [each for each in judged if self._inputs.flag("waitForJobs") or not each.rules.final_events]
-
-    def _may_lose_pods(self, manifest: Manifest) -> bool:
-        has_pods = manifest.rules.pod_template is not None
-        return has_pods and (self._inputs.flag("cleanupOnFail") or manifest.rules.discards_pods(manifest.body))
 
     def _placed(self, manifests: Iterable[Manifest]) -> list[Manifest]:
         return [each.placed(self._release.namespace) for each in manifests]
