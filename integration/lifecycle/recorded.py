@@ -1,7 +1,9 @@
 """Putting a recorded stack, and the objects that it made, on a test cluster."""
 
 import json
+import re
 
+from integration.harness.client import ref
 from integration.harness.manifests import merged
 from integration.harness.provider import PROJECT
 
@@ -24,6 +26,8 @@ def restore(folder, cluster, stack):
         state = state.replace(obj["metadata"]["uid"], live["metadata"]["uid"])
         restored.append(live)
 
+    here = cluster.get(ref("v1", "Namespace", "kube-system"))["metadata"]["uid"]
+    state = re.sub(r'(?<="cluster": ")[0-9a-f-]{36}', here, state)
     _, _, stack_name, _, project, *_ = json.loads(state)["deployment"]["resources"][0]["urn"].split(":")
     state = state.replace(f":{stack_name}::{project}::", f":{stack.name}::{PROJECT}::")
     exported = json.loads(state.replace(f"::{project}-{stack_name}", f"::{PROJECT}-{stack.name}"))

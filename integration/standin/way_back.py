@@ -28,7 +28,7 @@ def assert_readable(stack, cluster, recorded=None):
             assert outputs["__fieldManager"] == earlier["outputs"]["__fieldManager"], urn
         if "__kube" in outputs:
             assert outputs["__inputs"] == declared, urn
-        if "lastWrite" in outputs.get("__kube", {}):
+        if outputs.get("__kube", {}).keys() & {"applier", "lastWrite"}:
             entries = cluster.get(outputs)["metadata"].get("managedFields", [])
             ours = {entry["manager"] for entry in entries if entry["manager"].startswith("pulumi")}
             assert outputs["__fieldManager"] in ours or not ours, urn

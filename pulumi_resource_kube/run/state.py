@@ -1,13 +1,14 @@
 """A resource's outputs: the live object, and under one private key what the provider must remember.
 
 Every later release must open what is written here. Add keys freely; to change one, raise the format and migrate.
+The engine rewrites all of state at each step, so what every resource stores is kept to few values.
 """
 
 import hashlib
 from collections.abc import Sequence
 from typing import Any, Self
 
-from msgspec import Struct, convert, json, to_builtins
+from msgspec import Struct, convert, json
 
 from pulumi_resource_kube.cluster.identity import ClusterIdentity
 from pulumi_resource_kube.kinds.catalog import rules_for, rules_of
@@ -24,7 +25,8 @@ from pulumi_resource_kube.secrets.marking import conceal
 from pulumi_resource_kube.secrets.redaction import Redactor
 from pulumi_resource_kube.secrets.unknown import differing_fields, foreign_fields, with_hidden
 
-_FORMAT = 1
+_FORMAT = 2
+_UNKNOWN_PART = "-"
 PREDECESSOR_INPUTS_KEY = "__inputs"
 _PREDECESSOR_VERSION_KEY = "__initialApiVersion"
 _PREDECESSOR_MANAGER_KEY = "__fieldManager"
@@ -50,11 +52,15 @@ class State(Struct, frozen=True):
     def outputs(self, inputs: Object) -> Object:
         """What the inputs make secret has no markers yet."""
         ownership = self.ownership
-        memo = {
+        writer = {
             "holder": ownership.holder,
             "fieldManager": ownership.manager,
             "lastWrite": ownership.last_write,
             "migrated": ownership.migrated,
+        }
+        if writer == _usual_writer(ownership.holder):
+            writer = {"applier": ownership.holder}
+        memo = {
             "displaced": [_concealed(record, inputs) for record in ownership.displaced],
             "key": ownership.key and Secret(ownership.key),
             "removed": list(ownership.removed),
@@ -63,7 +69,7 @@ class State(Struct, frozen=True):
             "inputs": self.unrecorded_inputs,
             "unclaimed": self.unclaimed,
         }
-        return remembering(public_outputs(self.object, ownership, inputs), **memo)
+        return remembering(public_outputs(self.object, ownership, inputs), **writer, **memo)
 
     @property
     def uid(self) -> str:
@@ -97,8 +103,19 @@ def last_good_template(inputs: Object, outputs: Object) -> Any:
     return memo.get("lastGood") or (None if memo.get("unready") else dig(opened(inputs.get("spec")), "template"))
 
 
+def _usual_writer(applier: str) -> Object:
+    """What the key `applier` is short for."""
+    return {"holder": applier, "fieldManager": applier, "lastWrite": "apply", "migrated": True}
+
+
+def _memo_in_full(outputs: Object) -> Object:
+    memo = private_memo(outputs)
+    return memo | _usual_writer(memo["applier"]) if "applier" in memo else memo
+
+
 def stored_ownership(outputs: Object, urn: Urn, *, patch: bool) -> Ownership:
-    if "holder" in (memo := private_memo(outputs)):
+    memo = _memo_in_full(outputs)
+    if "holder" in memo:
         return Ownership(
             holder=memo["holder"],
             manager=memo["fieldManager"],
@@ -126,7 +143,7 @@ def predecessor_outputs(outputs: Object, inputs: Object, earlier: Object, kind: 
     return {
         PREDECESSOR_INPUTS_KEY: conceal(declared, inputs, shape),
         _PREDECESSOR_VERSION_KEY: reveal(earlier.get(_PREDECESSOR_VERSION_KEY)) or kind.api_version,
-        _PREDECESSOR_MANAGER_KEY: private_memo(outputs).get("fieldManager", PREDECESSOR_MANAGER),
+        _PREDECESSOR_MANAGER_KEY: _memo_in_full(outputs).get("fieldManager", PREDECESSOR_MANAGER),
     }
 
 
@@ -176,7 +193,7 @@ def private_memo(outputs: Object) -> Object:
 
 def remembering(outputs: Object, **changes: Any) -> Object:
     """The outputs with these keys of their memo set. An empty value removes its key."""
-    memo = {"format": _FORMAT} | private_memo(outputs) | changes
+    memo = private_memo(outputs) | changes | {"format": _FORMAT}
     return outputs | {PRIVATE_KEY: {key: value for key, value in memo.items() if value}}
 
 
@@ -215,13 +232,22 @@ def with_draw(outputs: Object, draw: str | None) -> Object:
 
 def remembered_cluster(outputs: Object) -> ClusterIdentity | None:
     stored = private_memo(outputs).get("cluster")
-    return convert(stored, ClusterIdentity) if stored else None
+    if not isinstance(stored, str):
+        return convert(stored, ClusterIdentity) if stored else None  # Format 1 has a record.
+    *parts, name = stored.split(" ", 3)
+    uid, flow_schema, endpoint = (None if part == _UNKNOWN_PART else part for part in parts)
+    return ClusterIdentity(name, uid, flow_schema, endpoint)
 
 
 def with_cluster(outputs: Object, cluster: ClusterIdentity | None) -> Object:
     if cluster is None and remembered_cluster(outputs) is None:
         return outputs
-    return remembering(outputs, cluster=to_builtins(cluster))
+    return remembering(outputs, cluster=cluster and _as_text(cluster))
+
+
+def _as_text(cluster: ClusterIdentity) -> str:
+    parts = (part or _UNKNOWN_PART for part in (cluster.uid, cluster.flow_schema, cluster.endpoint))
+    return " ".join([*parts, cluster.name])
 
 
 def _without_bookkeeping(live: Object) -> Object:

@@ -99,7 +99,7 @@ def test_a_refusal_says_why(plugin, method):
 @pytest.mark.parametrize(
     ("urn", "outputs", "message"),
     [
-        (URN, {"__kube": {"format": 2}}, "Upgrade the plugin"),
+        (URN, {"__kube": {"format": 3}}, "Upgrade the plugin"),
         (URN, {"__kube": {"format": 1, "cluster": 1}}, r"internal error in pulumi-resource-kube \(run.state"),
         (URN.replace("example.com/v1:", ""), {}, "not a resource type"),
     ],
