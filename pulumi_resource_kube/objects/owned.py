@@ -232,8 +232,8 @@ class KubeObject(LiveResource):
 
     def is_unclaimed(self, live: Object, ownership: Ownership) -> bool:
         """Within one stack, the run itself shows what is still declared."""
-        strangers = [rival for rival in rivals(live, ownership.holder) if not same_stack(rival, ownership.holder)]
-        return ownership.is_taking_over and bool(strangers)
+        holder = ownership.holder
+        return ownership.is_taking_over and not all(same_stack(rival, holder) for rival in rivals(live, holder))
 
     def deletes_first(self, new: Object, live: Object) -> bool:
         is_renamed = dig(new, "metadata", "name") != dig(live, "metadata", "name")

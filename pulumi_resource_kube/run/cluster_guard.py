@@ -96,8 +96,10 @@ class ClusterGuard:
 
     def expect(self, outputs: Object, search: Search | None = None) -> None:
         """Note that a resource is meant to stay where it is. It costs no request until something needs the cluster."""
+        if remembered_cluster(outputs) in self._verified:
+            return
         trace = Trace.of(outputs, search)
-        if (trace.cluster or trace.can_be_found) and trace.cluster not in self._verified:
+        if trace.cluster or trace.can_be_found:
             traces = self._unverified.setdefault(trace.cluster, [])
             if len(traces) < _MOST_LOOKED_FOR:
                 traces.append(trace)
