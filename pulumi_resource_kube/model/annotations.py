@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 from typing import Any
 
 from msgspec import Struct, convert, field
+from msgspec.structs import fields
 
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.paths import format_path
@@ -35,26 +36,6 @@ SAVED_COPY = "pulumi.com/savedCopy"
 # And this one, on a pod template.
 ROLLED_FOR = "pulumi.com/rolledFor"
 
-ALL = (
-    SKIP_AWAIT,
-    WAIT_FOR,
-    FAIL_WHEN,
-    TIMEOUT_SECONDS,
-    DELETION_PROPAGATION,
-    REPLACE_UNREADY,
-    PATCH_FORCE,
-    PATCH_FIELD_MANAGER,
-    REPLACE_CRD,
-    ALLOW_DATA_LOSS,
-    ROLL_WORKLOADS,
-    ROLLBACK_ON_FAILURE,
-    ADOPT_UID,
-    STRICT_DRIFT,
-    AUTONAMED,
-    HELD_BY,
-    FORMER_UIDS,
-    SAVED_COPY,
-)
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
 LONGEST_MANAGER_BYTES = 128
@@ -87,6 +68,9 @@ class Options(Struct, frozen=True, kw_only=True, rename="camel"):
     adopt_uid: str | None = field(default=None, name="adoptUID")
     strict_drift: bool | None = None
     autonamed: bool = False
+
+
+ALL = (*(PREFIX + option.encode_name for option in fields(Options)), HELD_BY, FORMER_UIDS, SAVED_COPY)
 
 
 def annotation_path(name: str) -> str:
