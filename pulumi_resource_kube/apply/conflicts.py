@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Sequence
 from functools import reduce
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.write import Modify, guarded
@@ -52,14 +51,17 @@ async def apply_over(
 
     # The trial merges lists here, by their keys, and a custom kind's shape may not be loaded yet.
     write = replace(write, shape=await api.shape(write.ref.kind))
-    trial = await _dry_run(api, write, body, live, entries)
-    conflicts = [conflict for conflict in trial.conflicts if conflict.owner.manager not in write.predecessors]
+    # The server refuses `managedFields` in an apply, but takes it in a dry-run patch. Its reply shows what the apply
+    # would make of the object once the entries are rewritten, and which fields would change hands.
+    patch = _equivalent_patch(write, body, live, entries)
+    trial = await api.merge_patch(write.ref, patch, manager=write.manager, dry_run=True)
+    taken = conflicts_between(entries, entries_of(trial), write.manager)
+    conflicts = [conflict for conflict in taken if conflict.owner.manager not in write.predecessors]
     _require_takeable(write, conflicts)
-    unset = _set_again(write, entries, live, trial.result)
+    unset = _set_again(write, entries, live, trial)
     if write.dry_run:
-        result = trial.result
+        result = trial
     elif by_patch:
-        patch = _equivalent_patch(write, body, live, entries)
         result = await api.merge_patch(write.ref, patch, manager=write.manager)
     else:
         if rewrite:
@@ -124,22 +126,6 @@ def _require_takeable(write: Modify, conflicts: Sequence[FieldConflict]) -> None
 
 def _may_take(write: Modify, conflict: FieldConflict) -> bool:
     return write.force or (is_by_hand(conflict.owner.manager) and write.may_take_back(conflict.path))
-
-
-class _DryRun(Struct, frozen=True):
-    result: Object
-    conflicts: Sequence[FieldConflict]
-
-
-async def _dry_run(api: Api, write: Modify, body: Object, live: Object, entries: Sequence[Entry]) -> _DryRun:
-    """What an apply would do once the entries are rewritten, found without writing either.
-
-    The server refuses `managedFields` in an apply, but takes it in a dry-run patch. Its reply shows the new object, and
-    which fields changed hands.
-    """
-    patch = _equivalent_patch(write, body, live, entries)
-    result = await api.merge_patch(write.ref, patch, manager=write.manager, dry_run=True)
-    return _DryRun(result, conflicts_between(entries, entries_of(result), write.manager))
 
 
 def _equivalent_patch(write: Modify, body: Object, live: Object, entries: Sequence[Entry]) -> Object:
