@@ -83,7 +83,37 @@ class Create(Write, frozen=True, kw_only=True):
     release_holding: Callable[[Object], Awaitable[str | None]] | None = None
 
     async def send(self, api: Api) -> Written:
-        return await _create(api, self)
+        generates_name = not self.desired["metadata"].get("name")
+        started = time.time()
+        may_have_committed = False
+        named = _with_generated_name(self) if generates_name else self
+
+        async def attempt() -> Written:
+            nonlocal may_have_committed, named
+            try:
+                return await _send(api, named)
+            except Conflict as conflict:
+                may_have_committed |= conflict.replayed
+                live = await api.find(named.ref)
+                if live is None:
+                    raise
+                if may_have_committed and _is_our_first_attempt(live, named, started):
+                    return _created(named, live)
+                if generates_name:
+                    named = _with_generated_name(self)
+                    raise
+            if "deletionTimestamp" in live["metadata"]:
+                raise StillTerminating(live, self.ownership.holder)
+            if self.adopts(live):
+                return await self.as_update().adopt(api, live)
+            raise AlreadyExists(live, self.ownership.holder, self.adopt_uid)
+
+        try:
+            return await until_not_stale(api, attempt)
+        except (ClusterError, Cancelled) as error:
+            if not (may_have_committed or (isinstance(error, ClusterError) and error.in_doubt)):
+                raise
+            return await _last_look(api, named, started, error)
 
     @property
     def may_adopt(self) -> bool:
@@ -106,40 +136,6 @@ class Create(Write, frozen=True, kw_only=True):
             is_new=True,
             release_holding=self.release_holding,
         )
-
-
-async def _create(api: Api, write: Create) -> Written:
-    generates_name = not write.desired["metadata"].get("name")
-    started = time.time()
-    may_have_committed = False
-    named = _with_generated_name(write) if generates_name else write
-
-    async def attempt() -> Written:
-        nonlocal may_have_committed, named
-        try:
-            return await _send(api, named)
-        except Conflict as conflict:
-            may_have_committed |= conflict.replayed
-            live = await api.find(named.ref)
-            if live is None:
-                raise
-            if may_have_committed and _is_our_first_attempt(live, named, started):
-                return _created(named, live)
-            if generates_name:
-                named = _with_generated_name(write)
-                raise
-        if "deletionTimestamp" in live["metadata"]:
-            raise StillTerminating(live, write.ownership.holder)
-        if write.adopts(live):
-            return await write.as_update().adopt(api, live)
-        raise AlreadyExists(live, write.ownership.holder, write.adopt_uid)
-
-    try:
-        return await until_not_stale(api, attempt)
-    except (ClusterError, Cancelled) as error:
-        if not (may_have_committed or (isinstance(error, ClusterError) and error.in_doubt)):
-            raise
-        return await _last_look(api, named, started, error)
 
 
 def _was_kept_for(write: Create, live: Object) -> bool:

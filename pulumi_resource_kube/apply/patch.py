@@ -48,14 +48,6 @@ class TargetMissing(KubeError):
         )
 
 
-class TooLargeToShare(KubeError):
-    def __init__(self, ref: Ref) -> None:
-        super().__init__(
-            f"{ref} is too large to hold the values that its Patches must pass to each other. Nothing was written.\n"
-            "Delete the Patches of that field newest first, and replace one with the deleteBeforeReplace option."
-        )
-
-
 class Patch(Modify, frozen=True, kw_only=True):
     """A new Patch has nothing `stored`."""
 
@@ -65,7 +57,41 @@ class Patch(Modify, frozen=True, kw_only=True):
     restored: list[object] = field(default_factory=list)
 
     async def send(self, api: Api) -> Written:
-        return await _patch(api, self)
+        before = await (current(api, self) if self.stored else _target(api, self))
+        patcher = Patcher(
+            ownership=self.ownership,
+            manager=self.manager,
+            is_named=options_of(self.desired).field_manager is not None,
+            key=self.ownership.key or new_key(),
+            # Each Patch has its own options, and on the object they would conflict.
+            desired=without_options(self.desired),
+            previous=self.previous,
+            counterpart=self.counterpart,
+        )
+        write = replace(self, desired=patcher.desired, stored=before)
+        written: Written | None = None
+        try:
+            while True:
+                patcher, plan, applied = await _apply(api, write, patcher)
+                records = list(displaced(patcher, plan, applied).values())
+                patcher = resumed(patcher, plan, applied)
+                ownership = replace(patcher.ownership, displaced=records)
+                written = replace(write, ownership=ownership, manager=plan.manager).written(applied, "apply")
+                if write.dry_run:
+                    return written
+                live, is_settled = await _settle(api, write, patcher, plan, applied)
+                if is_settled:
+                    break
+                write = replace(write, stored=live)
+        except KubeError as error:
+            if written is None:
+                raise
+            raise Unfinished(error, written) from error
+        for path in plan.shared:
+            api.operation.report.warn(
+                f"{write.ref}: {describe(path)} does not get its old value back, since another manager sets it."
+            )
+        return replace(written, live=live)
 
     def withdrawn(self) -> Self:
         """The Patch that sets nothing, and so gives up every field."""
@@ -76,44 +102,6 @@ class Patch(Modify, frozen=True, kw_only=True):
 
     def empties_a_collection(self) -> bool:
         return bool(self.stored) and self.desired == identity_of(self.desired)
-
-
-async def _patch(api: Api, write: Patch) -> Written:
-    before = await (current(api, write) if write.stored else _target(api, write))
-    patcher = Patcher(
-        ownership=write.ownership,
-        manager=write.manager,
-        is_named=options_of(write.desired).field_manager is not None,
-        key=write.ownership.key or new_key(),
-        # Each Patch has its own options, and on the object they would conflict.
-        desired=without_options(write.desired),
-        previous=write.previous,
-        counterpart=write.counterpart,
-    )
-    write = replace(write, desired=patcher.desired, stored=before)
-    written: Written | None = None
-    try:
-        while True:
-            patcher, plan, applied = await _apply(api, write, patcher)
-            records = list(displaced(patcher, plan, applied).values())
-            patcher = resumed(patcher, plan, applied)
-            ownership = replace(patcher.ownership, displaced=records)
-            written = replace(write, ownership=ownership, manager=plan.manager).written(applied, "apply")
-            if write.dry_run:
-                return written
-            live, is_settled = await _settle(api, write, patcher, plan, applied)
-            if is_settled:
-                break
-            write = replace(write, stored=live)
-    except KubeError as error:
-        if written is None:
-            raise
-        raise Unfinished(error, written) from error
-    for path in plan.shared:
-        api.operation.report.warn(
-            f"{write.ref}: {describe(path)} does not get its old value back, since another manager sets it."
-        )
-    return replace(written, live=live)
 
 
 async def _apply(api: Api, write: Patch, patcher: Patcher) -> tuple[Patcher, PatchPlan, Object]:
@@ -129,7 +117,11 @@ async def _apply(api: Api, write: Patch, patcher: Patcher) -> tuple[Patcher, Pat
         plan = plan_patch(patcher, live)
         write.restored.extend(record["value"] for record in plan.restored.values())
         if _outgrows_the_store(plan):
-            raise TooLargeToShare(write.ref)
+            raise KubeError(
+                f"{write.ref} is too large to hold the values that its Patches must pass to each other. "
+                "Nothing was written.\n"
+                "Delete the Patches of that field newest first, and replace one with the deleteBeforeReplace option."
+            )
         entries = plan.entries
         if is_builtin(write.ref.kind) and dig(plan.body, *REPLICAS) is None:
             # With no older count to put back, giving the field up would make it 1.
