@@ -23,7 +23,6 @@ from pulumi_resource_kube.drift.additions import removal
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.numbers import large_numbers
 from pulumi_resource_kube.model.paths import value_at
-from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.entries import APPLY, UPDATE, Entry, entries_of
 from pulumi_resource_kube.ownership.fieldset import FieldPath
@@ -40,14 +39,6 @@ _SENDERS = {
     Method.CLIENT_SIDE: client_side.patch_three_way,
     Method.PUT: client_side.put,
 }
-
-
-class Adopted(KubeError):
-    def __init__(self, ref: Ref, adopter: str) -> None:
-        super().__init__(
-            f"{ref} was adopted by {describe_manager(adopter)}, so it is not this resource's to change. "
-            "Remove one of the two from its program. The object stays with the other."
-        )
 
 
 class NeedsMoreSteps(Exception):
@@ -95,8 +86,8 @@ class Update(Modify, frozen=True, kw_only=True):
 
     async def expected(self, api: Api, live: Object) -> Object:
         """What the update would make of the object, worked out here. It raises what the update would of ownership."""
-        if self.ownership.last_write is not None and (taker := adopter(live, self.ownership.holder)):
-            raise Adopted(self.ref, taker)
+        if self.ownership.last_write is not None:
+            self._refuse_if_adopted(live)
         exact = await self._fitted(api, live)
         if self.method is Method.SERVER_SIDE and entries_of(live):
             return await server_side.expected(api, exact, live)
@@ -137,15 +128,20 @@ class Update(Modify, frozen=True, kw_only=True):
 
     async def _after_reading(self, api: Api) -> Written:
         live = await current(api, self)
-        holder = self.ownership.holder
         if self.needs_more_steps(live):
             raise NeedsMoreSteps
         exact = await self._fitted(api, live)
-        if self.ownership.last_write is None and (self.is_new or rivals(live, holder)):
+        if self.ownership.last_write is None and (self.is_new or rivals(live, self.ownership.holder)):
             return await exact.adopt(api, live)
-        if taker := adopter(live, holder):
-            raise Adopted(self.ref, taker)
+        self._refuse_if_adopted(live)
         return await _SENDERS[self.method](api, exact, live)
+
+    def _refuse_if_adopted(self, live: Object) -> None:
+        if taker := adopter(live, self.ownership.holder):
+            raise KubeError(
+                f"{self.ref} was adopted by {describe_manager(taker)}, so it is not this resource's to change. "
+                "Remove one of the two from its program. The object stays with the other."
+            )
 
     async def _fitted(self, api: Api, live: Object) -> Self:
         """With the exact numbers of the live object, and sparing what has changed hands since the refresh."""
