@@ -41,45 +41,40 @@ async def delete_object(resource: LiveResource, request: StoredRequest) -> None:
         await inheriting.require_possible(resource, state.object, successor)
         planned = planned_write(successor, state.object, state.object, replaces=True)
         await resource.context.holds.until_startable(resource.api, planned)
-    guard = await _guard_of_delete(resource, state, successor)
+    guards = await _guards_of_delete(resource, state.object, successor)
     propagation = resource.record.propagation or options.propagation or resource.rules.propagation
-    remaining = await _delete(resource, ref, state, propagation, guard)
+    remaining = await _delete(resource, ref, state, propagation, guards)
     if remaining is not None and not (options.skip_await or await in_use.outlasts_this_step(resource, remaining)):
         await resource.awaiter.until_gone(resource.api, remaining)
 
 
-async def _guard_of_delete(resource: LiveResource, state: State, successor: Object | None) -> _Guard | None:
-    """None if the object can go unseen."""
-    of_data = await _guard_of_data(resource, state.object, successor)
-    if not in_use.may_be_in_use(resource, state.object):
-        return of_data
-
-    async def of_data_and_users(live: Object) -> None:
-        if of_data:
-            await of_data(live)
-        await in_use.require_unused(resource, live)
-
-    return of_data_and_users
+async def _guards_of_delete(resource: LiveResource, stored: Object, successor: Object | None) -> list[_Guard]:
+    """Empty if the object can go unseen."""
+    guards: list[_Guard] = []
+    if await _may_lose_data(resource, stored, successor):
+        successors = [successor] if successor else resource.run.new_stores
+        guards.append(partial(resource.guard.check_delete, successors=successors))
+    if in_use.may_be_in_use(resource, stored):
+        guards.append(partial(in_use.require_unused, resource))
+    return guards
 
 
-async def _guard_of_data(resource: LiveResource, stored: Object, successor: Object | None) -> _Guard | None:
+async def _may_lose_data(resource: LiveResource, stored: Object, successor: Object | None) -> bool:
     if not resource.guard.guards_delete(stored) or (successor and resource.guard.allows(successor)):
-        return None
+        return False
     if resource.run.is_replacing_namespace(resource.namespace(stored)):
-        return None  # The Namespace's own Check has cleared the loss of all that is in it.
-    if resource.rules.is_custom and not await resource.guard.loss(stored):
-        return None
-    return partial(resource.guard.check_delete, successors=[successor] if successor else resource.run.new_stores)
+        return False  # The Namespace's own Check has cleared the loss of all that is in it.
+    return not resource.rules.is_custom or bool(await resource.guard.loss(stored))
 
 
 async def _delete(
-    resource: LiveResource, ref: Ref, state: State, propagation: str, guard: _Guard | None
+    resource: LiveResource, ref: Ref, state: State, propagation: str, guards: list[_Guard]
 ) -> Object | None:
     """The object, if it is still there. One request does it, unless someone has touched the object."""
     is_ours_alone = listed_holders(state.object) in ([], [state.ownership.holder]) and not _co_holder(resource, state)
     version = state.object["metadata"].get("resourceVersion")
     may_pass_on = marked_release(state.object) or resource.run.successor_of(ref)
-    if is_ours_alone and version and not (guard or may_pass_on or is_mid_procedure(state.object)):
+    if is_ours_alone and version and not (guards or may_pass_on or is_mid_procedure(state.object)):
         try:
             return await resource.api.delete(ref, uid=state.uid, resource_version=version, propagation=propagation)
         except NotFound:
@@ -99,13 +94,13 @@ async def _delete(
         if subject is None or (live and await _leave_to_other_holder(resource, live, state)):
             return None
         resource.run.check_delete(ref)
-        if guard:
+        for guard in guards:
             await guard(subject)
         if copy:
             await delete_with_orphans(resource.api, resource.awaiter, live, copy, propagation)
             return None
-        # What the guard found holds only for the version that it saw: a claim may be bound a moment later.
-        judged = subject["metadata"]["resourceVersion"] if guard else None
+        # What a guard found holds only for the version that it saw: a claim may be bound a moment later.
+        judged = subject["metadata"]["resourceVersion"] if guards else None
         with contextlib.suppress(NotFound):
             return await resource.api.delete(
                 Ref.of(subject), uid=uid_of(subject), resource_version=judged, propagation=propagation
