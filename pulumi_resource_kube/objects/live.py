@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -71,14 +71,12 @@ W = TypeVar("W", bound=Write)
 
 class LiveResource(Resource):
     advice_on_namesake = "To manage that one, import it."
+    is_patch = False
 
     def __init__(self, context: Context, kind: Kind) -> None:
         super().__init__(context)
         self.kind = kind
         self.rules = rules_for(kind)
-
-    @abstractmethod
-    def load(self, outputs: Object) -> State: ...
 
     @abstractmethod
     def replaces(self, edit: Edit, new: Object, live: Object) -> bool: ...
@@ -119,6 +117,9 @@ class LiveResource(Resource):
 
     def plain(self, marked: Object) -> Object:
         return without_adopt_uid(plain_object(marked, self.kind))
+
+    def load(self, outputs: Object) -> State:
+        return State.load(outputs, self.record.urn, self.kind, patch=self.is_patch)
 
     def replaced(self) -> Object | None:
         """The object that this run may replace."""
@@ -287,18 +288,13 @@ class LiveResource(Resource):
         return ref, state
 
     async def _attempt(self, write: Write, attempt: Callable[[Write], Awaitable[T]]) -> T:
-        async with self._quoting_no_others(write):
-            if self.settings.forgives_mistakes:
-                return await without_refused_fields(self.api, write, attempt)
-            return await attempt(write)
-
-    @contextlib.asynccontextmanager
-    async def _quoting_no_others(self, write: Write) -> AsyncIterator[None]:
-        """The server's refusal may quote the whole of a field, with what other resources have put in it."""
         try:
             async with explaining(self.api, write.desired, self.record.inputs):
-                yield
+                if self.settings.forgives_mistakes:
+                    return await without_refused_fields(self.api, write, attempt)
+                return await attempt(write)
         except (Invalid, BadRequest) as error:
+            # The refusal may quote the whole of a field, with what other resources have put in it.
             ref = known_ref(write.desired)
             if ref and (live := await self._find_if_allowed(ref)):
                 error.args = (Redactor(public_outputs(live, write.ownership, write.desired)).redact(error.args[0]),)

@@ -205,9 +205,6 @@ class KubeObject(LiveResource):
     async def delete(self, request: StoredRequest) -> None:
         await delete_object(self, request)
 
-    def load(self, outputs: Object) -> State:
-        return State.load(outputs, self.record.urn, self.kind, patch=False)
-
     @property
     def may_hold_data(self) -> bool:
         return self.rules.stored_data is not None

@@ -38,6 +38,7 @@ from pulumi_resource_kube.secrets.redaction import Redactor
 
 class ObjectPatch(LiveResource):
     advice_on_namesake = "The next update patches that one."
+    is_patch = True
 
     def __init__(self, context: Context, kind: Kind) -> None:
         super().__init__(context, kind)
@@ -135,9 +136,6 @@ class ObjectPatch(LiveResource):
     def conceal(self, plain: Object, like: Object, *history: Object, uid: str | None = None) -> Object:
         restored = {"restored": [Secret(value) for value in self._restored]}
         return super().conceal(plain, like, *history, restored, uid=uid)
-
-    def load(self, outputs: Object) -> State:
-        return State.load(outputs, self.record.urn, self.kind, patch=True)
 
     def identity(self, outputs: Object) -> str | None:
         return f"a patch of {uid_of(outputs)}"
