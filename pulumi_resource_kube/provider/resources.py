@@ -1,7 +1,7 @@
 """A configured provider: which sort of resource serves a call, and what is decided alike for all of them."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 
 from msgspec.structs import replace
 
@@ -108,8 +108,7 @@ class Provider:
 
     async def create(self, request: CreateRequest, operation: Operation) -> Created:
         resource = await self._resource(request.urn, request.inputs, _timed(operation, request.inputs))
-        with self._writing(resource, request, {}) as finish:
-            await self._verify_before_write(resource, request, {})
+        async with self._writing(resource, request, {}) as finish:
             created = await resource.create(request)
             self.run.public_names.add(created.id)
             if request.preview and self.settings.dry_run:
@@ -118,8 +117,7 @@ class Provider:
 
     async def update(self, request: ChangeRequest, operation: Operation) -> Object:
         resource = await self._resource(request.urn, request.inputs, _timed(operation, request.inputs))
-        with self._writing(resource, request, request.old_outputs, request.old_inputs) as finish:
-            await self._verify_before_write(resource, request, request.old_outputs)
+        async with self._writing(resource, request, request.old_outputs, request.old_inputs) as finish:
             outputs = await resource.update(request)
             if request.preview and self.settings.dry_run:
                 await resource.foresee(request.inputs, outputs, request.old_outputs)
@@ -170,11 +168,11 @@ class Provider:
             self._drop_or_fail(error, operation)
         record.replaced = None
 
-    @contextlib.contextmanager
-    def _writing(
+    @contextlib.asynccontextmanager
+    async def _writing(
         self, resource: Resource, request: CreateRequest | ChangeRequest, earlier: Object, *history: Object
-    ) -> Iterator[Callable[[Object], Object]]:
-        """Gives the function that readies outputs for the engine. Partial state goes through it too."""
+    ) -> AsyncIterator[Callable[[Object], Object]]:
+        """Verifies the cluster, and gives the function that readies outputs for the engine, partial ones too."""
         self.run.read_ahead.close()
         record = resource.record
         record.inputs, record.is_previewed, record.awaits_create = request.inputs, request.preview, False
@@ -189,6 +187,11 @@ class Provider:
             return self.run.cluster_guard.stamped(stored, earlier)
 
         try:
+            if not request.preview:
+                await self._verify_cluster(resource, earlier)
+            elif self.settings.dry_run and not has_unknown(request.inputs):
+                with contextlib.suppress(*NO_WAY_TO_CLUSTER):  # The preview goes by its inputs, and says so.
+                    await self._verify_cluster(resource, earlier, is_dry_run=True)
             yield finish
         except PartialFailure as failure:
             failure.outputs = finish(failure.outputs, failure.inputs or request.inputs)
@@ -230,15 +233,6 @@ class Provider:
             self.skipping.refuse_if_skipped()
             self.run.cluster_guard.expect(outputs, resource.search(outputs))
             await self.run.cluster_guard.verify(resource.api, is_dry_run=is_dry_run)
-
-    async def _verify_before_write(
-        self, resource: Resource, request: CreateRequest | ChangeRequest, outputs: Object
-    ) -> None:
-        if not request.preview:
-            await self._verify_cluster(resource, outputs)
-        elif self.settings.dry_run and not has_unknown(request.inputs):
-            with contextlib.suppress(*NO_WAY_TO_CLUSTER):  # The preview goes by its inputs, and says so.
-                await self._verify_cluster(resource, outputs, is_dry_run=True)
 
     async def _is_skipped(self, resource: Resource) -> bool:
         return resource.contacts_cluster and await self.skipping.applies(resource.api)
