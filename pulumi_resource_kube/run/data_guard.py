@@ -17,12 +17,11 @@ from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.kinds.rules import Contents, Loss, Rewrite
 from pulumi_resource_kube.model.annotations import ALLOW_DATA_LOSS, options_of
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.paths import Pattern
-from pulumi_resource_kube.model.refs import GroupKind, Ref, known_ref
+from pulumi_resource_kube.model.refs import GroupKind, Kind, Ref, known_ref
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import Object, dig
-from pulumi_resource_kube.ownership.fieldset import FieldPath, without_fields
+from pulumi_resource_kube.ownership.fieldset import without_fields
 from pulumi_resource_kube.ownership.lineage import is_same_object
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.run.command import is_destroy
@@ -100,50 +99,25 @@ class DataGuard(Struct, frozen=True):
         return [f"  {Ref.of(live)}: {loss}" for live, loss in zip(guarded, losses, strict=True) if loss]
 
     async def check_write(self, write: Write) -> None:
-        if isinstance(write, Modify):
+        if not isinstance(write, Modify):
+            await self.check_update(write.desired, must_see=not write.dry_run)
+            return
+        if write.stored and not rules_of(write.stored).holds_data(write.stored):
+            return
+        if live := await self._find_at_risk(write.stored or write.desired, must_see=not write.dry_run):
+            shape = self.api.cluster.known_shape(Kind.of(live))
             # A count that leaves the program stays as it is.
             kept = [REPLICAS] if dig(write.desired, *REPLICAS) is None else []
-            ignored = [*write.ignored, *kept]
-            await self.check_update(
-                write.desired,
-                write.previous,
-                ignored,
-                write.stored,
-                must_see=not write.dry_run,
-                takes_procedures=isinstance(write, Update),
-                unwanted=write.unwanted,
-            )
-        else:
-            await self.check_update(write.desired, must_see=not write.dry_run)
+            desired = keeping_live(write.desired, live, [*write.ignored, *kept], shape)
+            after = three_way(write.previous, desired, without_fields(live, write.unwanted), shape)
+            rewrite = Rewrite(live, after, write.previous)
+            await self.check_rewrite(rewrite, write.desired, takes_procedures=isinstance(write, Update))
 
-    async def check_update(
-        self,
-        desired: Object,
-        previous: Object | None = None,
-        ignored: Sequence[Pattern] = (),
-        stored: Object | None = None,
-        *,
-        must_see: bool = False,
-        takes_procedures: bool = False,
-        unwanted: Sequence[FieldPath] = (),
-    ) -> None:
+    async def check_update(self, desired: Object, previous: Object | None = None, *, must_see: bool = False) -> None:
         """Refuse a write that destroys data in place, if its object exists. `previous` is what was declared before."""
-        target = stored or desired
-        data = rules_of(target).stored_data
-        ref = known_ref(target)
-        if data is None or data.lost_in_update is None or ref is None or (stored and not data.held_by(stored)):
-            return
-        try:
-            live = await self.api.find(ref)
-        except (NoCluster, Unreachable, Forbidden):
-            if must_see:
-                raise
-            return  # A preview says that it could not check.
-        if live is not None:
-            shape = self.api.cluster.known_shape(ref.kind)
-            kept = without_fields(live, unwanted)
-            after = three_way(previous or {}, keeping_live(desired, live, ignored, shape), kept, shape)
-            await self.check_rewrite(Rewrite(live, after, previous or {}), desired, takes_procedures=takes_procedures)
+        if live := await self._find_at_risk(desired, must_see=must_see):
+            after = three_way(previous or {}, desired, live, self.api.cluster.known_shape(Kind.of(live)))
+            await self.check_rewrite(Rewrite(live, after, previous or {}), desired)
 
     async def check_rewrite(self, rewrite: Rewrite, desired: Object, *, takes_procedures: bool = False) -> None:
         rules = rules_of(rewrite.live)
@@ -181,6 +155,19 @@ class DataGuard(Struct, frozen=True):
             if loss := await self._described(at_stake):
                 return loss
         return None
+
+    async def _find_at_risk(self, obj: Object, *, must_see: bool) -> Object | None:
+        """The live object, if an edit in place can destroy data in its kind."""
+        data = rules_of(obj).stored_data
+        ref = known_ref(obj)
+        if data is None or data.lost_in_update is None or ref is None:
+            return None
+        try:
+            return await self.api.find(ref)
+        except (NoCluster, Unreachable, Forbidden):
+            if must_see:
+                raise
+            return None  # A preview says that it could not check.
 
     async def _lost_in_replacement(self, old: Object, new: Object) -> str | None:
         rules = rules_of(old)
