@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from pulumi_resource_kube.model.annotations import WAIT_FOR, annotation_path
-from pulumi_resource_kube.model.errors import InputError
+from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.readiness.rule import Failed, Ready, Verdict, Waiting
 from pulumi_resource_kube.readiness.status import UNOBSERVED, condition, condition_with, explained, lags
@@ -80,15 +80,11 @@ Test = HasCondition | HasValue
 Expectation = IsReady | Test
 
 
-class _Malformed(Exception):
-    pass
-
-
 def parse_wait_for(text: str, source: str = annotation_path(WAIT_FOR)) -> tuple[Expectation, ...]:
     """Raises `InputError` for the property at `source`."""
     try:
         return _parse_all(text)
-    except _Malformed as error:
+    except KubeError as error:
         raise InputError(source, str(error)) from None
 
 
@@ -101,17 +97,15 @@ def parse_fail_when(text: str, source: str) -> tuple[Test, ...]:
 
 def _parse_all(text: str) -> tuple[Expectation, ...]:
     if len(text) > LONGEST_ANNOTATION:
-        raise _Malformed(f"is longer than {LONGEST_ANNOTATION} characters.")
+        raise KubeError(f"is longer than {LONGEST_ANNOTATION} characters.")
     if not text.lstrip().startswith("["):
         return (_parse_expression(text),)
     try:
         expressions: Any = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise _Malformed(
-            f'starts like a JSON array but is not one ({error}). Write ["ready", "condition=A"].'
-        ) from None
+        raise KubeError(f'starts like a JSON array but is not one ({error}). Write ["ready", "condition=A"].') from None
     if not expressions or not all(isinstance(expression, str) for expression in expressions):
-        raise _Malformed(f"must list one or more expressions, each in double quotes. {_FORMS}")
+        raise KubeError(f"must list one or more expressions, each in double quotes. {_FORMS}")
     return tuple(map(_parse_expression, expressions))
 
 
@@ -123,26 +117,24 @@ def _parse_expression(text: str) -> Expectation:
         case "condition" if found := _CONDITION.fullmatch(rest):
             return HasCondition(found["type"], found["status"] or "True")
         case "condition":
-            raise _Malformed(f"{text!r} must name one condition, like condition=Ready or condition=Synced=False.")
+            raise KubeError(f"{text!r} must name one condition, like condition=Ready or condition=Synced=False.")
         case "jsonpath" if found := _JSONPATH.fullmatch(rest):
             path = found["path"].strip()
             return HasValue(path, found["value"] and _unquoted(found["value"]), _compile(path))
         case "jsonpath":
-            raise _Malformed(
-                f"{text!r} must be one path in braces, then any value: jsonpath={{.status.phase}}=Running."
-            )
-    raise _Malformed(f"{text!r} is not something to wait for. {_FORMS}")
+            raise KubeError(f"{text!r} must be one path in braces, then any value: jsonpath={{.status.phase}}=Running.")
+    raise KubeError(f"{text!r} is not something to wait for. {_FORMS}")
 
 
 def _compile(path: str) -> "JSONPath | CompoundJSONPath":
     import jsonpath
 
     if not path.strip("$."):
-        raise _Malformed("the JSONPath is empty. Name a field, like {.status.phase}.")
+        raise KubeError("the JSONPath is empty. Name a field, like {.status.phase}.")
     try:
         return jsonpath.compile(path if path.startswith("$") else f"${'' if path[0] in '.[' else '.'}{path}")
     except (jsonpath.JSONPathError, re.error, ValueError, OverflowError, RecursionError) as error:
-        raise _Malformed(
+        raise KubeError(
             f"{{{path}}} is not a JSONPath ({_first_line(error)}). "
             "Put a key with dots or slashes in brackets: {.metadata.labels['example.com/tier']}."
         ) from None
