@@ -13,14 +13,11 @@ def predict(write: Write) -> Object:
         kept = without_fields(write.stored, write.unwanted)
         merged = write.outcome or three_way(write.previous, desired, kept, write.shape)
         predicted = with_update_unknown(merged, write.desired, write.stored)
-        spec = predicted.get("spec")
-        if isinstance(spec, dict):
-            # A field that leaves the program may come back as a default.
-            predicted["spec"] = dict.fromkeys(dig(write.stored, "spec", default={}), UNKNOWN) | spec
+        # A field that leaves the program may come back as a default.
+        may_get_defaults = dig(write.stored, "spec", default={})
     else:
         predicted = with_creation_unknown(write.desired, write.desired, write.shape)
-        spec = predicted.get("spec")
-        if isinstance(spec, dict):
-            # Any of these may get a default.
-            predicted["spec"] = dict.fromkeys(write.shape.child("spec").fields, UNKNOWN) | spec
+        may_get_defaults = write.shape.child("spec").fields
+    if isinstance(predicted.get("spec"), dict):
+        predicted["spec"] = dict.fromkeys(may_get_defaults, UNKNOWN) | predicted["spec"]
     return predicted
