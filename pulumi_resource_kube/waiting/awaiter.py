@@ -33,7 +33,7 @@ from pulumi_resource_kube.waiting.diagnosis import (
 )
 from pulumi_resource_kube.waiting.policy import WaitPolicy
 from pulumi_resource_kube.waiting.probation import Probation
-from pulumi_resource_kube.waiting.related import RelatedObjects
+from pulumi_resource_kube.waiting.related import RelatedObjects, list_selected
 from pulumi_resource_kube.waiting.screening import StatusScreen, blind_screen, messages_of, status_screen
 
 # A wait that ends sooner than this never looks at pods or events, and shows no progress.
@@ -402,7 +402,7 @@ async def _last_state(api: Api, followed: Followed) -> Object:
         return obj
     # When only polling is allowed, all that is left of the outcome is its events.
     query = Query(EVENT, followed.ref.namespace, fields=f"involvedObject.uid={obj['metadata']['uid']}")
-    for event in await RelatedObjects(api).consult(lambda look: look(query)) or ():
+    for event in await list_selected(api, query) or ():
         if ending := endings.get(event.get("reason", "")):
             outcome = {"type": ending, "status": "True", "reason": event["reason"], "message": event.get("message", "")}
             return obj | {"status": obj.get("status", {}) | {"conditions": [outcome]}}

@@ -43,7 +43,7 @@ from pulumi_resource_kube.waiting.events import (
     recent,
     states_cause,
 )
-from pulumi_resource_kube.waiting.related import RelatedObjects, descendant_pods
+from pulumi_resource_kube.waiting.related import descendant_pods, list_selected
 from pulumi_resource_kube.waiting.screening import PodScreen, StatusScreen, pod_screen, settings_of, status_screen
 
 EVENT_NAME_PREFIX = 40  # An event is named after its object, and a pod after a shortened name of its owner.
@@ -171,7 +171,7 @@ class Findings(Struct, frozen=True):
 async def diagnose(api: Api, obj: Object, verdict: Unready, inputs: Object, last_seen: Sequence[str] = ()) -> Findings:
     """Whatever cannot be read is left out. `inputs` are the request's, with their markers."""
     rules = rules_of(obj)
-    warnings = await _warnings(api, obj)
+    warnings = await list_selected(api, warnings_near(obj)) or ()
     own = distinct(own_events(obj, warnings))
     screen = await status_screen(api, obj, inputs, own)
     untold = [event for event in own if event.get("message", "") not in verdict.reason]
@@ -229,7 +229,7 @@ class PodRecorder:
     async def _record(self, api: Api, groups: Groups) -> None:
         # A watched pod has no spec, which says what secrets its logs may quote.
         whole = [(trouble, [await api.get(Ref.of(pods[0])), *pods[1:]]) for trouble, pods in groups[:MOST_GROUPS]]
-        warnings = await _warnings(api, self._obj)
+        warnings = await list_selected(api, warnings_near(self._obj)) or ()
         lines = await _describe(api, self._obj, [*whole, *groups[MOST_GROUPS:]], warnings, self._inputs)
         if _has_log(lines) or not _has_log(self._lines):
             self._lines = lines
@@ -238,10 +238,6 @@ class PodRecorder:
 
 def _has_log(lines: Sequence[str]) -> bool:
     return any(line.lstrip().startswith(_LOG_LINE) for line in lines)
-
-
-async def _warnings(api: Api, obj: Object) -> Sequence[Object]:
-    return await RelatedObjects(api).consult(lambda look: look(warnings_near(obj)), thorough=True) or ()
 
 
 def _headline(state: str, pods: Sequence[Object]) -> str:
@@ -281,7 +277,7 @@ async def _killings(api: Api, pod: Object) -> Sequence[Object]:
     """The kubelet does not count these among its warnings."""
     fields = f"involvedObject.uid={pod['metadata']['uid']},reason={KILLING}"
     query = Query(EVENT, pod["metadata"]["namespace"], fields=fields, optional=True)
-    return await RelatedObjects(api).consult(lambda look: look(query), thorough=True) or ()
+    return await list_selected(api, query) or ()
 
 
 def _evidence(trouble: Trouble, events: Sequence[Object], logs: Sequence[_Log], screen: PodScreen) -> list[str]:

@@ -64,14 +64,18 @@ class RelatedObjects:
     async def _list(self, query: Query) -> Sequence[Object] | None:
         if self._read_ahead and (listed := await self._read_ahead.select(self._api, query)) is not None:
             return listed
-        labels = ",".join(map(str, query.labels)) or None
-        try:
-            page = await self._api.list(query.kind, query.namespace, labels=labels, fields=query.fields)
-        except KubeError as error:
-            if query.optional or isinstance(error, Forbidden | KindNotServed):
-                return None
-            raise
-        return [obj for obj in page["items"] if query.selects(obj)]
+        return await list_selected(self._api, query)
+
+
+async def list_selected(api: Api, query: Query) -> Sequence[Object] | None:
+    labels = ",".join(map(str, query.labels)) or None
+    try:
+        page = await api.list(query.kind, query.namespace, labels=labels, fields=query.fields)
+    except KubeError as error:
+        if query.optional or isinstance(error, Forbidden | KindNotServed):
+            return None
+        raise
+    return [obj for obj in page["items"] if query.selects(obj)]
 
 
 async def descendant_pods(api: Api, owner: Object) -> list[Object]:
@@ -80,7 +84,7 @@ async def descendant_pods(api: Api, owner: Object) -> list[Object]:
     name = owner["metadata"]["name"]
     if not namespace:
         return []
-    pods = await RelatedObjects(api).consult(lambda look: look(Query(POD, namespace, optional=True)), thorough=True)
+    pods = await list_selected(api, Query(POD, namespace, optional=True)) or ()
     descends = {owner["metadata"]["uid"]: True}
 
     async def is_descendant(obj: Object | None) -> bool:
@@ -96,11 +100,11 @@ async def descendant_pods(api: Api, owner: Object) -> list[Object]:
         return False
 
     # Each owner costs a request, so start with the pods that are named after the object.
-    troubled = sorted(filter(trouble_of, pods or ()), key=lambda pod: name not in pod["metadata"]["name"])
-    namesakes = [pod for pod in pods or () if name in pod["metadata"]["name"]]
+    troubled = sorted(filter(trouble_of, pods), key=lambda pod: name not in pod["metadata"]["name"])
+    namesakes = [pod for pod in pods if name in pod["metadata"]["name"]]
     for pod in (*troubled, *namesakes):
         await is_descendant(pod)
-    return [pod for pod in pods or () if any(descends.get(each["uid"]) for each in _owners_of(pod))]
+    return [pod for pod in pods if any(descends.get(each["uid"]) for each in _owners_of(pod))]
 
 
 def _owners_of(obj: Object | None) -> Sequence[Object]:
