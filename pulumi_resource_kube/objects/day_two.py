@@ -26,7 +26,6 @@ from pulumi_resource_kube.procedures.recreation import Facts
 from pulumi_resource_kube.procedures.successor import refused_fields
 from pulumi_resource_kube.run.state import State, public_outputs
 from pulumi_resource_kube.secrets.redaction import Redactor
-from pulumi_resource_kube.waiting.awaiter import NotReady
 from pulumi_resource_kube.waiting.policy import WaitPolicy
 
 _GO_ON = "The next update goes on from here, even if it undoes the edit."
@@ -190,7 +189,7 @@ def _wanted(update: Update, seen: Object) -> Object:
 
 def _unfinished(resource: LiveResource, executor: Executor, request: ChangeRequest, error: KubeError) -> PartialFailure:
     """Partial state makes the engine come back, even if the user now reverts the edit."""
-    reasons = [*(error.reasons if isinstance(error, NotReady) else [str(error)]), _GO_ON]
+    reasons = [str(error), _GO_ON]
     if written := executor.written:
         # No wait has screened this status for secrets, and it is out of date.
         state = State(written.live | {"status": {}}, written.ownership, unready=True, unrecorded_inputs=request.inputs)

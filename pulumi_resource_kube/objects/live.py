@@ -247,7 +247,7 @@ class LiveResource(Resource):
                 self.api, written.live, self.policy(declared_options(inputs), inputs), inputs
             )
         except NotReady as error:
-            raise _partial(replace(state, object=error.last_seen), inputs, error.reasons) from error
+            raise _partial(replace(state, object=error.last_seen), inputs, [str(error)]) from error
         except Exception as error:
             reason = f"{Ref.of(written.live)} was written, but the wait for it broke: {error!r}"
             raise _partial(state, inputs, [reason]) from error

@@ -52,7 +52,6 @@ class NotReady(KubeError):
         self.last_seen = last_seen
         self.headline = headline
         self.reason = reason
-        self.reasons = [str(self)]
 
     @property
     def is_conclusive(self) -> bool:
