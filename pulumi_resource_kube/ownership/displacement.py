@@ -110,8 +110,9 @@ def plan_patch(patcher: Patcher, live: Object) -> PatchPlan:
     restored = {path: record for path, record in leaving.items() if path not in shared}
 
     ledger = _joined(patcher, ledger, others, live)
+    is_piled = any(patcher.patch in pile.patches for pile in ledger.piles)
     # On an object with no entries, the ledger's would keep the server from crediting the fields that are there.
-    is_listed = (patcher.is_named and entries) or namesake or patcher.patch in _piled_patches(ledger)
+    is_listed = (patcher.is_named and entries) or namesake or is_piled
     if is_listed and not patcher.is_withdrawing:
         ledger = ledger.with_member(patcher.member)
     return PatchPlan(
@@ -221,10 +222,6 @@ def _with_restored(desired: Object, records: Records) -> Object:
 
 def _applied_by(managers: Collection[str], entries: Sequence[Entry]) -> list[Entry]:
     return [each for each in entries if each.manager in managers and each.operation == APPLY and not each.subresource]
-
-
-def _piled_patches(ledger: Ledger) -> set[str]:
-    return {patch for pile in ledger.piles for patch in pile.patches}
 
 
 def _namesake(patcher: Patcher, ledger: Ledger, manager: str) -> str | None:

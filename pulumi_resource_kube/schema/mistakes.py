@@ -41,9 +41,7 @@ def mistakes(obj: Object, shape: Shape, marked: Object) -> Iterator[Mistake]:
 
 def misspelt_fields(obj: Object, shape: Shape) -> Iterator[Mistake]:
     """For when no server judges the object. A field that is like none that we know may be newer than the shape."""
-    for each in mistakes(obj, shape, {}):
-        if each.sort is Sort.UNKNOWN_FIELD and each.is_near_miss:
-            yield each
+    return (each for each in mistakes(obj, shape, {}) if each.is_near_miss)
 
 
 def _mistakes(value: Any, shape: Shape, marked: Any, path: Path) -> Iterator[Mistake]:
