@@ -13,6 +13,7 @@ from pulumi_resource_kube.manifests.ordering import Identity
 from pulumi_resource_kube.model.refs import HOOKS, Kind, Ref, Urn
 from pulumi_resource_kube.model.values import Object, dig, reveal
 from pulumi_resource_kube.model.verbs import Child, Stored
+from pulumi_resource_kube.run.state import uid_of
 
 
 class StoredChild(Struct, frozen=True):
@@ -30,8 +31,7 @@ class StoredChild(Struct, frozen=True):
 
     @property
     def uid(self) -> str | None:
-        uid: str | None = dig(reveal(self.outputs["metadata"]), "uid")
-        return uid
+        return uid_of(self.outputs)
 
     def unchanged(self, prefix: str) -> Child:
         """The engine puts the stored inputs in place of these, which are only for a user's transforms to read."""

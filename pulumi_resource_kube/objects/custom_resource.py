@@ -7,7 +7,7 @@ State then matches pulumi-kubernetes', and two kinds may share a resource name.
 from pulumi_resource_kube.kinds.catalog import USUAL_VERSIONS, kinds_alias_tokens
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.refs import PATCH_SUFFIX, Kind, patch_suffix
-from pulumi_resource_kube.model.values import UNKNOWN, Object, Secret, reveal
+from pulumi_resource_kube.model.values import UNKNOWN, Object, opened, reveal
 from pulumi_resource_kube.model.verbs import Child, Constructed, ConstructRequest, Registrar
 
 _OTHER_FIELDS = "otherFields"
@@ -39,13 +39,12 @@ def _required_text(request: ConstructRequest, name: str) -> str:
 
 
 def _other_fields(request: ConstructRequest, inputs: Object) -> Object:
-    given = request.inputs.get(_OTHER_FIELDS) or {}
-    fields = given.value if isinstance(given, Secret) else given
-    if fields is UNKNOWN:
+    fields = opened(request.inputs.get(_OTHER_FIELDS) or {})
+    if reveal(fields) is UNKNOWN:
         # Their names are unknown too. Any unknown input keeps the preview from judging the object without them.
         return {_OTHER_FIELDS: UNKNOWN}
     if not isinstance(fields, dict):
         raise InputError(_OTHER_FIELDS, f"must be a map of {request.name}'s top-level fields.")
     if repeated := sorted(name for name in fields if inputs.get(name) is not None):
         raise InputError(f"{_OTHER_FIELDS}.{repeated[0]}", f"{request.name} sets it directly too. Remove one.")
-    return {name: Secret(reveal(value)) for name, value in fields.items()} if isinstance(given, Secret) else fields
+    return fields

@@ -176,7 +176,7 @@ def _served_kinds(crd: Manifest) -> list[CustomKind]:
     try:
         return list(_versions(_expect(crd.body.get("spec"), dict, "spec")))
     except InputError as error:
-        raise KubeError(f"{crd.origin}: {crd.ref}: {error}") from None
+        raise crd.error(str(error)) from None
 
 
 def _versions(spec: Object) -> Iterator[CustomKind]:
