@@ -20,7 +20,7 @@ from pulumi_resource_kube.model.refs import Ref, with_metadata
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.entries import UPDATE, entries_of
 from pulumi_resource_kube.ownership.lineage import is_mid_procedure, uids_of
-from pulumi_resource_kube.ownership.managers import describe_manager, rivals, same_resource
+from pulumi_resource_kube.ownership.managers import describe_manager, rivals, same_resource, was_last_held_by
 
 # An apply at a version that no object has creates an absent one, and fails with 409 on one that exists.
 _IMPOSSIBLE_VERSION = "1"
@@ -143,8 +143,7 @@ def _was_kept_for(write: Create, live: Object) -> bool:
     is_kept = all(
         dig(each, "metadata", "annotations", "helm.sh/resource-policy") == "keep" for each in (live, write.desired)
     )
-    holders = rivals(live, write.ownership.holder)
-    return is_kept and bool(holders) and same_resource(holders[-1], write.ownership.holder)
+    return is_kept and was_last_held_by(live, write.ownership.holder)
 
 
 async def _last_look(api: Api, write: Create, started: float, error: KubeError) -> Written:

@@ -21,7 +21,7 @@ from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import MISSING, Object, has_unknown
 from pulumi_resource_kube.objects.day_two import rewritten_fields
-from pulumi_resource_kube.ownership.managers import BOOKKEEPER, rivals, same_resource
+from pulumi_resource_kube.ownership.managers import BOOKKEEPER, was_last_held_by
 from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.schema.shape import Shape
 
@@ -131,7 +131,7 @@ async def list_metadata(api: Api, kind: Kind, namespace: str | None) -> list[Obj
 def was_made_by(live: Object, holder: str) -> bool:
     """A manager's name that was cut to fit may be that of several resources."""
     is_whole = len(holder.encode()) < LONGEST_MANAGER_BYTES
-    return is_whole and any(same_resource(rival, holder) for rival in rivals(live, holder)[-1:])
+    return is_whole and was_last_held_by(live, holder)
 
 
 def leftover_notice(api: Api, ref: Ref, loss: str | None, *, is_stored: bool) -> str:

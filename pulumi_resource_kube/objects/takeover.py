@@ -26,7 +26,7 @@ from pulumi_resource_kube.objects import day_two, rollback
 from pulumi_resource_kube.objects.live import LiveResource
 from pulumi_resource_kube.objects.rolling import modify_and_roll
 from pulumi_resource_kube.ownership.lineage import is_mid_procedure
-from pulumi_resource_kube.ownership.managers import applied_fields, authored_fields, rivals, same_resource
+from pulumi_resource_kube.ownership.managers import applied_fields, authored_fields, was_last_held_by
 from pulumi_resource_kube.procedures.saved_copy import place_of_copy, read_shelf_if_allowed
 from pulumi_resource_kube.procedures.successor import refused_fields
 from pulumi_resource_kube.readiness.status import is_terminating
@@ -53,8 +53,7 @@ async def namesake(resource: LiveResource, create: Create) -> Object | None:
 
 async def is_replacement(resource: LiveResource, create: Create, found: Object) -> bool:
     """Whether the object is this resource's already. The engine tells nothing of `--replace`."""
-    holder = create.ownership.holder
-    is_own = any(same_resource(rival, holder) for rival in rivals(found, holder)[-1:])
+    is_own = was_last_held_by(found, create.ownership.holder)
     return is_own and await resource.run.stack.is_known_to_have(create.ref, resource.operation)
 
 

@@ -222,6 +222,11 @@ def rivals(live: Object, holder: str) -> list[str]:
     return [name for name in dict.fromkeys(listed_holders(live) + managers) if name != holder]
 
 
+def was_last_held_by(live: Object, holder: str) -> bool:
+    """Whether its latest holder is the same resource as this one, in an earlier life."""
+    return any(same_resource(rival, holder) for rival in rivals(live, holder)[-1:])
+
+
 def holders_after_adoption(live: Object, holder: str) -> list[str]:
     """Another stack may go on declaring the object, so it stays listed, and whoever leaves last deletes.
 
