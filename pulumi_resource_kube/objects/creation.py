@@ -7,25 +7,18 @@ from msgspec.structs import replace
 from pulumi_resource_kube.apply.create import AlreadyExists, Create, StillTerminating
 from pulumi_resource_kube.apply.write import Written
 from pulumi_resource_kube.cluster.errors import Forbidden, Invalid
-from pulumi_resource_kube.model.annotations import (
-    options_of,
-)
+from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import Ref, known_ref
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
-from pulumi_resource_kube.model.verbs import (
-    Created,
-    CreateRequest,
-)
+from pulumi_resource_kube.model.verbs import Created, CreateRequest
 from pulumi_resource_kube.objects import inheriting, replacement, rollback, takeover
 from pulumi_resource_kube.objects.live import LiveResource
 from pulumi_resource_kube.objects.rolling import roll_after_replacement
 from pulumi_resource_kube.ownership.lineage import is_mid_procedure
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.run.naming import has_generated_name
-from pulumi_resource_kube.run.state import (
-    uid_of,
-)
+from pulumi_resource_kube.run.state import uid_of
 
 
 async def create_or_adopt(

@@ -36,9 +36,7 @@ from pulumi_resource_kube.objects.forgiving import judge_annotations, known_inpu
 from pulumi_resource_kube.objects.inputs import checked_inputs, refuse_bad_quantities
 from pulumi_resource_kube.ownership.fieldset import FieldPath
 from pulumi_resource_kube.ownership.lineage import is_mid_procedure
-from pulumi_resource_kube.ownership.managers import (
-    Ownership,
-)
+from pulumi_resource_kube.ownership.managers import Ownership
 from pulumi_resource_kube.preview.changes import (
     ObjectChange,
     Verb,
@@ -51,13 +49,7 @@ from pulumi_resource_kube.preview.strategy import preview
 from pulumi_resource_kube.procedures.saved_copy import Shelf, read_shelf_if_allowed
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.resources.resource import Context, Resource
-from pulumi_resource_kube.run.state import (
-    State,
-    plain_object,
-    predecessor_outputs,
-    public_outputs,
-    uid_of,
-)
+from pulumi_resource_kube.run.state import State, plain_object, predecessor_outputs, public_outputs, uid_of
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_scope, builtin_shape, is_builtin
 from pulumi_resource_kube.schema.conforming import without_unset
 from pulumi_resource_kube.schema.shape import Shape

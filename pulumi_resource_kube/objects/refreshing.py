@@ -11,19 +11,13 @@ from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.errors import InputError, PartialFailure
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object, dig, identical
-from pulumi_resource_kube.model.verbs import (
-    Found,
-    StoredRequest,
-)
+from pulumi_resource_kube.model.verbs import Found, StoredRequest
 from pulumi_resource_kube.objects.forgiving import known_part
 from pulumi_resource_kube.objects.live import LiveResource
 from pulumi_resource_kube.ownership.conflicts import advice_on_drift, path_digest
 from pulumi_resource_kube.ownership.entries import entries_of, fields_of, owned_tree
 from pulumi_resource_kube.ownership.lineage import is_same_object
-from pulumi_resource_kube.ownership.managers import (
-    PREDECESSOR_CLIENT_SIDE,
-    Ownership,
-)
+from pulumi_resource_kube.ownership.managers import PREDECESSOR_CLIENT_SIDE, Ownership
 from pulumi_resource_kube.run.state import (
     AddedByHand,
     State,

@@ -7,12 +7,7 @@ from pulumi_resource_kube.apply.refusals import explaining
 from pulumi_resource_kube.apply.update import Update
 from pulumi_resource_kube.apply.write import current
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.errors import (
-    ClusterError,
-    Conflict,
-    Forbidden,
-    Invalid,
-)
+from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, Forbidden, Invalid
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.annotations import LONGEST_MANAGER_BYTES
