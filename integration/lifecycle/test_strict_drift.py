@@ -158,6 +158,55 @@ def test_what_a_webhook_wrote_stays_when_a_person_is_credited_with_it(either_mod
     assert pod(cluster.get(manifest)) == expected
 
 
+@pytest.mark.parametrize("between", ["nothing", "an update"])
+def test_a_webhooks_part_of_what_a_person_edited_stays(either_mode, cluster, tmp_path, between):
+    spot, arm, gpu = ({"key": key, "operator": "Exists"} for key in ("spot", "arm", "gpu"))
+
+    def inject(request):
+        added = {
+            "containers/0/args": ["--mesh"],
+            "containers/-": {"name": "mesh", "image": "mesh:1", "args": ["proxy"]},
+            "tolerations": [spot, arm],
+            "nodeSelector": {"pool": "a"},
+        }
+        patch = [{"op": "add", "path": f"/spec/template/spec/{path}", "value": value} for path, value in added.items()]
+        return patch if request["operation"] == "CREATE" else None
+
+    def edit(workload, tolerations, **app):
+        pod = {"tolerations": tolerations, "nodeSelector": {"disk": "ssd"}, "containers": [{"name": "app"} | app]}
+        cluster.patch(workload, {"spec": {"template": {"spec": pod}}}, strategy="strategic", manager=BY_HAND)
+        mesh = {"containers": [{"name": "mesh", "image": "mesh:1"}]}
+        applied = workload | {"metadata": {"name": workload["metadata"]["name"]}, "spec": {"template": {"spec": mesh}}}
+        cluster.kubectl("apply", "--server-side", "-f-", stdin=applied)
+
+    def without_command(live):
+        [app] = (each for each in containers(live) if each["name"] == "app")
+        del app["command"]
+        return live
+
+    manifest = manifests.annotated(web(replicas=0), skipAwait="true")
+    released = strict(manifests.merged(manifest, {"metadata": {"name": "released"}}))
+    inputs = {"chart": write_chart(tmp_path / "chart", released), "name": "app", "skipAwait": True}
+    with admission_webhook(cluster, inject, resources=["deployments"]):
+        resource = either_mode.create("web", manifest)
+        release = either_mode.create("app", inputs, token=RELEASE) if between == "nothing" else None
+    edit(manifest, [spot], args=["--mesh", "--debug"], command=["sh", "-c"])
+    if between != "nothing":
+        manifest = with_labels(manifest, edition="2")
+        resource.up(manifest)
+
+    resource.refresh()
+    expected = without_command(cluster.get(manifest))
+    assert resource.up(strict(manifest)).outputs["spec"] == expected["spec"]
+    resource.assert_quiet()
+    if release:
+        edit(released, [spot, arm, gpu], command=["sh", "-c"])
+        expected = without_command(cluster.get(released))
+        release.refresh()
+        release.up()
+        assert cluster.get(released)["spec"] == expected["spec"]
+
+
 def test_what_came_with_an_addition_goes_with_it(either_mode, cluster):
     """An apply is not credited with defaults, and nobody with an allocation."""
     deployment = either_mode.create("web", strict(web()))

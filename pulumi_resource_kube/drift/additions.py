@@ -4,7 +4,8 @@ The server credits a write with what its client sent and with the defaults that 
 adds afterwards is credited to nobody. So only what is credited to people alone is ever removed.
 
 A person can still come to be credited with another's work: by applying a copy of the live object, or by editing a list
-or a map that has one owner for all of it. Only an earlier sight of the object tells that.
+or a map that has one owner for all of it. Only an earlier sight of the object tells that, so such an addition is
+removed only if some refresh or update has seen it appear.
 """
 
 import contextlib
@@ -22,6 +23,7 @@ from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.annotations import PREFIX
 from pulumi_resource_kube.model.paths import Path, children, covers, value_at
 from pulumi_resource_kube.model.values import MISSING, Object, dig, maps_in, member
+from pulumi_resource_kube.ownership.conflicts import path_digest
 from pulumi_resource_kube.ownership.entries import APPLY, Entry, entries_of
 from pulumi_resource_kube.ownership.fieldset import (
     FieldPath,
@@ -41,6 +43,8 @@ from pulumi_resource_kube.schema.shape import Shape
 _INSTRUCTIONS = (PREFIX, "helm.sh/", "meta.helm.sh/")
 # With no count, a workload falls to one pod.
 _COUNT = ("spec", "replicas")
+# Lists that are one value, since their items mean nothing alone.
+_COMMAND_LINE = ("command", "args")
 _IDENTITY = {"apiVersion", "kind", "metadata", "name", "namespace"}
 
 
@@ -51,8 +55,11 @@ class Addition(Struct, frozen=True):
     field: FieldPath
     authors: Sequence[Entry]
     is_removable: bool
-    # It is credited only to applies that repeat other parts of the object too, as the output of `kubectl get` does.
+    # It is credited only to applies that may have found it there: they name it as a list item, or they repeat other
+    # parts of the object too, as the output of `kubectl get` does.
     may_be_copied: bool
+    # It has one owner for several entries, which different writers may have put there.
+    may_be_mixed: bool
 
     def spared(self) -> "Addition":
         return replace(self, is_removable=False)
@@ -62,9 +69,9 @@ class Addition(Struct, frozen=True):
         before = value_of(self.field, earlier)
         if before is None or self.may_be_copied:
             return before is not None
-        now = value_at(live, self.path)
+        now = _parts(value_at(live, self.path))
         is_item = isinstance(self.path[-1], int)
-        return not is_item and now != before and any(part in _parts(now) for part in _parts(before))
+        return not is_item and any(part in now for part in _parts(before))
 
 
 def has_additions_to_look_for(live: Object, ours: Container[str]) -> bool:
@@ -76,6 +83,22 @@ def has_additions_to_look_for(live: Object, ours: Container[str]) -> bool:
 def additions(live: Object, declared: Object, shape: Shape, ours: Container[str] = ()) -> list[Addition]:
     """`ours` are the managers that write for the program."""
     return list(_Survey(live, declared, ours).additions(shape))
+
+
+def sparing_earlier(found: Iterable[Addition], live: Object, earlier: Object, known: Container[str]) -> list[Addition]:
+    """`known` is what `removable_digests` gave when the object was `earlier`."""
+    return [
+        each.spared() if path_digest(each.field) not in known and each.was_in(earlier, live) else each for each in found
+    ]
+
+
+def sparing_doubtful(found: Iterable[Addition]) -> list[Addition]:
+    """For an object of which there is no earlier sight."""
+    return [each.spared() if each.may_be_copied or each.may_be_mixed else each for each in found]
+
+
+def removable_digests(found: Iterable[Addition]) -> list[str]:
+    return sorted(map(path_digest, removable(found)))
 
 
 def removable(found: Iterable[Addition]) -> tuple[FieldPath, ...]:
@@ -126,10 +149,15 @@ def _parts(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def _has_several_entries(value: Any, shape: Shape) -> bool:
+    """In any list or map. The fields of a struct belong together."""
+    if not shape.fields and len(_parts(value)) > 1:
+        return True
+    return any(_has_several_entries(item, shape.child(step)) for step, item in children(value))
+
+
 def _may_be_a_copy(entry: Entry, declared: Object) -> bool:
     """An apply is credited with all that it sent, changed or not. Of a bare declaration there is nothing to repeat."""
-    if entry.operation != APPLY:
-        return False
     is_bare = declared.keys() <= _IDENTITY and declared["metadata"].keys() <= _IDENTITY
     return is_bare or any(locate(field, declared) for field in leaves(entry.fields) if not is_key(field))
 
@@ -146,7 +174,8 @@ class _Survey:
         outsiders = (entry for entry in entries if entry.manager not in ours and not ledger.patch_of(entry))
         self._suspects = list(filter(may_be_a_person, outsiders))
         self._people = [entry for entry in self._suspects if is_a_person(entry)]
-        self._copies = [entry for entry in self._people if _may_be_a_copy(entry, declared)]
+        self._applies = [entry for entry in self._people if entry.operation == APPLY]
+        self._copies = [entry for entry in self._applies if _may_be_a_copy(entry, declared)]
         # By place in the object: who owns it or anything in it, who owns the place itself, and its field path.
         self._within: dict[Path, list[Entry]] = {}
         self._owners: dict[Path, list[Entry]] = {}
@@ -193,8 +222,15 @@ class _Survey:
         is_peoples = not is_anothers and all(owner in self._people for owner in self._within[path])
         if is_their_item or not self._is_divisible(value, shape, path):
             is_spared = any(covers(top, path) for top in self._spared)
-            may_be_copied = all(owner in self._copies for owner in owners or self._within[path])
-            yield Addition(path, self.fields[path], self._authors(path), is_peoples and not is_spared, may_be_copied)
+            copiers = self._applies if is_item else self._copies
+            yield Addition(
+                path,
+                self.fields[path],
+                self._authors(path),
+                is_removable=is_peoples and not is_spared,
+                may_be_copied=all(owner in copiers for owner in owners or self._within[path]),
+                may_be_mixed=not is_item and path[-1] not in _COMMAND_LINE and _has_several_entries(value, shape),
+            )
             return
         if is_peoples and not is_item:
             self.holders.append(path)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.create import Create
 from pulumi_resource_kube.apply.update import NeedsMoreSteps, Update
-from pulumi_resource_kube.apply.write import Method, ObjectGone
+from pulumi_resource_kube.apply.write import Method, ObjectGone, Write, Written
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError, Invalid, NotFound
 from pulumi_resource_kube.diffing.compare import Edit, edits, repeats_a_key
 from pulumi_resource_kube.diffing.importing import authored_inputs
@@ -95,6 +95,10 @@ class KubeObject(LiveResource):
 
     def unwanted(self, request: ChangeRequest) -> dict[FieldPath, Path]:
         return strict_drift.unwanted(self, request)
+
+    async def send(self, write: Write, inputs: Object) -> Written:
+        written = await super().send(write, inputs)
+        return strict_drift.noting_additions(write, written) if isinstance(write, Update) else written
 
     async def check(self, request: CheckRequest) -> Object:
         is_new = not request.old_inputs

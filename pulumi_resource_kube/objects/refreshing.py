@@ -1,11 +1,9 @@
 """A refresh of an object or a Patch: what has drifted, what people have added, and whether it is ready."""
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
 from pulumi_resource_kube.diffing.projection import Projection, project
-from pulumi_resource_kube.drift.additions import Addition, removable
+from pulumi_resource_kube.drift.additions import removable, removable_digests, sparing_earlier
 from pulumi_resource_kube.drift.report import drift_report
 from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.errors import InputError, PartialFailure
@@ -23,7 +21,6 @@ from pulumi_resource_kube.run.state import (
     State,
     last_good_template,
     public_outputs,
-    remembered_additions,
     remembering,
     with_additions,
 )
@@ -43,9 +40,8 @@ async def refresh(resource: LiveResource, request: StoredRequest, state: State, 
     if resource.settings.forgives_mistakes and projection.removed:
         projection = await _project_known_part(resource, declared, live, state)
     added = await resource.additions(declared, live, state.ownership)
-    spared = _there_before(added, live, state, remembered_additions(request.outputs))
-    added = [each.spared() if path_digest(each.field) in spared else each for each in added]
-    state = replace(state, ownership=replace(state.ownership, spared=spared))
+    added = sparing_earlier(added, live, state.object, state.ownership.by_hand)
+    state = replace(state, ownership=replace(state.ownership, by_hand=removable_digests(added)))
     is_strict = resource.settings.is_strict_about_drift(options_of(declared).strict_drift)
     if report := drift_report(live, projection, added, is_strict=is_strict):
         resource.report.info(report)
@@ -112,14 +108,6 @@ async def _look_once(
     except InputError:
         return live, []  # pulumi-kubernetes stored expressions without checking them.
     return await look_once(resource.api, live, policy, inputs, resource.run.read_ahead)
-
-
-def _there_before(added: Sequence[Addition], live: Object, state: State, known: Sequence[AddedByHand]) -> list[str]:
-    """For `Ownership.spared`. What the last refresh already knew to be a person's stays theirs."""
-    theirs = {field for each in known for field in each.fields}
-    found = {path_digest(each.field) for each in added if each.field not in theirs and each.was_in(state.object, live)}
-    remembered = {path_digest(each.field) for each in added}.intersection(state.ownership.spared)
-    return sorted(found | remembered)
 
 
 def _was_restored(live: Object, ownership: Ownership) -> bool:

@@ -5,13 +5,21 @@ import json
 from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.update import Update
+from pulumi_resource_kube.apply.write import Written
 from pulumi_resource_kube.cluster.errors import ClusterError, Invalid
 from pulumi_resource_kube.diffing.merge import ignored_patterns
-from pulumi_resource_kube.drift.additions import places_beside
+from pulumi_resource_kube.drift.additions import (
+    additions,
+    has_additions_to_look_for,
+    places_beside,
+    removable_digests,
+    sparing_earlier,
+)
 from pulumi_resource_kube.drift.report import refused_removal
 from pulumi_resource_kube.model.annotations import STRICT_DRIFT, declared_options
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.paths import Path, format_path, overlaps
+from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.verbs import ChangeRequest
 from pulumi_resource_kube.objects.live import LiveResource
 from pulumi_resource_kube.ownership.fieldset import FieldPath
@@ -28,6 +36,17 @@ def unwanted(resource: LiveResource, request: ChangeRequest) -> dict[FieldPath, 
     places = places_beside(resource.plain(request.inputs), fields)
     ignored = ignored_patterns(resource.kind, request.ignore_changes)
     return {field: path for field, path in places.items() if not any(overlaps(each, path) for each in ignored)}
+
+
+def noting_additions(update: Update, written: Written) -> Written:
+    """The written object takes the place of the stored one, which alone shows what people have added since."""
+    live = written.live
+    ownership = written.ownership
+    added = []
+    if Kind.of(live) == Kind.of(update.stored) and has_additions_to_look_for(live, ownership.managers):
+        added = additions(live, update.desired, update.shape, ownership.managers)
+        added = sparing_earlier(added, live, update.stored, update.ownership.by_hand)
+    return replace(written, ownership=replace(ownership, by_hand=removable_digests(added)))
 
 
 async def blame_removal(resource: LiveResource, update: Update, request: ChangeRequest, error: Invalid) -> None:

@@ -186,8 +186,8 @@ class Ownership(Struct, frozen=True, kw_only=True):
     key: str = ""
     # Digests of the declared paths that a refresh has found removed since our last write. The inputs now lack them.
     removed: Sequence[str] = ()
-    # Digests of the fields that are credited to a person, but were there before that person wrote.
-    spared: Sequence[str] = ()
+    # Digests of the undeclared fields that are known to be people's alone, as of the object in state.
+    by_hand: Sequence[str] = ()
 
     @property
     def is_taking_over(self) -> bool:

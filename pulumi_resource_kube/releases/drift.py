@@ -9,7 +9,7 @@ from pulumi_resource_kube.cluster.errors import ApiError
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.merge import merge_patch
 from pulumi_resource_kube.diffing.projection import Projection
-from pulumi_resource_kube.drift.additions import additions, has_additions_to_look_for, removable
+from pulumi_resource_kube.drift.additions import additions, has_additions_to_look_for, removable, sparing_doubtful
 from pulumi_resource_kube.drift.edits import edits_by_people, is_stored, restored
 from pulumi_resource_kube.drift.report import by_whom, drift_report
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -57,8 +57,7 @@ async def report_drift(api: Api, settings: Settings, manifest: Manifest) -> Drif
         report.warn(_edit_report(manifest, edited))
 
     annotated = options_of(declared).strict_drift
-    # No state tells what was there before an apply.
-    added = [each.spared() if each.may_be_copied else each for each in additions(live, declared, shape, writers)]
+    added = sparing_doubtful(additions(live, declared, shape, writers))
     if added:
         report.info(drift_report(live, Projection({}), added, is_strict=settings.is_strict_about_drift(annotated)))
     # Helm patches a custom resource only where the chart has changed.

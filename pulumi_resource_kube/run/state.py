@@ -64,7 +64,7 @@ class State(Struct, frozen=True):
             "displaced": [_concealed(record, inputs) for record in ownership.displaced],
             "key": ownership.key and Secret(ownership.key),
             "removed": list(ownership.removed),
-            "spared": list(ownership.spared),
+            "byHand": list(ownership.by_hand),
             "unready": self.unready,
             "inputs": self.unrecorded_inputs,
             "unclaimed": self.unclaimed,
@@ -124,7 +124,7 @@ def stored_ownership(outputs: Object, urn: Urn, *, patch: bool) -> Ownership:
             displaced=reveal(memo.get("displaced", ())),
             key=reveal(memo.get("key", "")),
             removed=memo.get("removed", ()),
-            spared=memo.get("spared", ()),
+            by_hand=memo.get("byHand", ()),
         )
     inherited = reveal(outputs.get(_PREDECESSOR_MANAGER_KEY)) or ""
     # Not random: an update that fails half way must come back under the same name.
