@@ -112,15 +112,11 @@ async def _require_namespace(api: Api, namespace: str) -> None:
 
 async def _list(api: Api, kind: Kind, namespace: str, selector: str | None = None) -> list[Object]:
     objects: list[Object] = []
-    token = None
-    while True:
-        page = await _restarted(api).list(
-            kind, namespace, labels=selector, limit=PAGE_SIZE, continue_token=token, metadata_only=bool(selector)
-        )
+    api = _restarted(api)
+    async for page in api.pages(kind, namespace, size=PAGE_SIZE, labels=selector, metadata_only=bool(selector)):
         objects += page["items"]
-        token = page["metadata"].get("continue")
-        if not token:
-            return objects
+        api.operation = api.operation.restarted()
+    return objects
 
 
 def _restarted(api: Api) -> Api:
