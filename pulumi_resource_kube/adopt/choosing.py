@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from pulumi_resource_kube.adopt.listing import Listing, uid_of
+from pulumi_resource_kube.adopt.listing import Listing, identity_of
 from pulumi_resource_kube.adopt.releases import is_record
 from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.helm.hooks import HOOK
@@ -79,7 +79,7 @@ class Namespace:
     def choose(self) -> Choice:
         manifests, left_out, unready = [], [], []
         for live in self.objects:
-            if uid_of(live) not in self._listing.selected:
+            if identity_of(live) not in self._listing.selected:
                 continue
             verdict = self._judge(live)
             if isinstance(verdict, LeftOut):
@@ -96,7 +96,7 @@ class Namespace:
         manifest = authored_inputs(live, authored_fields(live), shape, applied=applied_fields(live))
         if (live["kind"], live["metadata"]["name"]) in self._scaled and isinstance(manifest.get("spec"), dict):
             manifest["spec"].pop("replicas", None)
-        annotations = dig(manifest, "metadata", "annotations", default={}) | {ADOPT_UID: uid_of(live)}
+        annotations = dig(manifest, "metadata", "annotations", default={}) | {ADOPT_UID: identity_of(live)}
         if self._would_be_awaited_in_vain(live):
             annotations[SKIP_AWAIT] = "true"
         return with_metadata(manifest, annotations=annotations)
@@ -158,7 +158,7 @@ def _held_by_another(live: Object, writes: Sequence[Entry]) -> LeftOut | None:
     release = claiming_release(live)
     if release or is_hook:
         return LeftOut(ref, Reason.HELMS, release or "")
-    holders = [*listed_holders(live), *filter(_is_some_stacks, managers)]
+    holders = [*listed_holders(live), *filter(_writes_for_a_stack, managers)]
     if holders:
         return LeftOut(ref, Reason.OTHER_STACKS, describe_manager(holders[-1]), has_secret=True)
     if writes and not any(map(is_person_or_tool, writes)):
@@ -166,5 +166,5 @@ def _held_by_another(live: Object, writes: Sequence[Entry]) -> LeftOut | None:
     return None
 
 
-def _is_some_stacks(manager: str) -> bool:
+def _writes_for_a_stack(manager: str) -> bool:
     return is_resource_manager(manager) or manager.startswith(PREDECESSOR_MANAGER) or manager in PREDECESSOR_CLIENT_SIDE

@@ -54,7 +54,7 @@ async def list_namespace(api: Api, namespace: str, selector: str | None) -> List
         matching = await _list(api, kind, namespace, selector) if selector and objects else objects
         if objects:
             shapes[kind] = await _restarted(api).shape(kind)
-        selected.update(map(uid_of, matching))
+        selected.update(map(identity_of, matching))
         found[kind] = objects
 
     async def read_if_possible(kind: Kind) -> None:
@@ -90,12 +90,12 @@ def distinct(objects: Iterable[Object]) -> list[Object]:
     """Two groups may serve one object, and two resources for it would delete it when either was removed."""
     by_uid: dict[str, Object] = {}
     for obj in objects:
-        by_uid.setdefault(uid_of(obj), obj)
+        by_uid.setdefault(identity_of(obj), obj)
     return list(by_uid.values())
 
 
-def uid_of(obj: Object) -> str:
-    """An aggregated API need not give one."""
+def identity_of(obj: Object) -> str:
+    """Its UID, or its name where an aggregated API gives it none."""
     return str(obj["metadata"].get("uid") or Ref.of(obj))
 
 

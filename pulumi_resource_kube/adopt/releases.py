@@ -58,7 +58,7 @@ def latest_records(objects: Iterable[Object]) -> dict[str, Object]:
     return {name: obj for name, obj in latest.items() if labels_of(obj).get("status") != "uninstalled"}
 
 
-def is_some_stacks(record: Object) -> bool:
+def was_made_by_a_stack(record: Object) -> bool:
     return OWNER_LABEL in labels_of(record)
 
 
@@ -66,7 +66,7 @@ async def adopted_release(
     name: str, record: Object, source: str, secrets: Sequence[Object] | None, helm: Helm, project: Path | None
 ) -> Release:
     """`source` is as the user gave it. It must have the very chart that runs, or the adoption would be an upgrade."""
-    if is_some_stacks(record):
+    if was_made_by_a_stack(record):
         raise KubeError(f"the Helm release {name} belongs to a Pulumi stack already. Leave out its --chart.")
     described = described_in(record)
     revision = HelmRevision(described)

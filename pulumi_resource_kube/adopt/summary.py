@@ -8,7 +8,7 @@ from pathlib import Path
 from pulumi_resource_kube.adopt.choosing import LeftOut, Reason
 from pulumi_resource_kube.adopt.listing import Listing
 from pulumi_resource_kube.adopt.project import CONFIG_GROUP, Place, resource_name, stack_settings
-from pulumi_resource_kube.adopt.releases import Release, is_some_stacks
+from pulumi_resource_kube.adopt.releases import Release, was_made_by_a_stack
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
 from pulumi_resource_kube.model.paths import format_path
 from pulumi_resource_kube.model.refs import Kind, Ref
@@ -63,7 +63,7 @@ def _way_in(left_out: LeftOut, place: Place) -> Iterator[str]:
 def release_lines(left_out: Sequence[LeftOut], records: dict[str, Object]) -> Iterator[str]:
     """`records` are those of the releases that no --chart named."""
     for name, record in records.items():
-        if is_some_stacks(record):
+        if was_made_by_a_stack(record):
             yield f"\nLeft out the Helm release {name}, because a Pulumi stack has it."
         else:
             yield f"\nLeft out the Helm release {name}. To bring it in, run this again with --chart {name}=SOURCE."
