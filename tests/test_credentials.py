@@ -10,6 +10,29 @@ from pulumi_resource_kube.secrets.screening import Screen
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIGHAgEAMBMG\n-----END RSA PRIVATE KEY-----\n"
 NEIGHBOURS = [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "site-tls"}}]
+RANDOM = "x7Qa91bzT" * 4
+FILES = [
+    "<server><password>swordfish</password></server>",
+    '<property name="password" value="swordfish"/>',
+    "<name>fs.s3a.secret.key</name>\n<value>swordfish</value>",
+    '{"env": [{"name": "DB_PASSWORD", "value": "swordfish"}]}',
+    "env:\n- name: DB_PASSWORD\n  value: swordfish",
+    "password:\n  swordfish\n",
+    "define('DB_PASSWORD', 'swordfish');",
+    "'password' => 'swordfish',",
+    "[OUTPUT]\n    HTTP_Passwd swordfish\n",
+    'proxy_set_header X-Api-Key "swordfish";',
+    "stats auth me:swordfish",
+    "machine example.com login me password swordfish",
+    "Server=db;Uid=me;Pwd=swordfish;",
+    "CREATE ROLE me WITH LOGIN PASSWORD 'swordfish';",
+    "CREATE USER me IDENTIFIED BY 'swordfish';",
+    "mysql -uroot -pswordfish shop",
+    f"me:$apr1$abcdefgh${RANDOM}",
+    f"https://{'0123abcd' * 4}@example.com/1",
+    f"https://example.com/backups?sv=2020&sig={RANDOM}",
+    *(prefix + RANDOM for prefix in ("sk-proj-", "AIza", "SG.", "hvs.", "discord.com/api/webhooks/1/")),
+]
 
 
 def variable(name, value):
@@ -41,6 +64,13 @@ def variable(name, value):
         {"app.yaml": "db:\n  password: swordfish\n"},
         {"app.yaml": "db:\n  password: |-\n    swordfish\n"},
         {"app.json": '{"db": {"password": "swordfish"}}'},
+        *({"file": text} for text in FILES),
+        {"command": ["mysqladmin", "ping", "-uroot", "-pswordfish"]},
+        {"command": ["redis-cli", "-a", "swordfish", "ping"]},
+        {"command": ["/usr/bin/curl", "-s", "-u", "me:swordfish", "example.com"]},
+        {".pgpass": "db:5432:shop:me:swordfish"},
+        {"keystore.jks": base64.b64encode(bytes(range(255, 200, -1))).decode()},
+        {"latin-1.ini": base64.b64encode(b"# caf\xe9\npassword=swordfish\n").decode()},
         {"a": KEY},
         {"a": base64.b64encode(KEY.encode()).decode()},
         {"a": "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJzaG9wIn0.c2ln"},
@@ -70,7 +100,14 @@ def test_a_credential_is_found_and_not_quoted(value):
         {"url": "postgres://me:$(PASSWORD)@db", "image": "example.com:5000/app@sha256:9f86d081"},
         {"url": "https://example.com:8443/users/me@example.com"},
         {"app.yaml": 'password: ""\ntoken:\n  lifetime: 1h\n'},
-        {"nginx.conf": "proxy_pass http://web;"},
+        {"nginx.conf": 'proxy_pass http://web;\nfastcgi_pass php:9000;\nproxy_set_header X-Token "$token";'},
+        {"page.txt": 'Enter your password below.\nThe token expires.\nsecret "db" not found'},
+        {"a.xml": '<password>${X}</password><name>password</name><value></value><a name="token" value=""/>'},
+        {"a.yaml": "token:\n  lifetime:\n    hours: 1\nenv:\n- name: PASSWORD\n  valueFrom: {}"},
+        {"command": ["sh", "-c", 'mysql -p"$PASSWORD"; redis-cli -a $(cat f); find /var/lib/mysql -print']},
+        {"command": ["mysqladmin", "ping", "-p$(PASSWORD)"], "args": ["curl", "-u", "me:${PASSWORD}"]},
+        {"truststore.jks": base64.b64encode(bytes(range(255, 200, -1))).decode()},
+        {"name": "sk-learn-notebook-server-of-the-research-team"},
     ],
 )
 def test_a_setting_is_no_credential(value):

@@ -3,7 +3,7 @@
 import base64
 import contextlib
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -18,6 +18,7 @@ _REFERENCE_NAME = re.compile(r"^existing|^topologyKey$|(secret|key)_?(name|ref)$
 # These four match a name's words, in lower case and parted by spaces.
 _PASSWORD_NAME = re.compile(
     r"(password|passwd|passphrase|\b(require)?pass|\w pwd|token|\bsalt|\bpin|\bauthorization|"
+    r"pgpass|netrc|(?<!truststore )(?<!cacerts )\b(jks|p 12|pfx|keytab)|"
     r"\b(api|access|secret|private|license|encryption|signing|master|app) ?key)( \d+| base| b ?64| hash| txt)*$"
 )
 _SECRET_NAME = re.compile(r"(secrets?|credentials?|\bcreds)$")
@@ -31,17 +32,63 @@ _NO_VALUE = re.compile(
     r"\$([A-Z0-9_]+|[a-z_]+)|(\$[({]|\{\{|%[({]|`).*|\{\w+:|<[\w -]+>?|(/[a-z0-9_.-]+){2,}/?",
     re.DOTALL,
 )
-_LOGIN = re.compile(r"://[^:/@\s]{0,256}:([^@\s/]{1,256}|(?![0-9]+/)[^@\s]{1,256})@|\w:([^@\s:]{1,256})@tcp\(")
-_ASSIGNMENT = re.compile(
-    r"""(?<![\w.-])(?P<name>[\w.-]{1,80}(?=\\?["']?[ \t]*[:=])|--[\w-]{1,80}|requirepass|masterauth)"""
-    r"""(?=\\?["']?[ \t]*[:= ][ \t]*(?:[|>][-+]?\n\s*)?\\?["']?(?P<value>(?!-)[^\s"',;&\\]{1,256}))"""
+_VALUE = r"""\\?["']?(?P<value>(?!-)[^\s"',;&\\]{1,256})"""
+_NAME = r"(?P<name>[\w.-]{1,80})"
+# Prose has a space after a word too, so only these names count there.
+_DIRECTIVE = r"(?<![\w.-])(?P<name>[\w.-]{0,64}(?i:password|passwd|passphrase|token|(api|secret)[_-]?key))"
+# The ways in which files give a name a value.
+_ASSIGNMENTS = tuple(
+    re.compile(form, re.MULTILINE)
+    for form in (
+        # name=x, "name": "x", name => x, --name x
+        r"""(?<![\w.-])(?P<name>[\w.-]{1,80}(?=\\?["']?[ \t]*[:=])|--[\w-]{1,80}|requirepass|masterauth)"""
+        rf"""(?=\\?["']?[ \t]*(?:=>|[:= ])[ \t]*(?:[|>][-+]?\n\s*)?{_VALUE})""",
+        # <name>x</name>
+        rf"<{_NAME}>\s{{0,80}}(?P<value>[^<\s]{{1,256}})\s{{0,80}}</",
+        # A pair in XML, YAML or JSON, as in name="password" value="x"
+        rf"""(?:name|key)[\\"'=:> ]{{1,6}}{_NAME}(?:</name>)?[\s\\"',<]{{1,80}}value\\?["']?[=:>] ?(?!<){_VALUE}""",
+        # define('name', 'x')
+        rf"""\( ?["']{_NAME}["'], ?(?=["']){_VALUE}["'] ?\)""",
+        # name x, alone on a line or with x on the next
+        rf"^[ \t]*{_DIRECTIVE}(?:[ \t]+|:\r?\n[ \t]+){_VALUE}(?<!:);?[ \t\r]*$",
+        # name 'x'
+        rf"""{_DIRECTIVE} (?=["']){_VALUE}["']""",
+    )
+)
+_COMMAND = r"(?:(?<![\w/.:-])|(?<=bin/))"
+_OPTIONS = r"(?: [^\n|;]{0,256}?)? "
+# The places that hold a password with no name.
+_LOGINS = tuple(
+    re.compile(form)
+    for form in (
+        r"://[^:/@\s]{0,256}:(?P<value>[^@\s/]{1,256}|(?![0-9]+/)[^@\s]{1,256})@",
+        r"://(?P<value>[0-9a-f]{32,64})@",
+        r"\w:(?P<value>[^@\s:]{1,256})@tcp\(",
+        rf"(?i)(?:; ?pwd=|\bidentified (?:with \w{{1,40}} )?by (?=')){_VALUE}",
+        rf"\b(?:machine \S{{1,80}} login \S{{1,80}} password |stats auth [^\s:]{{1,80}}:){_VALUE}",
+    )
+)
+_COMMAND_LOGINS = tuple(
+    re.compile(_COMMAND + form + _VALUE)
+    for form in (
+        rf"curl{_OPTIONS}(?:-u ?|--user[ =])[^\s:]{{1,80}}:",
+        rf"(?:mysql|mariadb)[\w-]{{0,8}}{_OPTIONS}-p",
+        rf"(?:redis|valkey)-cli{_OPTIONS}-a ",
+        r"sshpass -p ?",
+    )
 )
 _KNOWN_FORM = re.compile(
     r"PRIVATE KEY( BLOCK)?-----|\beyJ[\w-]{8,}\.eyJ[\w-]{8,}|\b(Bearer|Basic) (?=[\w.+/-]{0,64}[0-9])[\w.+/-]{12,}|"
-    r"\b(gh[pousr]_|github_pat_|glpat-|xox[abps]-|[sr]k_live_)[\w-]{12,}|hooks\.slack\.com/services/[\w/]+"
+    r"\b(gh[pousr]_|github_pat_|glpat-|xox[abps]-|[sr]k_live_)[\w-]{12,}|hooks\.slack\.com/services/[\w/]+|"
+    r"(?<![\w.-])(sk-|AIza|SG\.|hv[sb]\.|npm_)(?=[\w.-]{0,64}[A-Z])[\w.-]{30,}|[?&]sig=[\w%]{24,}|"
+    r"(discord(app)?\.com/api/webhooks|office\.com/webhook\w{0,2})/[\w@/-]{24,}|telegram\.org/bot[0-9]+:[\w-]+|"
+    r"\$(2[aby]|apr1|[56]|argon2id?)\$[\w./=,+]{1,32}\$[\w./$+]{20,}"
 )
 # Most text has none of these, and needs no closer look.
-_WORTH_A_LOOK = re.compile(r"pass|pwd|secret|token|cred|salt|pin|key|auth|b(earer|asic) |slack|eyj|[@_]|glpat|xox")
+_WORTH_A_LOOK = re.compile(
+    r"pass|pwd|secret|token|cred|salt|pin|key|auth|b(earer|asic) |slack|eyj|[@_$]|glpat|xox|"
+    r"sk-|aiza|sg\.|hv[sb]\.|sig=|webhook|telegram|identified| -[aup]"
+)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{24,}={0,2}")
 
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{7,}")
@@ -59,14 +106,18 @@ def named_scalars(value: Any, name: str = "", path: Path = ()) -> Iterator[tuple
     """The path, the name and the text of each. A variable goes by its own name, and an argument by its option."""
     if isinstance(value, list):
         option = ""
+        words = [item for item in value if isinstance(item, str)]
+        passwords = tuple(_passwords_in(" ".join(words), _COMMAND_LOGINS)) if len(words) > 1 else ()
         for index, item in enumerate(value):
             is_option = isinstance(item, str) and item.startswith("-")
-            yield from named_scalars(item, name if is_option else option or name, (*path, index))
+            own_name = name if is_option else option or name
+            is_password = isinstance(item, str) and item.endswith(passwords)
+            yield from named_scalars(item, "password" if is_password else own_name, (*path, index))
             option = item if is_option and "=" not in item else ""
     elif isinstance(value, dict):
         for key, item in children(value):
-            own_name = value.get("name", name) if key == "value" else key
-            yield from named_scalars(item, str(own_name), (*path, key))
+            own_name = str(value.get("name", name) if key == "value" else key)
+            yield from named_scalars(item, own_name, (*path, key))
     elif value is not None and not isinstance(value, bool):
         yield path, name, str(value)
 
@@ -77,15 +128,15 @@ def credentials_in(text: str, name: str = "", known: Container[str] = ()) -> Ite
         yield text
     if _BASE64.fullmatch(text):
         with contextlib.suppress(ValueError):
-            text = base64.b64decode(text).decode()
+            text += "\n" + base64.b64decode(text).decode(errors="replace")
     if not _WORTH_A_LOOK.search(text.lower()):
         return
     yield from (found[0] for found in _KNOWN_FORM.finditer(text))
-    passwords = (found[1] or found[2] for found in _LOGIN.finditer(text))
-    yield from (password for password in passwords if not _NO_VALUE.fullmatch(password))
-    for found in _ASSIGNMENT.finditer(text):
-        if _is_credential(found["name"], found["value"], known):
-            yield found["value"]
+    yield from _passwords_in(text, _LOGINS + _COMMAND_LOGINS)
+    for form in _ASSIGNMENTS:
+        for found in form.finditer(text):
+            if _is_credential(found["name"], found["value"], known):
+                yield found["value"]
 
 
 def looks_random(text: str) -> bool:
@@ -102,6 +153,11 @@ def with_credentials_marked(obj: Object) -> Object:
         if any(credentials_in(text, name, known)):
             obj = with_secret_at(obj, path)
     return obj
+
+
+def _passwords_in(text: str, forms: Iterable[re.Pattern[str]]) -> Iterator[str]:
+    values = (found["value"] for form in forms for found in form.finditer(text))
+    return (value for value in values if not _NO_VALUE.fullmatch(value))
 
 
 def _is_credential(name: str, value: str, known: Container[str]) -> bool:
