@@ -135,8 +135,13 @@ def repeats_a_key(value: Any, shape: Shape) -> bool:
                 return True
     if not isinstance(value, list):
         return False
-    identities = _identities(value, shape) if shape.list_type == "map" and len(value) > 1 else None
-    return any(repeat for _, repeat in identities or ()) or any(repeats_a_key(item, shape.child(0)) for item in value)
+    return has_namesakes(value, shape) or any(repeats_a_key(item, shape.child(0)) for item in value)
+
+
+def has_namesakes(items: Sequence[Any], shape: Shape) -> bool:
+    """The same, of this list's own items."""
+    identities = _identities(items, shape) if shape.list_type == "map" and len(items) > 1 else None
+    return any(repeat for _, repeat in identities or ())
 
 
 def _identities(items: Sequence[Any], shape: Shape) -> list[tuple[bytes, int]] | None:

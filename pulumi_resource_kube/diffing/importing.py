@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from pulumi_resource_kube.diffing.compare import is_absent, partners
+from pulumi_resource_kube.diffing.compare import has_namesakes, is_absent, partners
 from pulumi_resource_kube.diffing.defaults import allocations, bookkeeping, needless_fields
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.kinds.rules import KindRules
@@ -64,6 +64,8 @@ class _Place(Struct, frozen=True):
             return None
         value = self.live[step]
         shape = self.shape.child(step)
+        if isinstance(value, list) and has_namesakes(value, shape):
+            return None  # The server's record has one entry for two items of one key, and none for their fields.
         is_free_form = not (shape.fields or shape.element)
         is_one_value = shape.list_type == "atomic" if isinstance(value, list) else shape.atomic or is_free_form
         return self.authored[step] or (None if is_one_value else {})
