@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -14,7 +15,7 @@ from integration.components.samples import RELEASE, one_helm, write_chart
 from integration.harness.client import ref
 from integration.harness.cluster import unique
 from integration.harness.launching import PLUGIN, isolated_environment
-from integration.harness.manifests import config_map, merged
+from integration.harness.manifests import annotated, config_map, merged
 from integration.harness.polling import eventually
 
 
@@ -81,6 +82,35 @@ def test_a_selector_hides_no_secret_and_no_autoscaler(adopt, cluster, tmp_path):
     [(name, deployment)] = adopted(tmp_path / "project").items()
     assert name == "Deployment/web"
     assert "replicas" not in deployment["spec"]
+
+
+def test_odd_objects_are_adopted_as_they_are_or_left_out(adopt, bare_stack, cluster, tmp_path):
+    twice = samples.with_variable("twice", "first")
+    [app] = twice["spec"]["template"]["spec"]["containers"]
+    app["env"] += [{"name": "OTHER", "value": "1"}, {"name": "SETTING", "value": "last"}]
+    app["ports"] = [{"name": name, "containerPort": 80} for name in ("http", "metrics")]
+    follows = {"config.kubernetes.io/depends-on": f"/namespaces/{cluster.namespace}/Secret/db"}
+    for each in (
+        twice,
+        samples.secret(password=PASSWORD),
+        merged(config_map("follower"), {"metadata": {"annotations": follows}}),
+        annotated(config_map("slow"), timeoutSeconds="10m"),
+        annotated(config_map("waiting"), waitFor="nonsense"),
+        config_map("marker", text="04da6b54-80e4-46f7-96ec-b56ff0331ba9"),
+    ):
+        cluster.create(each)
+    samples.settle(cluster)
+    before = samples.snapshot(cluster)
+
+    said = adopt("--out=first").stdout
+    assert adopted(tmp_path / "first").keys() == {"Deployment/twice", "ConfigMap/follower"}
+    assert "ConfigMap/marker: Pulumi would misread a text" in said
+    for name, annotation in re.findall(r'(\S+): an update would refuse its \S+"(.+)"\]. Remove that, and run', said):
+        cluster.kubectl("annotate", name, f"{annotation}-")
+    adopt("--out=~/second", env={"HOME": tmp_path})
+    assert len(adopted(tmp_path / "second")) == 4
+    bare_stack.up(tmp_path / "second")
+    assert samples.snapshot(cluster) == before
 
 
 def test_what_cannot_be_listed_is_passed_over_and_named(adopt, cluster, tmp_path):

@@ -1,9 +1,10 @@
 """Which objects a project declares, as what, and why it leaves out the others. Pure."""
 
 import enum
+import re
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from pulumi_resource_kube.adopt.listing import Listing, identity_of
 from pulumi_resource_kube.adopt.releases import is_record
@@ -11,10 +12,10 @@ from pulumi_resource_kube.diffing.importing import authored_inputs
 from pulumi_resource_kube.helm.hooks import HOOK
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.manifests.objects import Manifest
-from pulumi_resource_kube.model.annotations import ADOPT_UID, SKIP_AWAIT, options_of
-from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.annotations import ADOPT_UID, SKIP_AWAIT, annotation_mistakes, options_of
+from pulumi_resource_kube.model.errors import InputError, KubeError
 from pulumi_resource_kube.model.refs import Kind, Ref, with_metadata
-from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.model.values import SIGNATURE_KEY, UNKNOWN_MARKERS, Object, dig
 from pulumi_resource_kube.ownership.entries import Entry, entries_of
 from pulumi_resource_kube.ownership.handover import claiming_release
 from pulumi_resource_kube.ownership.managers import (
@@ -35,6 +36,9 @@ from pulumi_resource_kube.secrets.screening import Screen
 from pulumi_resource_kube.secrets.unknown import foreign_fields
 from pulumi_resource_kube.waiting.policy import wait_policy
 from pulumi_resource_kube.waiting.saved import look_among
+
+# In JSON: a key or a text that means something else to the engine.
+_PULUMI_MARKER = re.compile(f'"({"|".join([SIGNATURE_KEY, *UNKNOWN_MARKERS])})"')
 
 
 class Reason(enum.Enum):
@@ -117,10 +121,8 @@ class Namespace:
         writes = [entry for entry in entries_of(live) if not entry.subresource]
         if left_out := _held_by_another(live, writes):
             return left_out
-        if is_terminating(live):
-            return LeftOut(ref, Reason.IMPOSSIBLE, "it is being deleted")
-        if not live["metadata"].get("uid"):
-            return LeftOut(ref, Reason.IMPOSSIBLE, "its API gives it no UID. Use `pulumi import`")
+        if obstacle := _obstacle(live):
+            return LeftOut(ref, Reason.IMPOSSIBLE, obstacle)
         manifest = live if rules.secret_fields else self.manifest_of(live)
         secret = self.secret_in(live, manifest)
         if rules.has_finished(live):
@@ -129,10 +131,8 @@ class Namespace:
             return LeftOut(ref, Reason.MAYBE_A_CONTROLLERS, f"only {writes[0].manager} has written it", bool(secret))
         if secret:
             return LeftOut(ref, Reason.SECRET, secret, has_secret=True)
-        try:
-            Manifest(manifest).check_numbers()
-        except KubeError:
-            return LeftOut(ref, Reason.IMPOSSIBLE, "Pulumi would round a number in it. Put it in a Helm release")
+        if damage := _damage_by_pulumi(manifest):
+            return LeftOut(ref, Reason.IMPOSSIBLE, f"Pulumi would {damage} in it. Put it in a Helm release")
         return manifest
 
     def _would_be_awaited_in_vain(self, live: Object) -> bool:
@@ -149,6 +149,28 @@ class Namespace:
             if maker and has_made and has_made(maker, live):
                 return True
         return False
+
+
+def _obstacle(live: Object) -> str | None:
+    if is_terminating(live):
+        return "it is being deleted"
+    if not live["metadata"].get("uid"):
+        return "its API gives it no UID. Use `pulumi import`"
+    mistakes = list(annotation_mistakes(live))
+    try:
+        wait_policy(options_of(live), await_all=False)
+    except InputError as error:
+        mistakes.append(error)
+    return f"an update would refuse its {mistakes[0].path}. Remove that, and run this again" if mistakes else None
+
+
+def _damage_by_pulumi(manifest: Object) -> str | None:
+    """What would happen to it on its way through the engine."""
+    try:
+        Manifest(manifest).check_numbers()
+    except KubeError:
+        return "round a number"
+    return "misread a text" if _PULUMI_MARKER.search(json.encode(manifest).decode()) else None
 
 
 def _held_by_another(live: Object, writes: Sequence[Entry]) -> LeftOut | None:

@@ -194,12 +194,13 @@ def _text(given: str) -> str:
 
 
 def _path(given: str) -> Path:
-    return Path(_text(given))
+    """A shell leaves the tilde in `--out=~/shop`."""
+    return Path(os.path.expanduser(_text(given)))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
 
 
 def _kubeconfig(given: str) -> str:
     """The project names it, so it must not be a kubeconfig's text."""
-    file = Path(os.path.expanduser(_text(given)))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+    file = _path(given)
     if not os.path.isfile(file):  # noqa: PTH113 (Path.is_file may raise)
         raise argparse.ArgumentTypeError("must be the path of a file that exists")
     return str(file.absolute())

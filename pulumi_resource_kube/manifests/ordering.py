@@ -9,6 +9,7 @@ from pulumi_resource_kube.kinds.catalog import definition_in, rules_for
 from pulumi_resource_kube.kinds.cluster import NAMESPACE
 from pulumi_resource_kube.kinds.rules import KindRules, StartOrder
 from pulumi_resource_kube.manifests.objects import Manifest
+from pulumi_resource_kube.model.annotations import ADOPT_UID
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.graphs import reachable
 from pulumi_resource_kube.model.refs import Kind, Ref
@@ -109,14 +110,16 @@ def ahead_of(order: StartOrder, graph: Graph, operators: Operators) -> list[Iden
 
 
 def _declared(manifest: Manifest, objects: dict[Identity, Manifest]) -> Iterator[Identity]:
+    """An object that is adopted runs already, so what it names outside the set is there too."""
     for annotation, targets in (DEPENDS_ON, _depends_on(manifest)), (APPLY_TIME_MUTATION, _mutation_sources(manifest)):
         for target in targets:
-            if target not in objects:
+            if target in objects:
+                yield target
+            elif not manifest.annotation(ADOPT_UID):
                 raise manifest.error(
                     f"{annotation} names {target} in the group {target.group!r}, which is not among these manifests. "
                     "Correct it, or use the dependsOn option for a resource outside them."
                 )
-            yield target
 
 
 def _depends_on(manifest: Manifest) -> Iterator[Identity]:

@@ -16,6 +16,19 @@ Object = dict[str, Any]
 
 # The key by which Pulumi tells a secret, an asset and the like from a map, on the wire and in state.
 SIGNATURE_KEY = "4dabf18193072939515e22adb298388d"
+# The texts that stand for an unknown value on the wire.
+UNKNOWN_STRING = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
+UNKNOWN_MARKERS = frozenset(
+    {
+        UNKNOWN_STRING,
+        "1c4a061d-8072-4f0a-a4cb-0ff528b18fe7",  # bool
+        "3eeb2bf0-c639-47a8-9e75-3b44932eb421",  # number
+        "6a19a0b0-7e62-4c92-b797-7f8e31da9cc2",  # array
+        "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",  # object
+        "030794c1-ac77-496b-92df-f27374a8bd58",  # asset
+        "e48ece36-62e2-4504-bad9-02848725956a",  # archive
+    }
+)
 
 
 class Unknown(enum.Enum):

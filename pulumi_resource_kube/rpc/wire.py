@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.values import SIGNATURE_KEY, UNKNOWN, Asset, Object, Secret
+from pulumi_resource_kube.model.values import (
+    SIGNATURE_KEY,
+    UNKNOWN,
+    UNKNOWN_MARKERS,
+    UNKNOWN_STRING,
+    Asset,
+    Object,
+    Secret,
+)
 from pulumi_resource_kube.model.verbs import Registered
 from pulumi_resource_kube.rpc.protocol import struct
 
@@ -16,26 +24,13 @@ _OUTPUT = "d0e6a833031e9bbcd3f4e8bde6ca49a4"
 _REFERENCE = "5cf8f73096256a8f31e491e813e4eb8e"
 _ASSET = "c44067f5952c0a294b673a41bacd8c17"
 
-_UNKNOWN_STRING = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
-_UNKNOWNS = frozenset(
-    {
-        _UNKNOWN_STRING,
-        "1c4a061d-8072-4f0a-a4cb-0ff528b18fe7",  # bool
-        "3eeb2bf0-c639-47a8-9e75-3b44932eb421",  # number
-        "6a19a0b0-7e62-4c92-b797-7f8e31da9cc2",  # array
-        "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",  # object
-        "030794c1-ac77-496b-92df-f27374a8bd58",  # asset
-        "e48ece36-62e2-4504-bad9-02848725956a",  # archive
-    }
-)
-
 
 def decode(message: struct.Struct, depth: int = 1) -> Object:
     fields, decoded = message.fields, {}
     for key in fields:
         value = fields[key]
         text = value.string_value
-        decoded[key] = text if text and text not in _UNKNOWNS else _decode(value, depth)
+        decoded[key] = text if text and text not in UNKNOWN_MARKERS else _decode(value, depth)
     return decoded
 
 
@@ -67,7 +62,7 @@ def _decode(value: struct.Value, depth: int) -> Any:
     kind = value.WhichOneof("kind")
     if kind == "string_value":
         text = value.string_value
-        return UNKNOWN if text in _UNKNOWNS else text
+        return UNKNOWN if text in UNKNOWN_MARKERS else text
     if depth > DEEPEST_NESTING:
         raise KubeError(f"a value is nested more than {DEEPEST_NESTING} levels deep, which is the limit. Flatten it.")
     if kind == "struct_value":
@@ -135,7 +130,7 @@ def encode_value(value: Any, into: struct.Value) -> None:
     elif value is None:
         into.null_value = struct.NULL_VALUE
     elif value is UNKNOWN:
-        into.string_value = _UNKNOWN_STRING
+        into.string_value = UNKNOWN_STRING
     else:
         encode(_signed(value), into.struct_value)
 
