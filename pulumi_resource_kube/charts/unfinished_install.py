@@ -4,14 +4,13 @@ They belong to the second stage, which such an install has not made, and the eng
 the objects. So the first object to go plays the second stage's part, and the others wait for it.
 """
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pulumi_resource_kube.charts.hooks import Hooks, takes_first_turn
 from pulumi_resource_kube.charts.stage_inputs import StageInputs
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
-from pulumi_resource_kube.model.operation import Operation, Reporter
+from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import HOOKS, Urn
 from pulumi_resource_kube.model.verbs import PRIVATE_KEY, StoredRequest
 from pulumi_resource_kube.resources.resource import Context
@@ -56,12 +55,11 @@ async def _delete_as_second(context: Context, first: Exported) -> bool:
     if run.record(record.urn).is_declared or not takes_first_turn(run, record, known):
         return False
 
-    # The child's own timeout and secrets are not the hooks'.
+    # The child's own timeout is not the hooks'.
     operation = Operation(report, context.api.operation.cancelled)
     try:
         record.inputs = await run.stack.inputs_with_secrets(first, operation)
-        report = _Redacting(report, Redactor(record.inputs))
-        operation = replace(operation, report=report)
+        context.api.operation.redactions.insert(0, Redactor(record.inputs).redact)
         stage = Hooks(replace(context, api=Api(context.api.cluster, operation), record=record))
         # A stage from an earlier release has only their names.
         at_hand = {str(hook.ref) for hook in StageInputs.load(record.inputs).hooks_of("pre-delete")}
@@ -73,23 +71,3 @@ async def _delete_as_second(context: Context, first: Exported) -> bool:
             raise Cancelled from None
         report.warn("\n".join(map(str, [error, *operation.diagnoses, _GOES_ON])))
     return True
-
-
-class _Redacting(Struct, frozen=True):
-    report: Reporter
-    redactor: Redactor
-
-    def status(self, message: str) -> None:
-        self.report.status(self.redactor.redact(message))
-
-    def debug(self, message: str) -> None:
-        self.report.debug(self.redactor.redact(message))
-
-    def info(self, message: str) -> None:
-        self.report.info(self.redactor.redact(message))
-
-    def warn(self, message: str) -> None:
-        self.report.warn(self.redactor.redact(message))
-
-    def warn_once(self, message: str) -> None:
-        self.report.warn_once(self.redactor.redact(message))

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol, Self
 
 from msgspec import Struct, field
@@ -49,6 +49,8 @@ class Operation(Struct, frozen=True):
     started: float = field(default_factory=time.monotonic)
     # Shown if the call fails. No exception carries them, so no one who rewords an error can store them by mistake.
     diagnoses: list[Diagnosis] = field(default_factory=list)
+    # Each takes secrets out of all that the call says. Whoever learns of more than the request has adds one.
+    redactions: list[Callable[[str], str]] = field(default_factory=list)
 
     @property
     def timeout(self) -> float:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
@@ -273,13 +273,15 @@ class Servicer:
     @asynccontextmanager
     async def _operation(self, urn: str, *marked: Object, timeout: float = 0) -> AsyncIterator[Operation]:
         """Nothing that is said or raised inside leaves with a secret of `marked` in it."""
-        redactor = Redactor(*marked)
+        redactions: list[Callable[[str], str]] = [Redactor(*marked).redact]
 
         def reword(message: str) -> str:
-            return self._role.message(redactor.redact(message))
+            for redact in redactions:
+                message = redact(message)
+            return self._role.message(message)
 
         log = ResourceLog(self._engine, urn, reword)
-        operation = Operation(log, self._cancelled, timeout or None)
+        operation = Operation(log, self._cancelled, timeout or None, redactions=redactions)
         self._unfinished += 1
         try:
             yield operation
