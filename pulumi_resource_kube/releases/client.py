@@ -119,6 +119,8 @@ class Rollout(Struct, frozen=True):
     # It has no values, and Helm is to use those of the last revision.
     keeps_values: bool = False
     added_by_hand: Sequence[AddedByHand] = ()
+    # The inputs and outputs that state has of earlier rollouts, whose objects Helm may quote.
+    stored: Sequence[Object] = ()
 
     @property
     def chart(self) -> Path:
@@ -153,6 +155,10 @@ class ReleaseClient(Struct, frozen=True):
     @property
     def records(self) -> Records:
         return Records(Api(self.api.cluster, self.helm.operation), self.helm, self.namespace, self.name)
+
+    def unhurried(self) -> "ReleaseClient":
+        """For after Helm has run, and so with a new snapshot."""
+        return replace(self, helm=self.helm.unhurried(), snapshot=Snapshot(self.api.cluster))
 
     def command(self, verb: str, *arguments: object) -> str:
         """For the user to run."""

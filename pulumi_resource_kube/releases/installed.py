@@ -3,22 +3,19 @@
 import asyncio
 import contextlib
 import hashlib
-import re
-from collections.abc import AsyncIterator, Sequence
-from functools import partial
+from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
-from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, ClusterError
+from pulumi_resource_kube.cluster.errors import ClusterError
 from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.program import helm_program
 from pulumi_resource_kube.helm.secrets import redacted_without_chart
 from pulumi_resource_kube.helm.sources import ChartSource, fetch_chart
-from pulumi_resource_kube.manifests.programs import SECONDS_TO_STOP, ProgramFailed
-from pulumi_resource_kube.model.errors import Cancelled, InputError, KubeError, PartialFailure
+from pulumi_resource_kube.manifests.programs import ProgramFailed
+from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.inputs import Inputs
-from pulumi_resource_kube.model.operation import Diagnosis
 from pulumi_resource_kube.model.refs import RELEASE, Ref
 from pulumi_resource_kube.model.tasks import meanwhile
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_secret, has_unknown, reveal
@@ -35,8 +32,7 @@ from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.releases import recovery
 from pulumi_resource_kube.releases.client import STATUS_FIELDS, HelmRevision, Hook, ReleaseClient, Rollout
 from pulumi_resource_kube.releases.drift import report_drift
-from pulumi_resource_kube.releases.earlier_data import lost_in_going_back
-from pulumi_resource_kube.releases.foreseeing import planned_writes, stored_objects
+from pulumi_resource_kube.releases.foreseeing import stored_objects
 from pulumi_resource_kube.releases.holders import Holders
 from pulumi_resource_kube.releases.importing import imported_values, manifests_of
 from pulumi_resource_kube.releases.inputs import UNSEEN, is_local, is_unplaced, keeps_last_values, runs_hooks
@@ -44,7 +40,8 @@ from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.previews import ReleasePreview, says_no_permission
 from pulumi_resource_kube.releases.release import UNKNOWN_OUTPUTS, Release, added_by_hand
 from pulumi_resource_kube.releases.rendering import live_renderer
-from pulumi_resource_kube.releases.secrets import marked_values, redacted_failure
+from pulumi_resource_kube.releases.rollouts import roll_out
+from pulumi_resource_kube.releases.secrets import marked_values, redacting_rollout
 from pulumi_resource_kube.releases.steps import Steps
 from pulumi_resource_kube.releases.waits import ReleaseWaits, explanation
 from pulumi_resource_kube.run.cluster_guard import Search
@@ -53,7 +50,6 @@ from pulumi_resource_kube.run.generated_code import warn_of_secrets_in_code
 from pulumi_resource_kube.run.helm_records import pinned_id, unpinned_id
 from pulumi_resource_kube.run.state import private_memo, remembering, with_additions
 
-_NAME_TAKEN = re.compile(r"a name that is still in use|release: already exists")
 _LONGEST_LABEL = 63
 _MAY_NOT_READ = "this account is not allowed to read all that Helm reads"
 
@@ -88,7 +84,8 @@ class InstalledRelease(Release):
                 raise KubeError(await recovery.name_taken_notice(release, latest.status))
             await recovery.report_leftovers(release, self._replaced_id, self.run.stack)
             self.record.release_id = release.id
-            return Created(release.id, await self._roll_out(release, await self._install(release, inputs), latest))
+            rollout = await self._install(release, inputs)
+            return Created(release.id, await roll_out(self, self._steps(release), rollout, latest))
 
     async def update(self, request: ChangeRequest) -> Object:
         inputs = Inputs(request.inputs)
@@ -98,7 +95,7 @@ class InstalledRelease(Release):
         async with self._client_for_rollout(request.id) as release:
             latest = await release.revision()
             rollout = await self._next_rollout(release, latest, request)
-            return await self._roll_out(release, rollout, latest, request.old_inputs, request.old_outputs)
+            return await roll_out(self, self._steps(release), rollout, latest)
 
     def declare(self, inputs: Object, old_outputs: Object) -> None:
         for each in stored_objects(old_outputs):
@@ -146,7 +143,7 @@ class InstalledRelease(Release):
                 moves = self.record.is_declared and _id_of(self.record.inputs) != release.id
                 await self._steps(release).before_uninstall(latest, self._delete_hooks(latest, inputs), moves=moves)
             if with_hooks:
-                await recovery.clear_hooks(release, latest, "delete", self.api, self.awaiter)
+                await recovery.clear_hooks(release, latest, "delete", self.awaiter)
             waits = ReleaseWaits(self.context, release, inputs)
             try:
                 async with waits.observing(self._delete_hooks(latest, inputs)):
@@ -183,14 +180,9 @@ class InstalledRelease(Release):
         async with self._client(id) as release, meanwhile(release.snapshot.look_ahead(self.operation)):
             yield release
 
-    def _objects(self, release: ReleaseClient) -> ReleaseObjects:
-        return ReleaseObjects(self.api, self.guard, release.namespace, release.name)
-
-    def _holders(self, release: ReleaseClient) -> Holders:
-        return Holders(self.context, release.id, self._replaced_id)
-
     def _steps(self, release: ReleaseClient) -> Steps:
-        return Steps(release, self._objects(release), self._holders(release))
+        objects = ReleaseObjects(self.api, self.guard, release.namespace, release.name)
+        return Steps(release, objects, Holders(self.context, release.id, self._replaced_id))
 
     @property
     def _replaced_id(self) -> str | None:
@@ -242,18 +234,18 @@ class InstalledRelease(Release):
             if latest and latest.status != "uninstalled" and not await self._is_anothers(release, latest, old):
                 hooks = self._delete_hooks(latest, Inputs(old))
                 moves = _id_of(inputs) != release.id
-                await self._objects(release).check_replacement(latest.objects, hooks, moves=moves)
+                await self._steps(release).objects.check_replacement(latest.objects, hooks, moves=moves)
 
     def _delete_hooks(self, latest: HelmRevision, inputs: Inputs) -> list[Hook]:
         return latest.hooks_at("delete") if runs_hooks(inputs, "delete", self.settings) else []
 
-    async def _install(self, release: ReleaseClient, inputs: Inputs, *, reuses_name: bool = False) -> Rollout:
+    async def _install(self, release: ReleaseClient, inputs: Inputs) -> Rollout:
         chart = await fetch_chart(ChartSource.of(inputs), release.helm, self.record.download)
         files = await ChartFiles.read(chart, release.helm)
         for warning in files.unused_value_warnings(inputs.get("values", dict) or {}):
             self.report.warn(warning)
         with_hooks = runs_hooks(inputs, "install", self.settings)
-        return Rollout("install", files, inputs, with_hooks, reuses_name or inputs.flag("replace"))
+        return Rollout("install", files, inputs, with_hooks, reuses_name=inputs.flag("replace"))
 
     async def _next_rollout(
         self, release: ReleaseClient, latest: HelmRevision | None, request: ChangeRequest
@@ -263,115 +255,23 @@ class InstalledRelease(Release):
             raise KubeError(f"{_not_ours(release)} Run `pulumi refresh`, then import or uninstall it.")
         if latest and recovery.is_unfinished(latest.status):
             raise KubeError(await recovery.unfinished_notice(release, latest.status))
-        install = await self._install(release, inputs, reuses_name=True)
+        install = replace(await self._install(release, inputs), stored=(request.old_inputs, request.old_outputs))
         history = await release.history() if latest and latest.status == "failed" else {}
         action = recovery.next_action(
             latest, history.values(), runs_install_hooks=install.runs_hooks, atomic=inputs.flag("atomic")
         )
         if action == "install":
-            return install
+            return replace(install, reuses_name=True)
         keeps_values = bool(latest and latest.values) and keeps_last_values(request.inputs, self.settings)
         with_hooks = runs_hooks(inputs, "upgrade", self.settings)
-        return Rollout(
-            "upgrade",
-            install.files,
-            inputs,
-            with_hooks,
+        return replace(
+            install,
+            action="upgrade",
+            runs_hooks=with_hooks,
+            reuses_name=False,
             keeps_values=keeps_values,
             added_by_hand=added_by_hand(request),
         )
-
-    async def _roll_out(
-        self, release: ReleaseClient, rollout: Rollout, latest: HelmRevision | None, *history: Object
-    ) -> Object:
-        """The outputs. A release that Helm has recorded stays in state, even after a failure or a cancel."""
-        async with self._redacting(release, rollout, *history):
-            plan = await self._steps(release).before_rollout(rollout, latest)
-        writes = planned_writes(plan, self._objects(release))
-        for write in writes:
-            await self.context.holds.until_startable(self.api, write, beside=writes)
-        rollout = plan.rollout
-        if latest and rollout.runs_hooks:
-            await recovery.clear_hooks(release, latest, rollout.action, self.api, self.awaiter)
-        for repair in plan.repairs:
-            if repair.is_in_helms_way:
-                await repair.carry_out(self.api)
-        waits = ReleaseWaits(self.context, release, rollout.inputs)
-        began = self.api.cluster.client.server_time()
-        failure = None
-        try:
-            async with self._redacting(release, rollout, *history), waits.observing(plan.hooks, plan.new):
-                await release.deploy(rollout)
-        except KubeError as error:
-            if _NAME_TAKEN.search(str(error)):
-                raise
-            failure = error
-        release = _unhurried(release)
-        outputs = self.outputs_from(rollout.inputs.marked)
-        why = explanation([], failure)
-        # Helm may call it deployed even so, and a refresh makes the engine forget a failure.
-        is_left_unready = bool(failure) and _was_unready(*history)
-        reasons = []
-        try:
-            made = await release.revision()
-            if made and _is_outcome(made, latest, failure):
-                repairs = [each for each in plan.repairs if not (failure or each.is_in_helms_way)]
-                for repair in repairs:
-                    await repair.carry_out(release.api)
-                unready = await waits.unready_objects(made.objects, failure, [each.new for each in repairs])
-                if unready:
-                    why = await self._screened(explanation(unready, failure), release, rollout, *history)
-                is_left_unready = bool(unready)
-                if made.status == "failed" and rollout.cleans_up:
-                    objects = self._objects(release)
-                    earlier = [*plan.old, *(each.manifest for each in plan.takeover.at_risk)]
-                    ending = await recovery.clean_up(objects, objects.absent_from(made.objects, earlier), began)
-                    why += await self._screened([ending], release, rollout, *history)
-                if why and rollout.inputs.flag("atomic") and rollout.may_undo:
-                    failed = made
-                    losses = partial(lost_in_going_back, self._objects(release), failed.objects, began=began)
-                    ending = await recovery.undo(self._for_undoing(release), rollout, plan.base, losses)
-                    why += await self._screened([ending], release, rollout, *history)
-                    made = await release.revision()
-                    if made and made.number != failed.number:
-                        is_left_unready = _was_unready(*history)
-            if made:
-                outputs |= remembering(self._facts(release, made), unready=is_left_unready)
-                if recovery.is_unfinished(made.status):
-                    reasons.append(await recovery.unfinished_notice(release, made.status))
-            if made and rollout.inputs.flag("forceUpdate"):
-                # A PUT has dropped the list of holders.
-                await self._holders(release).take(plan.takeover.taken)
-        except KubeError as error:
-            headline = self._not_deployed(release, why or str(error).splitlines())
-            raise PartialFailure(release.id, outputs, [headline]) from None
-        if not why:
-            return outputs
-        headline = self._not_deployed(release, why)
-        if made:
-            raise PartialFailure(release.id, outputs, [headline, *reasons])
-        # No Delete will come for a release that is not in state.
-        with contextlib.suppress(KubeError):
-            await self._holders(release).leave(plan.takeover.taken)
-        raise KubeError(headline)
-
-    def _not_deployed(self, release: ReleaseClient, why: Sequence[str]) -> str:
-        """The error, which goes into state. Helm and containers may quote a secret, so their words are only shown."""
-        headline = f"the Helm release {release.id} was not deployed"
-        self.operation.diagnoses.append(Diagnosis(f"the Helm release {release.id}", headline, why))
-        return headline
-
-    async def _screened(
-        self, lines: Sequence[str], release: ReleaseClient, rollout: Rollout, *history: Object
-    ) -> list[str]:
-        text = await redacted_failure(KubeError("\n".join(lines)), release, rollout, *history)
-        return text.splitlines()
-
-    def _for_undoing(self, release: ReleaseClient) -> ReleaseClient:
-        """No cancel stops it, which would leave the release pending. After an earlier one it does not wait long."""
-        seconds = SECONDS_TO_STOP if self.operation.cancelled.is_set() else self.operation.chosen_timeout
-        operation = release.helm.operation.with_default_timeout(seconds)
-        return replace(release, helm=replace(release.helm, operation=operation))
 
     async def _preview(self, inputs: Inputs, update: ChangeRequest | None) -> Object:
         """Fails on what the update would fail on. Returns as much of `status` as it comes to know."""
@@ -390,8 +290,7 @@ class InstalledRelease(Release):
                 else:
                     rollout = await self._install(release, inputs)
                     is_in_the_way = await self._meets_earlier_release(release, latest, inputs)
-                history = (update.old_inputs, update.old_outputs) if update else ()
-                async with self._redacting(release, rollout, *history):
+                async with redacting_rollout(release, rollout):
                     return await preview.of(self._steps(release), rollout, latest, may_clash=is_in_the_way)
         except (ClusterError, ProgramFailed) as error:
             cause = _MAY_NOT_READ if says_no_permission(error) else obstacle(error)
@@ -406,7 +305,7 @@ class InstalledRelease(Release):
         for earlier in [*others, *([release] if latest else [])]:
             last = None if earlier.id == self._replaced_id else await earlier.revision()
             if last:
-                await self._objects(earlier).warn_of_replacement(last.objects, self._delete_hooks(last, inputs))
+                await self._steps(earlier).objects.warn_of_replacement(last.objects, self._delete_hooks(last, inputs))
         if latest is None or _gives_way(latest, inputs):
             return bool(others) or self._replaced_id is not None
         if self._replaced_id == release.id and self.record.deletes_first:
@@ -416,16 +315,6 @@ class InstalledRelease(Release):
             raise KubeError(notice)
         self.report.warn(f"{notice}\nUnless this run deletes it first, the update will stop here.")
         return True
-
-    @contextlib.asynccontextmanager
-    async def _redacting(self, release: ReleaseClient, rollout: Rollout, *history: Object) -> AsyncIterator[None]:
-        try:
-            yield
-        except (Cancelled, InputError, *NO_WAY_TO_CLUSTER):
-            raise
-        except KubeError as error:
-            error.args = (await redacted_failure(error, _unhurried(release), rollout, *history),)
-            raise
 
     async def _found(self, release: ReleaseClient, latest: HelmRevision, stored: StoredRequest) -> Found:
         status = latest.status_output
@@ -448,16 +337,11 @@ class InstalledRelease(Release):
         if "checksum" in inputs:
             # Someone else made this revision, from a chart that we cannot see.
             inputs["checksum"] = UNSEEN
-        return Found(release.id, inputs, self.outputs_from(inputs) | self._facts(release, latest))
-
-    def _facts(self, release: ReleaseClient, latest: HelmRevision) -> Object:
-        names = self.resource_names(latest.objects, release.namespace)
-        facts = {"status": latest.status_output, "resourceNames": names}
-        return remembering(facts, firstDeployed=latest.first_deployed)
+        return Found(release.id, inputs, self.outputs_from(inputs) | self.facts(latest, release.namespace))
 
     async def _with_drift(self, outputs: Object, release: ReleaseClient, latest: HelmRevision) -> Object:
         """The outputs, remembering what an upgrade has to put back, and what people have added."""
-        deployed = self._objects(release).placed(latest.objects) if latest.status == "deployed" else []
+        deployed = self._steps(release).objects.placed(latest.objects) if latest.status == "deployed" else []
         found = await asyncio.gather(*(report_drift(self.api, self.settings, each) for each in deployed))
         has_drifted = any(drift.is_undone_by_upgrade for drift in found)
         if has_drifted or private_memo(outputs):
@@ -479,17 +363,6 @@ def _gives_way(latest: HelmRevision, inputs: Inputs) -> bool:
     return inputs.flag("replace") and latest.status in ("failed", "uninstalled")
 
 
-def _is_outcome(made: HelmRevision, before: HelmRevision | None, failure: KubeError | None) -> bool:
-    """Whether this rollout recorded the revision. It may have failed before that, as when another Helm is at work."""
-    is_new = before is None or made.number != before.number
-    may_have_finished = failure is None or isinstance(failure, Cancelled)
-    return is_new and (made.status == "failed" or (made.status == "deployed" and may_have_finished))
-
-
-def _was_unready(*history: Object) -> bool:
-    return any(private_memo(each).get("unready") for each in history)
-
-
 def _refuse_other_installation(id: str, latest: HelmRevision) -> None:
     plain = unpinned_id(id)
     if id not in (plain, pinned_id(plain, latest.first_deployed)):
@@ -501,8 +374,3 @@ def _refuse_other_installation(id: str, latest: HelmRevision) -> None:
 
 def _not_ours(release: ReleaseClient) -> str:
     return f"the Helm release {release.id} was uninstalled and installed again outside Pulumi, so it is not this one."
-
-
-def _unhurried(release: ReleaseClient) -> ReleaseClient:
-    """For after Helm has run, and so with a new snapshot."""
-    return replace(release, helm=release.helm.unhurried(), snapshot=Snapshot(release.api.cluster))

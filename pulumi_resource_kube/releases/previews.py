@@ -114,7 +114,7 @@ class ReleasePreview:
             may_blame_cluster = rollout.files.may_blame_cluster(str(error), _values(rollout.inputs), is_offline=False)
             if not (cluster_will_change and may_blame_cluster):
                 raise error
-            failure = await redacted_failure(error, release, rollout)
+            failure = await redacted_failure(str(error), release, rollout)
             self._report.warn(
                 f"The chart looks at the cluster, and does not render against it as it is now. Unless this run makes "
                 f"what it needs, the update will stop here: {failure}"

@@ -2,13 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
 from msgspec.structs import replace
 
-from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import NotFound
 from pulumi_resource_kube.helm.hooks import HOOK, is_kept
 from pulumi_resource_kube.kinds.catalog import rules_of
@@ -18,9 +17,10 @@ from pulumi_resource_kube.model.refs import RELEASE, Ref
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.handover import marked_release
 from pulumi_resource_kube.ownership.managers import listed_holders
-from pulumi_resource_kube.releases.client import HelmAction, HelmRevision, ReleaseClient, Rollout
+from pulumi_resource_kube.releases.client import HelmAction, HelmRevision, ReleaseClient
 from pulumi_resource_kube.releases.earlier_data import lost_in_going_back
 from pulumi_resource_kube.releases.objects import ReleaseObjects
+from pulumi_resource_kube.releases.steps import RolloutPlan
 from pulumi_resource_kube.run.stack import Stack
 from pulumi_resource_kube.waiting.awaiter import Awaiter
 
@@ -126,28 +126,25 @@ def rollback_target(base: HelmRevision, history: Mapping[int, str]) -> int | Non
 
 
 async def undo(
-    release: ReleaseClient,
-    rollout: Rollout,
-    base: HelmRevision | None,
-    losses: Callable[[Sequence[Manifest]], Awaitable[list[str]]],
+    release: ReleaseClient, objects: ReleaseObjects, plan: RolloutPlan, failed: HelmRevision, began: datetime
 ) -> str:
     """What `atomic` asks for, and a line that tells of it.
 
     Helm's own flag would remove the pods before they could be read, and would keep a release whose pods do not stay up.
-    `losses` tells what data from before would go, given the objects that are to be restored.
     """
+    rollout = plan.rollout
     release.helm.operation.report.status(f"undoing the {rollout.action}, because atomic is set")
     try:
         if rollout.action == "install":
-            if lost := await losses([]):
+            if lost := await lost_in_going_back(objects, failed.objects, [], began):
                 return _not_undone(lost)
             await release.uninstall(rollout.inputs, runs_hooks=rollout.runs_hooks)
             return "It was uninstalled, because atomic is set."
-        target = rollback_target(base, await release.history()) if base else None
+        target = rollback_target(plan.base, await release.history()) if plan.base else None
         if target is None:
             return "It was not rolled back, because no earlier revision was ever deployed."
         restored = await release.revision(target)
-        if lost := await losses(restored.objects if restored else []):
+        if lost := await lost_in_going_back(objects, failed.objects, restored.objects if restored else [], began):
             return _not_undone(lost)
         await release.roll_back(target, rollout)
     except KubeError as error:
@@ -176,10 +173,9 @@ def _not_undone(losses: Sequence[str], option: str = "atomic") -> str:
     return "\n".join([f"It was not undone, in spite of {option}, as that risks data which was there before:", *losses])
 
 
-async def clear_hooks(
-    release: ReleaseClient, latest: HelmRevision, action: HelmAction, api: Api, awaiter: Awaiter
-) -> None:
+async def clear_hooks(release: ReleaseClient, latest: HelmRevision, action: HelmAction, awaiter: Awaiter) -> None:
     """Delete what the hooks of an unfinished revision left, where their policy would have Helm trip over it."""
+    api = release.api
     # After the rollback that frees a pending release, the unfinished revision is the one before the latest.
     previous = await release.revision(latest.number - 1) if latest.number > 1 and latest.hooks else None
     unfinished = [each for each in (latest, previous) if each and each.status not in _ONCE_DEPLOYED]

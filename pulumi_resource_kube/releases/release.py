@@ -37,7 +37,7 @@ from pulumi_resource_kube.model.verbs import (
     StoredRequest,
 )
 from pulumi_resource_kube.model.yaml_writer import to_yaml
-from pulumi_resource_kube.releases.client import post_rendering, resource_names
+from pulumi_resource_kube.releases.client import HelmRevision, post_rendering, resource_names
 from pulumi_resource_kube.releases.inputs import (
     DRIFT,
     PUBLISHED,
@@ -53,7 +53,13 @@ from pulumi_resource_kube.releases.inputs import (
 from pulumi_resource_kube.releases.rendering import offline_renderer
 from pulumi_resource_kube.resources.files import RenderedFile
 from pulumi_resource_kube.resources.resource import Resource
-from pulumi_resource_kube.run.state import PREDECESSOR_INPUTS_KEY, AddedByHand, private_memo, remembered_additions
+from pulumi_resource_kube.run.state import (
+    PREDECESSOR_INPUTS_KEY,
+    AddedByHand,
+    private_memo,
+    remembered_additions,
+    remembering,
+)
 
 UNKNOWN_OUTPUTS = {"status": UNKNOWN, "resourceNames": UNKNOWN}
 
@@ -119,6 +125,11 @@ class Release(Resource):
     def resource_names(self, objects: Iterable[Manifest], namespace: str) -> Object:
         """pulumi-kubernetes gives a namespace only where the manifest has one."""
         return resource_names(each if self.settings.shared_state else each.placed(namespace) for each in objects)
+
+    def facts(self, revision: HelmRevision, namespace: str) -> Object:
+        """The outputs that only Helm's record tells."""
+        facts = {"status": revision.status_output, "resourceNames": self.resource_names(revision.objects, namespace)}
+        return remembering(facts, firstDeployed=revision.first_deployed)
 
     async def _pinned(self, inputs: Inputs, old: Object) -> Object:
         """The version that the update will install, and the checksum of a chart that can change under one version."""

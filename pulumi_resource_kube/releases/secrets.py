@@ -1,22 +1,35 @@
 """Keeping a Release's secret values out of what Helm prints and returns, whatever its templates made of them."""
 
+import contextlib
+from collections.abc import AsyncIterator
 from typing import Any
 
+from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER
 from pulumi_resource_kube.helm.secrets import redacted, redacted_without_chart
-from pulumi_resource_kube.model.errors import KubeError
+from pulumi_resource_kube.model.errors import Cancelled, InputError, KubeError
 from pulumi_resource_kube.model.values import Object, Secret, has_secret, opened, reveal
 from pulumi_resource_kube.releases.client import ReleaseClient, Rollout
 from pulumi_resource_kube.releases.rendering import live_renderer
 
 
-async def redacted_failure(error: KubeError, release: ReleaseClient, rollout: Rollout, *history: Object) -> str:
-    """`history` has the inputs and outputs of earlier rollouts, whose objects Helm may quote."""
-    earlier = [each.get("values") for each in history]
+@contextlib.asynccontextmanager
+async def redacting_rollout(release: ReleaseClient, rollout: Rollout) -> AsyncIterator[None]:
+    try:
+        yield
+    except (Cancelled, InputError, *NO_WAY_TO_CLUSTER):
+        raise
+    except KubeError as error:
+        error.args = (await redacted_failure(str(error), release.unhurried(), rollout),)
+        raise
+
+
+async def redacted_failure(message: str, release: ReleaseClient, rollout: Rollout) -> str:
+    earlier = [each.get("values") for each in rollout.stored]
     try:
         renderer = await live_renderer(release, rollout)
     except KubeError:
-        return redacted_without_chart(str(error), rollout.inputs.marked.get("values"), *earlier)
-    return await redacted(str(error), renderer, *earlier)
+        return redacted_without_chart(message, rollout.inputs.marked.get("values"), *earlier)
+    return await redacted(message, renderer, *earlier)
 
 
 def marked_values(live: Object, *known: Any) -> Any:
