@@ -13,8 +13,8 @@ from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
 from pulumi_resource_kube.model.verbs import Action, Change, ChangeRequest, CheckRequest, Difference
 from pulumi_resource_kube.releases.client import DEFAULT_TIMEOUT_SECONDS, HelmAction
+from pulumi_resource_kube.releases.notes import Notes
 from pulumi_resource_kube.run.naming import generated_name
-from pulumi_resource_kube.run.records import Record
 from pulumi_resource_kube.run.state import private_memo
 
 LONGEST_NAME = 53
@@ -101,12 +101,12 @@ def spelled_out(inputs: Object) -> Object:
     return _DEFAULTS | given | {"timeout": given.get("timeout") or DEFAULT_TIMEOUT_SECONDS}
 
 
-def deployed_inputs(request: ChangeRequest, record: Record) -> Object:
+def deployed_inputs(request: ChangeRequest, notes: Notes) -> Object:
     """What the new inputs are compared with."""
     old: Object = reveal(request.old_inputs)
     new: Object = reveal(request.inputs)
-    is_imported = is_unplaced(old, record.chart_name) and "firstDeployed" in private_memo(request.old_outputs)
-    if is_imported and record.has_other_chart:
+    is_imported = is_unplaced(old, notes.chart_name) and "firstDeployed" in private_memo(request.old_outputs)
+    if is_imported and notes.has_other_chart:
         old = old | {"checksum": UNSEEN}
     if is_local(new):
         old = _with_local_chart_ignored(old, new, request)

@@ -36,6 +36,7 @@ from pulumi_resource_kube.releases.foreseeing import stored_objects
 from pulumi_resource_kube.releases.holders import Holders
 from pulumi_resource_kube.releases.importing import imported_values, manifests_of
 from pulumi_resource_kube.releases.inputs import UNSEEN, is_local, is_unplaced, keeps_last_values, runs_hooks
+from pulumi_resource_kube.releases.notes import notes_of
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.previews import ReleasePreview, says_no_permission
 from pulumi_resource_kube.releases.release import UNKNOWN_OUTPUTS, Release, added_by_hand
@@ -65,8 +66,8 @@ class InstalledRelease(Release):
         if not request.old_inputs and await self._may_strand_a_chart():
             # A failed Check stops any run. A failed Create does not, and may not even know which objects to protect.
             await self._preview(Inputs(inputs), None)
-        if is_local(inputs) and is_unplaced(reveal(request.old_inputs), self.record.chart_name):
-            self.record.has_other_chart = not await self._renders_as_deployed(Inputs(inputs), request.old_inputs)
+        if is_local(inputs) and is_unplaced(reveal(request.old_inputs), self.notes.chart_name):
+            self.notes.has_other_chart = not await self._renders_as_deployed(Inputs(inputs), request.old_inputs)
         return inputs
 
     async def create(self, request: CreateRequest) -> Created:
@@ -83,7 +84,7 @@ class InstalledRelease(Release):
             if latest and not _gives_way(latest, inputs):
                 raise KubeError(await recovery.name_taken_notice(release, latest.status))
             await recovery.report_leftovers(release, self._replaced_id, self.run.stack)
-            self.record.release_id = release.id
+            self.notes.id = release.id
             rollout = await self._install(release, inputs)
             return Created(release.id, await roll_out(self, self._steps(release), rollout, latest))
 
@@ -123,7 +124,7 @@ class InstalledRelease(Release):
             if unpinned_id(request.id) != request.id:
                 found = replace(found, id=request.id)
             if not request.outputs:
-                self.record.release_id = found.id
+                self.notes.id = found.id
                 return found
             return replace(found, outputs=await self._with_drift(found.outputs, release, latest))
 
@@ -191,7 +192,7 @@ class InstalledRelease(Release):
     def _stays_under_another_id(self, request: StoredRequest) -> bool:
         """After an edit to the `import` option, the engine imports the release again and deletes the "original"."""
         holders = self.run.standing_for(self.identity(request.outputs) or "")
-        return any(each.release_id not in (None, request.id) for each in holders)
+        return any(notes_of(each).id not in (None, request.id) for each in holders)
 
     async def _is_anothers(self, release: ReleaseClient, latest: HelmRevision, outputs: Object) -> bool:
         stored = private_memo(outputs).get("firstDeployed")
@@ -240,7 +241,7 @@ class InstalledRelease(Release):
         return latest.hooks_at("delete") if runs_hooks(inputs, "delete", self.settings) else []
 
     async def _install(self, release: ReleaseClient, inputs: Inputs) -> Rollout:
-        chart = await fetch_chart(ChartSource.of(inputs), release.helm, self.record.download)
+        chart = await fetch_chart(ChartSource.of(inputs), release.helm, self.notes.download)
         files = await ChartFiles.read(chart, release.helm)
         for warning in files.unused_value_warnings(inputs.get("values", dict) or {}):
             self.report.warn(warning)

@@ -28,6 +28,7 @@ from pulumi_resource_kube.releases.client import (
 )
 from pulumi_resource_kube.releases.disclosure import Disclosure
 from pulumi_resource_kube.releases.foreseeing import dropped_objects, marked_values, planned_writes, redaction
+from pulumi_resource_kube.releases.notes import notes_of
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.rendering import offline_renderer, rehearsed
 from pulumi_resource_kube.releases.secrets import redacted_failure
@@ -82,7 +83,7 @@ class ReleasePreview:
     async def without_cluster(self, inputs: Inputs, cause: str) -> None:
         """A chart that does not look at the cluster fails here just as it would there."""
         async with helm_program(self._context.settings, self._context.api.operation) as helm:
-            chart = await fetch_chart(ChartSource.of(inputs), helm, self._context.record.download)
+            chart = await fetch_chart(ChartSource.of(inputs), helm, notes_of(self._context.record).download)
             renderer = await offline_renderer(post_rendering(helm, inputs), self._cluster, chart, inputs)
             async with redacting(renderer):
                 try:

@@ -50,6 +50,7 @@ from pulumi_resource_kube.releases.inputs import (
     spelled_out,
     validate_inputs,
 )
+from pulumi_resource_kube.releases.notes import Notes, notes_of
 from pulumi_resource_kube.releases.rendering import offline_renderer
 from pulumi_resource_kube.resources.files import RenderedFile
 from pulumi_resource_kube.resources.resource import Resource
@@ -94,7 +95,7 @@ class Release(Resource):
         return checked | await self._pinned(Inputs(checked), request.old_inputs)
 
     def diff(self, request: ChangeRequest) -> Difference:
-        self.record.release_id = request.id
+        self.notes.id = request.id
         is_deployed = dig(reveal(request.old_outputs), "status", "status") == "deployed"
         is_unready = bool(private_memo(request.old_outputs).get("unready"))
         unfinished = not is_deployed or is_unready or self.settings.always_render
@@ -102,12 +103,16 @@ class Release(Resource):
         added_to = (each for each in added_by_hand(request) if each.fields)
         is_added_to = any(self.settings.is_strict_about_drift(each.is_strict) for each in added_to)
         return release_difference(
-            deployed_inputs(request, self.record),
+            deployed_inputs(request, self.notes),
             request.inputs,
             unfinished=unfinished,
             drifted=is_edited or is_added_to,
             every_input=self.settings.release_inputs_per_operation,
         )
+
+    @property
+    def notes(self) -> Notes:
+        return notes_of(self.record)
 
     @property
     def may_hold_data(self) -> bool:
@@ -150,7 +155,7 @@ class Release(Resource):
             async with meanwhile(identify_chart(chart, helm)) as identifying:
                 files = await ChartFiles.read(chart, helm)
                 identity = await identifying
-            self.record.chart_name = identity.name
+            self.notes.chart_name = identity.name
             if lints:
                 try:
                     values = to_yaml([inputs.get("values", dict)])
@@ -162,7 +167,7 @@ class Release(Resource):
                     raise KubeError(await redacted(f"{error}\n{error.output}", renderer)) from None
             if not source.is_local:
                 pinned = replace(source, version=identity.version)
-                self.record.download = Download(pinned, chart.name, chart.read_bytes())
+                self.notes.download = Download(pinned, chart.name, chart.read_bytes())
                 return {"version": identity.version, "checksum": PUBLISHED}
             stored = str(reveal(old.get("checksum")) or "").removeprefix("sha256:")
             return {"version": identity.version, "checksum": f"sha256:{files.checksum(stored)}"}
@@ -202,7 +207,7 @@ class RenderedRelease(Release, RenderedFile):
     async def _render(self, ref: Ref, inputs: Inputs) -> Object:
         namespace = inputs.text("namespace")
         async with helm_program(self.settings, self.operation) as helm:
-            chart = await fetch_chart(ChartSource.of(inputs), helm, self.record.download)
+            chart = await fetch_chart(ChartSource.of(inputs), helm, self.notes.download)
             renderer = await offline_renderer(
                 post_rendering(helm, inputs),
                 self.api.cluster,

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -27,9 +27,6 @@ from pulumi_resource_kube.run.owned_claims import OwnedClaims
 from pulumi_resource_kube.run.reviews import Reviews
 from pulumi_resource_kube.run.stack import Exported, Stack
 from pulumi_resource_kube.run.state import uid_of
-
-if TYPE_CHECKING:  # Most runs have no chart, and should not wait for that code to load.
-    from pulumi_resource_kube.helm.sources import Download
 
 
 class Record(Struct, eq=False):
@@ -65,13 +62,8 @@ class Record(Struct, eq=False):
     own_changes: list[Change] = field(default_factory=list)
     # Its create was refused, because another resource has the object.
     name_is_taken: bool = False
-    # The name of the chart that Check has fetched for a Release, and the chart if that took a download.
-    chart_name: str | None = None
-    download: "Download | None" = None
-    # The local chart of an imported Release is not known to render what is deployed.
-    has_other_chart: bool = False
-    # The id under which a Release stays in state, as Diff or an import has shown it.
-    release_id: str | None = None
+    # What one sort of resource keeps for itself, in a type of its own.
+    notes: Any = None
 
     def begin_check(self, old_outputs: Object | None) -> None:
         """`old_outputs` is None for a Check with no state."""
