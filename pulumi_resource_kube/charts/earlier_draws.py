@@ -85,7 +85,8 @@ def is_failed_install(deployed: Deployed) -> bool:
 
 def _digest(renderer: ChartRenderer, manifests: Sequence[Manifest]) -> str:
     # An edit may hide inside something random, such as a certificate's host name, so the sources count too.
-    return hash_json([renderer.sources, sorted(hash_json(each.body) for each in objects_among(manifests))])
+    objects = sorted(hash_json(each.body) for each in objects_among(manifests))
+    return hash_json([renderer.sources, renderer.indirect_values, objects])
 
 
 def _stored_digests(deployed: Deployed) -> set[str]:

@@ -24,10 +24,14 @@ class Digests(Struct, frozen=True):
     files: str = ""
     # The `ChartRenderer.version` that gave the output.
     version: int = 1
+    # Of the values that reach the output though no file names them. Empty in state from an earlier release.
+    indirect_values: str = ""
 
     def same_chart(self, other: "Digests") -> bool:
+        """`other` is from state."""
         # A change may hide inside something random, such as a certificate's host name.
-        hidden = self.is_random and self.sources != other.sources
+        has_other_values = other.indirect_values not in ("", self.indirect_values)
+        hidden = self.is_random and (self.sources != other.sources or has_other_values)
         return (self.install, self.upgrade) == (other.install, other.upgrade) and not hidden
 
 

@@ -10,6 +10,7 @@ from pulumi_resource_kube.cluster.api import SCHEMA_LAG_PAUSES
 from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.components.context import ComponentContext
 from pulumi_resource_kube.helm.chart_files import ChartFiles
+from pulumi_resource_kube.helm.digests import hash_json
 from pulumi_resource_kube.helm.program import Helm
 from pulumi_resource_kube.helm.rendering import (
     FIRST_REVISION,
@@ -71,6 +72,11 @@ class ChartRenderer(Renderer, frozen=True, kw_only=True):
     def sources(self) -> str:
         """A digest of the files and values that can reach the output."""
         return str(self.files.digest(self._given))
+
+    @property
+    def indirect_values(self) -> str:
+        """A digest of the values that reach the output and that `sources` leaves out."""
+        return hash_json(self.files.indirect_values(reveal(self.values)))
 
     @property
     def tells_time(self) -> bool:

@@ -80,7 +80,8 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     if memory and last and memory.inputs == inputs:
         surroundings = await _rendering_as_before(renderer, memory, last)
         if surroundings:
-            return Revision(memory.revision, memory.digests, inputs, earlier, Step.REPEAT, last, surroundings)
+            digests = replace(memory.digests, indirect_values=renderer.indirect_values)
+            return Revision(memory.revision, digests, inputs, earlier, Step.REPEAT, last, surroundings)
 
     # A change is likely by now, so its revision is rendered meanwhile. The renderer keeps it.
     async with meanwhile(renderer.sample(memory.revision + 1 if memory and counts else FIRST_REVISION)) as likely:
@@ -93,7 +94,9 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     files = renderer.sources
     sources = memory.digests.sources if memory and renderer.has_sources(memory.digests) else files
     is_random = install.is_random or upgrade.is_random
-    digests = Digests(install.fingerprint, upgrade.fingerprint, sources, is_random, files, renderer.version)
+    digests = Digests(
+        install.fingerprint, upgrade.fingerprint, sources, is_random, files, renderer.version, renderer.indirect_values
+    )
 
     history = History(is_installed=earlier is not None)
     if memory and last:

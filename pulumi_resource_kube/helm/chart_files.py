@@ -135,13 +135,20 @@ class ChartFiles(Struct, frozen=True, dict=True):
     def unused_value_warnings(self, values: Object) -> Iterator[str]:
         """Helm passes over a mistyped key in silence, and deploys the chart's default."""
         sources = self._sources(values)
-        if _ALL_VALUES.search(sources.actions):
-            return
         defaults = self.contents.get("values.yaml", b"").decode(errors="replace")
+        reached = self.indirect_values(values)
         for key in values:
-            if key != "global" and not sources.names(key) and not self.mention(values, key):
+            if key != "global" and not sources.names(key) and key not in reached:
                 advice = did_you_mean(key, _TOP_LEVEL_KEY.findall(defaults), otherwise="Check its spelling.")
                 yield f"The chart never names the value {key}, so it has no effect. {advice}"
+
+    def indirect_values(self, values: Object) -> Object:
+        """Those that no file names, but that a template among the values does, or that are read all together."""
+        sources = self._sources(values)
+        actions = _actions_in_values(values)
+        reads_all = _ALL_VALUES.search(sources.actions + actions)
+        unnamed = (key for key in values if not sources.names(key))
+        return {key: values[key] for key in unnamed if reads_all or key.encode() in actions}
 
     def checksum(self, stored: str = "") -> str:
         """Of all the files. `same_digest` can compare it with the `stored` one, whichever version that has."""

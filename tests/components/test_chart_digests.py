@@ -60,6 +60,20 @@ def test_a_file_counts_if_a_template_may_read_it(chart, action, values, read):
     assert counted == set(read.split())
 
 
+@pytest.mark.parametrize(
+    ("action", "url", "indirect"),
+    [
+        ("tpl .Values.url .", "db", set()),
+        ("tpl .Values.url .", "{{ .Values.host }}", {"host"}),
+        ("tpl .Values.url .", "{{ toYaml .Values }}", {"host", "port"}),
+        ("toJson .Values | b64enc", "db", {"url", "host", "port"}),
+    ],
+)
+def test_a_value_may_be_read_though_no_file_names_it(chart, action, url, indirect):
+    files = chart({"templates/a.yaml": f"{{{{ {action} }}}}".encode()})
+    assert files.indirect_values({"url": url, "host": "a", "port": 1}).keys() == indirect
+
+
 def test_a_file_that_is_read_may_name_values_and_look_at_the_cluster(chart):
     files = chart(CHART | {"app.ini": b"{{ .Values.host }} {{ lookup }}", "other.yaml": b"port: {{ now }}"})
     assert files.mention({}, "lookup")
