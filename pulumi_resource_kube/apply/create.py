@@ -17,8 +17,9 @@ from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.annotations import ADOPT_UID
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
 from pulumi_resource_kube.model.refs import Ref, with_metadata
-from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.entries import UPDATE, entries_of
+from pulumi_resource_kube.ownership.handover import has_keep_policy
 from pulumi_resource_kube.ownership.lineage import is_mid_procedure, uids_of
 from pulumi_resource_kube.ownership.managers import describe_manager, rivals, same_resource, was_last_held_by
 
@@ -140,10 +141,7 @@ class Create(Write, frozen=True, kw_only=True):
 
 def _was_kept_for(write: Create, live: Object) -> bool:
     """A chart that is installed again takes back what it kept when it was removed, as under Helm."""
-    is_kept = all(
-        dig(each, "metadata", "annotations", "helm.sh/resource-policy") == "keep" for each in (live, write.desired)
-    )
-    return is_kept and was_last_held_by(live, write.ownership.holder)
+    return has_keep_policy(live) and was_last_held_by(live, write.ownership.holder)
 
 
 async def _last_look(api: Api, write: Create, started: float, error: KubeError) -> Written:

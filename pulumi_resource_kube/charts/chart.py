@@ -145,6 +145,9 @@ class _ChartRun(Struct):
         secret_fields = await SecretFields.find(renderer, revision.number, revision.manifests, revision.inputs, known)
         mark = secret_fields.mark
         plan = await self._plan(objects, unknown_where_drawn(mark, revision, context))
+        if context.deployed:
+            before = context.deployed.objects
+            context.run.dropped_by_charts |= {before[each].uid for each in before if each not in plan.children}
         if not self.preview_gaps:
             await refuse_losses(plan, context)
         installation = None

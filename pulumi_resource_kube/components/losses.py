@@ -40,4 +40,6 @@ async def _still_ours(api: Api, child: StoredChild, context: ComponentContext) -
     live = await api.find_at_any_version(child.ref)
     if live is None or not is_same_object(live, child.uid) or context.run.standing_for(live["metadata"]["uid"]):
         return None
+    if context.run.outlives_its_chart(live):
+        return None
     return None if adopter(live, stored_ownership(child.outputs, child.urn, patch=False).holder) else live

@@ -11,10 +11,10 @@ from pulumi_resource_kube.helm.templating import is_in_crds_folder
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import Object
+from pulumi_resource_kube.ownership.handover import RESOURCE_POLICY
 from pulumi_resource_kube.readiness.status import is_terminating
 
 HOOK = "helm.sh/hook"
-RESOURCE_POLICY = "helm.sh/resource-policy"
 DELETE_EVENTS = frozenset(["pre-delete", "post-delete"])
 EVENTS_RUN = DELETE_EVENTS | {"pre-install", "pre-upgrade", "post-install", "post-upgrade"}
 # In place of "install" or "upgrade": the chart is installed and has not changed.

@@ -14,7 +14,7 @@ from pulumi_resource_kube.objects import day_two, in_use, inheriting, replacemen
 from pulumi_resource_kube.objects.foreseeing import planned_write
 from pulumi_resource_kube.objects.live import LiveResource
 from pulumi_resource_kube.ownership.entries import entries_of
-from pulumi_resource_kube.ownership.handover import handover_patch, marked_release
+from pulumi_resource_kube.ownership.handover import RESOURCE_POLICY, handover_patch, has_keep_policy, marked_release
 from pulumi_resource_kube.ownership.lineage import is_mid_procedure, is_same_object
 from pulumi_resource_kube.ownership.managers import (
     BOOKKEEPER,
@@ -73,7 +73,7 @@ async def _delete(
     """The object, if it is still there. One request does it, unless someone has touched the object."""
     is_ours_alone = listed_holders(state.object) in ([], [state.ownership.holder]) and not _co_holder(resource, state)
     version = state.object["metadata"].get("resourceVersion")
-    may_pass_on = marked_release(state.object) or resource.run.successor_of(ref)
+    may_pass_on = marked_release(state.object) or resource.run.successor_of(ref) or has_keep_policy(state.object)
     if is_ours_alone and version and not (guards or may_pass_on or is_mid_procedure(state.object)):
         try:
             return await resource.api.delete(ref, uid=state.uid, resource_version=version, propagation=propagation)
@@ -92,6 +92,9 @@ async def _delete(
         # While a procedure has the object deleted, its saved copy stands for it.
         subject = copy.latest if copy and (live is None or is_terminating(live)) else live
         if subject is None or (live and await _leave_to_other_holder(resource, live, state)):
+            return None
+        if resource.run.outlives_its_chart(subject) and not resource.record.is_declared:
+            resource.report.warn(f"{ref} was not deleted: it has the annotation {RESOURCE_POLICY}: keep.")
             return None
         resource.run.check_delete(ref)
         for guard in guards:

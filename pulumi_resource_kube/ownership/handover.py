@@ -9,6 +9,7 @@ from pulumi_resource_kube.ownership.fieldset import field_path
 from pulumi_resource_kube.ownership.managers import HELM_MANAGERS, holders_annotation, listed_holders, release_of
 from pulumi_resource_kube.ownership.migration import fold, grant, serialized
 
+RESOURCE_POLICY = "helm.sh/resource-policy"
 NAME_MARK = "meta.helm.sh/release-name"
 _NAMESPACE_MARK = "meta.helm.sh/release-namespace"
 _MARKS = (("annotations", NAME_MARK), ("annotations", _NAMESPACE_MARK), ("labels", MANAGED_BY_LABEL))
@@ -18,6 +19,11 @@ def release_marks(release: str) -> Object:
     """The annotations by which Helm knows the objects of the release with this id."""
     namespace, _, name = release.partition("/")
     return {NAME_MARK: name, _NAMESPACE_MARK: namespace}
+
+
+def has_keep_policy(live: Object) -> bool:
+    """An upgrade reads the live object's policy, to the letter. An uninstall reads the manifest's, in any case."""
+    return bool(dig(live, "metadata", "annotations", RESOURCE_POLICY) == "keep")
 
 
 def marked_release(obj: Object) -> str | None:

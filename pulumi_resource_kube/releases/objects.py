@@ -14,12 +14,13 @@ from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, Forbidde
 from pulumi_resource_kube.diffing.defaults import with_defaults
 from pulumi_resource_kube.diffing.merge import merge_patch, three_way
 from pulumi_resource_kube.drift.edits import edited_fields
-from pulumi_resource_kube.helm.hooks import HOOK, RESOURCE_POLICY, is_kept, is_test
+from pulumi_resource_kube.helm.hooks import HOOK, is_kept, is_test
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.refs import GroupKind, Ref, with_metadata
 from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig
+from pulumi_resource_kube.ownership.handover import RESOURCE_POLICY, has_keep_policy
 from pulumi_resource_kube.preview.changes import ObjectChange, Verb, effect_on_pods, hook_changes, value_changes
 from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.procedures.advice import (
@@ -80,7 +81,7 @@ class ReleaseObjects(Struct, frozen=True):
         after = self._by_key(new)
         dropped = self.absent_from(old, new)
         added = [manifest.body for key, manifest in after.items() if key not in before]
-        doomed = [live for live in await self._guarded(dropped) if not _survives_upgrade(live)]
+        doomed = [live for live in await self._guarded(dropped) if not has_keep_policy(live)]
         doomed += await self._guarded(_deleted_hooks(hooks))
         change = f"has Helm delete objects of the release {self.id}"
         await self._guard_of(dropped).check_removals(doomed, added, change, _how_to_keep(doomed))
@@ -138,7 +139,7 @@ class ReleaseObjects(Struct, frozen=True):
         dropped = (each for key, each in before.items() if key not in after)
         return [
             *filter(None, await asyncio.gather(*map(change, after))),
-            *(ObjectChange("keep" if _survives_upgrade(each.body) else "delete", each.ref) for each in dropped),
+            *(ObjectChange("keep" if has_keep_policy(each.body) else "delete", each.ref) for each in dropped),
         ]
 
     async def hook_changes(
@@ -293,11 +294,6 @@ def _how_to_keep(doomed: Sequence[Object]) -> str:
     if len(hooks) < len(doomed):
         ways.append(f"gives {'the others' if hooks else 'those objects'} the annotation {RESOURCE_POLICY}: keep")
     return f"first upgrade to a chart that {' and '.join(ways)}"
-
-
-def _survives_upgrade(live: Object) -> bool:
-    """An upgrade reads the live object's policy, to the letter. An uninstall reads the manifest's, in any case."""
-    return Manifest(live).annotation(RESOURCE_POLICY) == "keep"
 
 
 def _renamed(objects: Iterable[Object]) -> list[Object]:

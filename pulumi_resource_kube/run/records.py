@@ -19,6 +19,7 @@ from pulumi_resource_kube.model.refs import RELEASE, GroupKind, Kind, Ref, Urn
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.model.verbs import Change, ChangeRequest, StoredRequest
+from pulumi_resource_kube.ownership.handover import has_keep_policy
 from pulumi_resource_kube.ownership.managers import Ownership, listed_holders, release_of
 from pulumi_resource_kube.run.cluster_guard import ClusterGuard
 from pulumi_resource_kube.run.data_guard import DataGuard
@@ -97,6 +98,8 @@ class Run:
         self.failure_notes: dict[str, str] = {}
         # By the name of a Chart's child that has a random value, the digest of the revision that drew it.
         self.draws: dict[str, str] = {}
+        # The UIDs of the objects that a Chart no longer renders, though it stays itself.
+        self.dropped_by_charts: set[str | None] = set()
         # By a Chart's child, the first stage of hooks if there is no second; and by that, the turn to play the second.
         self.lone_stages = Shared[dict[str, Exported]]()
         self.second_stages = defaultdict[str, Shared[bool]](Shared)
@@ -162,6 +165,10 @@ class Run:
                 f'{ref} stays, because the resource "{successor.urn.name}" has yet to take it over. '
                 "Mend what stopped that, and update again."
             )
+
+    def outlives_its_chart(self, obj: Object) -> bool:
+        """As in Helm's upgrade, which heeds a keep policy that only the live object has."""
+        return uid_of(obj) in self.dropped_by_charts and has_keep_policy(obj)
 
     async def passes_to_release(self, live: Object, operation: Operation) -> bool:
         """Whether a Release holds the object. It is an error if one has failed to take it over."""
