@@ -10,7 +10,8 @@ from integration.harness.manifests import config_map, merged
 
 COPY = ref("v1", "Secret", "copy")
 ISSUE = "{{ $ca := genCA `ca` 9 }}{{ $cert := genSignedCert .Values.host nil nil 9 $ca }}"
-AUTHORITY = config_map("authority", ca="{{ $ca.Cert | b64enc }}", since="{{ now | unixEpoch }}")
+CHECKSUM = "{{ dig `data` `ca` (randAlpha 9) (lookup `v1` `ConfigMap` .Release.Namespace `authority`) | sha256sum }}"
+AUTHORITY = config_map("authority", ca="{{ $ca.Cert | b64enc }}", since="{{ now | unixEpoch }}", sum=CHECKSUM)
 CERTIFICATE = ref("v1", "Secret", "tls") | {"data": {"crt": "{{ $cert.Cert | b64enc }}"}}
 REFUSED = config_map("gate") | {"data": {"not a key": "1"}}
 

@@ -56,17 +56,23 @@ async def adopted(renderer: ChartRenderer, sample: Sample, offline: Sample) -> l
     return [*kept, *map(with_blank_entries, hooks)]
 
 
-def begun(renderer: ChartRenderer, deployed: Deployed, sample: Sample) -> list[Manifest] | None:
+def begun(renderer: ChartRenderer, deployed: Deployed, sample: Sample, offline: Sample) -> list[Manifest] | None:
     """The revision with the values that a failed run drew, if it wrote them all. Without hooks, no draft tells.
 
     The objects may be of several runs, or of the chart before an edit. Then they do not add up to any run's digest.
     """
-    objects = objects_among(sample.first)
-    restored = with_earlier_draws(objects, sample, [_stored_outputs(each, deployed, renderer) for each in objects])
-    if not (restored and sample.drawn) or _hooks_draw(sample):
+    digests = _stored_digests(deployed)
+    if not digests or _hooks_draw(sample):
         return None
-    manifests = list(map(with_blank_entries, [*restored, *hooks_among(sample.first)]))
-    return manifests if _digest(renderer, manifests) in _stored_digests(deployed) else None
+    objects = objects_among(sample.first)
+    stored = [_stored_outputs(each, deployed, renderer) for each in objects]
+    # An install also drew where `lookup` now finds something, as in the checksum of a Secret that is kept.
+    for drawing in sample, offline:
+        restored = with_earlier_draws(objects, drawing, stored)
+        manifests = list(map(with_blank_entries, [*(restored or ()), *hooks_among(sample.first)]))
+        if _digest(renderer, manifests) in digests:
+            return manifests
+    return None
 
 
 def note_draws(renderer: ChartRenderer, manifests: Sequence[Manifest], drawn: Sequence[Manifest], plan: Plan) -> None:

@@ -124,7 +124,7 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     elif earlier and decision.step is Step.TAKE_OVER and not earlier_draws.is_failed_install(earlier.deployed):
         manifests = await earlier_draws.taken_over(renderer, earlier, rendered.first, digests, install)
     elif earlier:
-        manifests = earlier_draws.begun(renderer, earlier.deployed, rendered)
+        manifests = earlier_draws.begun(renderer, earlier.deployed, rendered, install)
     elif not draft:
         manifests = await earlier_draws.adopted(renderer, rendered, install)
     drawn = []
