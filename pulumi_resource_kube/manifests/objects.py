@@ -29,6 +29,7 @@ class Manifest(Struct, frozen=True):
 
     body: Object
     origin: str = ""
+    is_list_item: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -124,7 +125,7 @@ def manifests_in(value: Any, origin: str) -> Iterator[Manifest]:
     implied = {"apiVersion": value["apiVersion"], "kind": value["kind"].removesuffix("List")}
     for index, item in enumerate(value["items"] or []):
         typed = implied | item if isinstance(item, dict) and implied["kind"] else item
-        yield from manifests_in(typed, f"{origin}, items[{index}]")
+        yield from (replace(each, is_list_item=True) for each in manifests_in(typed, f"{origin}, items[{index}]"))
 
 
 def _is_list(obj: Object) -> bool:

@@ -127,7 +127,7 @@ async def _placed(manifests: Sequence[Manifest], namespace: str, call: Call) -> 
     def needs_namespace(manifest: Manifest) -> bool:
         is_unplaced = dig(manifest.body, "metadata", "name") and not dig(manifest.body, "metadata", "namespace")
         # pulumi-kubernetes hands a List to the SDK whole, with its items as they were written.
-        return bool(is_unplaced) and facts[manifest.kind].namespaced and ", items[" not in manifest.origin
+        return bool(is_unplaced) and facts[manifest.kind].namespaced and not manifest.is_list_item
 
     return [each.placed(namespace) if needs_namespace(each) else each for each in manifests]
 
