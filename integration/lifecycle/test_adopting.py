@@ -51,6 +51,21 @@ def test_the_annotation_adopts_its_object_and_is_then_no_part_of_it(either_mode,
     assert resource.up(manifests.annotated(web(), adoptUID="another")).op == "same"
 
 
+def test_an_empty_map_keeps_its_defaults(either_mode, cluster):
+    """kubectl is credited with them, and an apply that removes them removes the map."""
+    tls = {"type": "object", "properties": {"mode": {"type": "string", "default": "strict"}}}
+    crd = cluster.install_crd(manifests.crd({"type": "object", "properties": {"tls": tls}}))
+    eventually(lambda: f"apis/{crd['spec']['group']}/v1" in cluster.send("GET", "/openapi/v3").text)
+    volumes = {"template": {"spec": {"volumes": [{"name": "facts", "downwardAPI": {}}]}}}
+    for manifest in manifests.widget(crd, tls={}), manifests.merged(web(), {"spec": volumes}):
+        cluster.kubectl("apply", "--filename=-", stdin=manifest)
+        live = cluster.get(manifest)
+        resource = either_mode.create(manifest["kind"], adopting(manifest, live))
+        assert resource.outputs["spec"] == live["spec"]
+        assert resource.up(with_labels(manifest, edition="2")).outputs["spec"] == live["spec"]
+        resource.assert_quiet()
+
+
 def test_another_object_of_the_name_is_refused_and_an_absent_one_is_created(provider, cluster):
     settings = manifests.config_map(a="ours")
     first = cluster.create(manifests.config_map(a="theirs"), manager="kubectl-create")

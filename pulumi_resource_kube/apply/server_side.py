@@ -21,7 +21,7 @@ from pulumi_resource_kube.model.refs import identity_of
 from pulumi_resource_kube.model.values import MISSING, Object, dig
 from pulumi_resource_kube.ownership.conflicts import obstructions_near
 from pulumi_resource_kube.ownership.entries import Entry, authors_at, entries_of, fields_of
-from pulumi_resource_kube.ownership.fieldset import field_path, leaves, locate, under, value_of
+from pulumi_resource_kube.ownership.fieldset import field_path, leaves, locate, under, value_of, with_parents
 from pulumi_resource_kube.ownership.managers import BEFORE_FIRST_APPLY
 from pulumi_resource_kube.ownership.migration import applier, claiming, disown, grant, migrated_entries, transfer
 from pulumi_resource_kube.schema.shape import Shape
@@ -82,6 +82,7 @@ async def _planned_entries(api: Api, write: Modify, live: Object) -> list[Entry]
     entries = migrated_entries(live, write.ownership, write.manager)
     if not write.ownership.migrated:
         entries = _sparing_allocations(entries, live, write.manager)
+        entries = _sparing_empty_maps(write, live, entries, await api.shape(write.ref.kind))
     if write.ownership.is_taking_over:
         entries = _claiming_declared(write, live, entries, await api.shape(write.ref.kind))
     if await hands_over_replicas(api, write, live):
@@ -140,6 +141,16 @@ def _sparing_allocations(entries: Sequence[Entry], live: Object, manager: str) -
         spared = frozenset(field for field, path in located if path and any(covers(top, path) for top in assigned))
         entries = grant(disown(entries, spared, manager=manager), spared, to=replace(earlier, fields=frozenset()))
     return list(entries)
+
+
+def _sparing_empty_maps(write: Modify, live: Object, entries: Sequence[Entry], shape: Shape) -> list[Entry]:
+    """An earlier writer has the defaults inside a declared `{}`. An apply that dropped them would drop the map too."""
+    filled = with_defaults(write.desired, shape, rules_of(live))
+    ours = fields_of(entry for entry in entries if entry.manager == write.manager)
+    empty = [field for field in with_parents(ours) - leaves(ours) if value_of(field, write.desired) == {}]
+    inside = (field for top in empty for field in under(top, ours) - {top})
+    defaults = frozenset(field for field in inside if value_of(field, filled) == value_of(field, live))
+    return disown(entries, defaults, manager=write.manager)
 
 
 def report_leftovers(report: Reporter, write: Modify, result: Object) -> None:
