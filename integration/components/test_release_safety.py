@@ -214,3 +214,13 @@ def test_an_upgrade_that_was_skipped_is_made_later(provider, make_provider, helm
     release.using(provider).refresh()
     assert release.up().op == "update"
     assert cluster.get(config_map("app"))["data"]["greeting"] == "later"
+
+
+def test_an_uninstall_keeps_an_item_of_a_list_that_asks_for_it(provider, cluster, tmp_path):
+    """Helm looks for the policy only on the list itself."""
+    both = {"apiVersion": "v1", "kind": "List", "items": [merged(claim(), KEEP), config_map("item")]}
+    release = provider.create("db", {"chart": write_chart(tmp_path / "chart", both), "skipAwait": True}, token=RELEASE)
+    bind(cluster, claim())
+    release.destroy()
+    assert is_intact(cluster, claim())
+    assert not cluster.find(config_map("item"))

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from pulumi_resource_kube.cluster.api import SCHEMA_LAG_PAUSES, Api
 from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.helm.chart_files import ChartFiles
+from pulumi_resource_kube.helm.hooks import is_kept
 from pulumi_resource_kube.helm.program import Helm, flag
 from pulumi_resource_kube.manifests.objects import Manifest, read_manifests
 from pulumi_resource_kube.manifests.programs import ProgramFailed, find_program
@@ -227,7 +228,10 @@ class ReleaseClient(Struct, frozen=True):
                 raise
         return HelmRevision(json.loads(described))
 
-    async def uninstall(self, inputs: Inputs, *, runs_hooks: bool) -> None:
+    async def uninstall(self, latest: HelmRevision, inputs: Inputs, *, runs_hooks: bool) -> None:
+        if any(each.is_list_item and is_kept(each) for each in latest.objects):
+            # Helm looks for the keep policy only on a whole document, so each item gets one of its own.
+            await self.records.edit(latest.number, lambda each: replace(each, is_list_item=False))
         flags = self._flags(inputs, runs_hooks)
         await self.helm.run("uninstall", "--ignore-not-found", *flags, on=[self.name], limited=False)
 

@@ -148,7 +148,7 @@ class InstalledRelease(Release):
             waits = ReleaseWaits(self.context, release, inputs)
             try:
                 async with waits.observing(self._delete_hooks(latest, inputs)):
-                    await release.uninstall(inputs, runs_hooks=with_hooks)
+                    await release.uninstall(latest, inputs, runs_hooks=with_hooks)
             except ProgramFailed as error:
                 why = "\n".join(explanation(await waits.unready_objects((), error), error))
                 # The chart that this revision came from may be gone, so there is nothing to render with decoys.

@@ -51,8 +51,10 @@ async def unfinished_notice(release: ReleaseClient, status: str) -> str:
 
 
 async def _deleted_by_uninstall(release: ReleaseClient) -> list[Object]:
+    """By the user's own, which keeps no item of a list."""
     latest = await release.revision()
-    refs = [each.placed(release.namespace).ref for each in (latest.objects if latest else ()) if not is_kept(each)]
+    doomed = [each for each in (latest.objects if latest else ()) if each.is_list_item or not is_kept(each)]
+    refs = [each.placed(release.namespace).ref for each in doomed]
     return list(filter(None, await asyncio.gather(*map(release.api.find_at_any_version, refs))))
 
 
@@ -138,7 +140,7 @@ async def undo(
         if rollout.action == "install":
             if lost := await lost_in_going_back(objects, failed.objects, [], began):
                 return _not_undone(lost)
-            await release.uninstall(rollout.inputs, runs_hooks=rollout.runs_hooks)
+            await release.uninstall(failed, rollout.inputs, runs_hooks=rollout.runs_hooks)
             return "It was uninstalled, because atomic is set."
         target = rollback_target(plan.base, await release.history()) if plan.base else None
         if target is None:
