@@ -63,6 +63,17 @@ def test_a_rollback_does_not_scale_away_claims_that_were_there(provider, cluster
 
 
 @one_helm
+def test_a_rollback_does_not_run_a_hook_that_would_delete_a_claim(provider, cluster, atomic):
+    inputs = atomic(hook(claim(), "pre-install,pre-rollback"))
+    release = provider.create("app", inputs, token=RELEASE)
+    bind(cluster, claim())
+    before = cluster.get(claim())["metadata"]["uid"]
+    error = error_of(release.up, inputs | BAD)
+    assert is_intact(cluster, claim()) and cluster.get(claim())["metadata"]["uid"] == before
+    assert "risks data which was there before" in error
+
+
+@one_helm
 def test_a_new_claim_goes_unless_it_has_bound_a_volume_that_was_waiting(provider, cluster, background, atomic):
     def failure(release, name, volume_name):
         """The hook holds Helm until the claim is bound."""

@@ -31,7 +31,7 @@ from pulumi_resource_kube.run.state import AddedByHand
 
 DEFAULT_TIMEOUT_SECONDS = 300
 
-HelmAction = Literal["install", "upgrade", "delete"]
+HelmAction = Literal["install", "upgrade", "rollback", "delete"]
 
 STATUS_FIELDS = ("name", "namespace", "revision", "status", "chart", "version", "appVersion")
 _NOT_FOUND = "release: not found"

@@ -17,7 +17,7 @@ from pulumi_resource_kube.model.refs import RELEASE, Ref
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.handover import marked_release
 from pulumi_resource_kube.ownership.managers import listed_holders
-from pulumi_resource_kube.releases.client import HelmAction, HelmRevision, ReleaseClient
+from pulumi_resource_kube.releases.client import HelmAction, HelmRevision, Hook, ReleaseClient
 from pulumi_resource_kube.releases.earlier_data import lost_in_going_back
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.steps import RolloutPlan
@@ -135,10 +135,16 @@ async def undo(
     Helm's own flag would remove the pods before they could be read, and would keep a release whose pods do not stay up.
     """
     rollout = plan.rollout
+
+    async def losses(restored: Sequence[Manifest], hooks: Sequence[Hook]) -> list[str]:
+        # Helm deletes the object of a hook that it runs, whatever its resource policy.
+        deleted = [hook.manifest.with_metadata(annotations=None) for hook in hooks if rollout.runs_hooks]
+        return await lost_in_going_back(objects, [*failed.objects, *deleted], restored, began)
+
     release.helm.operation.report.status(f"undoing the {rollout.action}, because atomic is set")
     try:
         if rollout.action == "install":
-            if lost := await lost_in_going_back(objects, failed.objects, [], began):
+            if lost := await losses([], failed.hooks_at("delete")):
                 return _not_undone(lost)
             await release.uninstall(failed, rollout.inputs, runs_hooks=rollout.runs_hooks)
             return "It was uninstalled, because atomic is set."
@@ -146,7 +152,7 @@ async def undo(
         if target is None:
             return "It was not rolled back, because no earlier revision was ever deployed."
         restored = await release.revision(target)
-        if lost := await lost_in_going_back(objects, failed.objects, restored.objects if restored else [], began):
+        if restored and (lost := await losses(restored.objects, restored.hooks_at("rollback"))):
             return _not_undone(lost)
         await release.roll_back(target, rollout)
     except KubeError as error:
