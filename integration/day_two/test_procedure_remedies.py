@@ -31,7 +31,7 @@ from integration.harness.polling import eventually
 from integration.harness.provider import token_of
 from integration.harness.webhook import admission_webhook, conversion_webhook
 from integration.lifecycle.conftest import new_crd  # noqa: F401
-from integration.lifecycle.samples import bind, core, is_intact, with_spec
+from integration.lifecycle.samples import bind, claim, core, is_intact, with_spec
 from integration.lifecycle.test_remedies import refusal
 
 INSTANT = 1e-6
@@ -150,6 +150,20 @@ def test_what_stands_in_the_way_of_a_new_selector(provider, cluster):
     refusal("at the step to .* set customTimeouts", resource.up, rolling, timeout=INSTANT)
     resource.up(rolling, timeout=PATIENT)
     assert_finished(cluster, resource)
+
+
+def test_a_new_selector_for_pods_that_may_not_surge_onto_their_claim(provider, cluster):
+    def writer(name, strategy, **labels):
+        volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+        return with_spec(web(name, replicas=1, **labels), strategy=strategy, template={"spec": {"volumes": volumes}})
+
+    bind(cluster, cluster.create(claim("1Gi", "slow", "data")))
+    no_surge = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
+    ways = {"update": {"rollingUpdate": {"maxSurge": 1}}, "replace": {"type": "Recreate"}}
+    for op, strategy in ways.items():
+        resource = deploy(provider, cluster, writer(op, no_surge))
+        refusal("write to data.*raise maxSurge.*as Recreate", resource.up, writer(op, no_surge, tier="a"))
+        assert resource.up(writer(op, strategy, tier="a")).op == op
 
 
 def test_a_version_that_cannot_be_dropped_yet(provider, cluster, deploy_crd):  # noqa: F811

@@ -17,7 +17,7 @@ from pulumi_resource_kube.kinds.steps import (
 )
 from pulumi_resource_kube.model.paths import Path
 from pulumi_resource_kube.model.refs import Kind, Ref
-from pulumi_resource_kube.model.values import Object, dig
+from pulumi_resource_kube.model.values import Object, dig, maps_in
 from pulumi_resource_kube.readiness.rule import Look, Query, Requirement, owned_by
 from pulumi_resource_kube.readiness.status import count, is_observed, is_terminating
 
@@ -33,6 +33,7 @@ def _plan(situation: Situation, look: Look) -> Plan:
     old = list(filter(situation.is_orphan, replica_sets))
     steps: list[Step] = []
     if situation.must_recreate:
+        _require_leave_to_overlap(live, situation.wanted)
         owned = owned_by(live, replica_sets)
         old += owned
         steps.append(Recreate(f"recreate {ref} with its new selector, while its pods go on serving", owned))
@@ -66,6 +67,24 @@ def _require_rolling_update(wanted: Object) -> None:
             "under the strategy Recreate, old and new pods must not run together. Declare spec.strategy.type as "
             "RollingUpdate until the selector has changed.",
         )
+
+
+def _require_leave_to_overlap(live: Object, wanted: Object) -> None:
+    """Like `Recreate`, a `maxSurge` of 0 is a way to keep a second writer off a volume."""
+    shared = _written_claims(live) & _written_claims(wanted)
+    if shared and dig(wanted, "spec", "strategy", "rollingUpdate", "maxSurge") in (0, "0%"):
+        raise CannotProceed(
+            wanted,
+            f"its maxSurge is 0, but old and new pods would run together, and write to {', '.join(sorted(shared))}. "
+            "If they may, raise maxSurge until the selector has changed. If not, declare spec.strategy.type as "
+            "Recreate, which stops the old pods first.",
+        )
+
+
+def _written_claims(deployment: Object) -> set[str]:
+    volumes = maps_in(dig(deployment, "spec", "template", "spec", "volumes"))
+    sources = maps_in([volume.get("persistentVolumeClaim") for volume in volumes])
+    return {str(source.get("claimName")) for source in sources if not source.get("readOnly")}
 
 
 def runs_one_generation(deployment: Object) -> bool:
