@@ -93,6 +93,8 @@ def test_a_setting_with_no_twin_stops_even_a_new_resource(make_trial, cluster):
     run = stack.preview({"new": manifests.config_map()}, check=False)
     assert not run.ok
     assert "the stack sets kubernetes:context, but not kube:context" in run.output
+    stack.configure(context="test")
+    stack.up()
 
 
 @pytest.mark.parametrize(
