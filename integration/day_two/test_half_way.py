@@ -24,6 +24,7 @@ from integration.day_two.test_kills import EDITS, killed_after, scaled_by_anothe
 from integration.harness import manifests
 from integration.harness.client import ref
 from integration.harness.plugin import PluginError
+from integration.harness.programs import declare
 from integration.lifecycle.samples import containers, rule, with_labels
 
 UPSERT = {"upsertExistingObjects": True}
@@ -33,12 +34,15 @@ DELETED, CREATED, RESTORED = 3, 4, 5
 HEAD_START = {"growth": 2, "selector": 0}
 
 
-def without_secrets(make_provider, cluster, sees=("replicasets", "pods")):
-    rules = [
+def narrow_rules(sees):
+    return [
         rule(resource, "get", "list", "watch", "create", "patch", "delete") | {"apiGroups": ["", "apps"]}
         for resource in ("statefulsets", "deployments", "daemonsets", "configmaps", "persistentvolumeclaims", *sees)
     ]
-    return make_provider({"allowDataLoss": True}, kubeconfig=cluster.account(rules))
+
+
+def without_secrets(make_provider, cluster, sees=("replicasets", "pods")):
+    return make_provider({"allowDataLoss": True}, kubeconfig=cluster.account(narrow_rules(sees)))
 
 
 def test_a_new_resource_finishes_the_update_or_stops(provider, make_provider, cluster):
@@ -104,6 +108,34 @@ def test_an_account_that_cannot_see_the_copy_does_not_take_the_object_for_gone(
 
     cluster.delete(edited, wait=True)
     assert resource.using(narrow).refresh().op == "delete"
+
+
+def test_an_account_that_sees_nothing_makes_no_set_that_would_delete_claims(provider, make_provider, cluster):
+    edit, disk = EDITS["growth"], storage_class(cluster)
+    blind = without_secrets(make_provider, cluster, sees=())
+    db = deploy(provider, cluster, edit.before("db", disk))
+    assert killed_after(HEAD_START["growth"] + DELETED, cluster, make_provider, db, edit.after("db", disk))
+    cluster.wait_until_gone(db.manifest)
+    with pytest.raises(PluginError, match=r"cannot be listed.*use an account that may"):
+        blind.create("other", edit.after("db", disk, replicas=1))
+    blind.create("new", manifests.annotated(edit.after("new", disk), skipAwait="true"))
+
+
+def test_under_the_engine_an_account_that_sees_nothing_does_not_rename_what_is_gone(make_stack, cluster):
+    def program(name):
+        return lambda: declare(name, manifests.annotated(web(), skipAwait="true"), delete_before_replace=True)
+
+    stack = make_stack({"kubeconfig": cluster.account(narrow_rules(sees=()))})
+    stack.up(program("web"))
+    stack.up(replace=stack.resources()["web"]["urn"])
+    assert "already exists" in "".join(stack.up(program("renamed"), check=False).errors)
+    cluster.delete(web(), wait=True)
+    assert "Allow that" in "".join(stack.up(program("renamed"), check=False).errors)
+    assert not cluster.list("apps/v1", "Deployment")
+
+    (account,) = (each for each in cluster.list("v1", "ServiceAccount") if each["metadata"]["name"] != "default")
+    cluster.grant(f"system:serviceaccount:{cluster.namespace}:{account['metadata']['name']}", [rule("secrets", "get")])
+    stack.up()
 
 
 def test_new_data_is_not_written_past_a_workload_that_it_cannot_roll(provider, make_provider, cluster):

@@ -80,6 +80,37 @@ def test_a_claim_that_a_program_declares_grows_only_there(provider, cluster):
     assert "left out" not in str(provider.warnings[said:])
 
 
+def test_under_the_engine_a_growth_in_place_leaves_declared_and_imported_claims_alone(stack, cluster, namespace):
+    disk = storage_class(cluster)
+
+    def own(name, size):
+        return annotated(claim(size, disk, name), skipAwait="true")
+
+    def program(template, declared, **importing):
+        def declaring():
+            declare("restored", own("data-db-0", declared))
+            declare("imported", own("data-db-1", declared), **importing)
+            declare("db", database(disk=disk, replicas=3, sizes={"data": template}))
+
+        return declaring
+
+    def requested():
+        return [
+            each["spec"]["resources"]["requests"]["storage"] for each in cluster.list("v1", "PersistentVolumeClaim")
+        ]
+
+    cluster.create(own("data-db-1", "1Gi"))
+    stack.up(lambda: declare("restored", own("data-db-0", "1Gi")))
+    stack.up(program("1Gi", "1Gi", import_=f"{namespace}/data-db-1"))
+    for each in cluster.list("v1", "PersistentVolumeClaim"):
+        bind(cluster, each)
+    said = stack.up(program("2Gi", "1Gi")).output
+    assert requested() == ["1Gi", "1Gi", "2Gi"]
+    assert all(f"data-db-{n} from 1Gi to 2Gi is left out" in said for n in (0, 1))
+    stack.up(program("2Gi", "2Gi"))
+    assert requested() == ["2Gi"] * 3
+
+
 def test_under_the_engine_a_forced_replacement_stops_until_the_class_lets_claims_grow(stack, cluster):
     disk = storage_class(cluster, grows=False)
 

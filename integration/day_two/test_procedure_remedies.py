@@ -216,7 +216,7 @@ def test_an_immutable_field_that_admission_rewrote(provider, cluster):
     }
 
     def rewrite(request):
-        return cases[request["name"]][1]
+        return cases[request["object"]["spec"]["selector"]["matchLabels"]["app"]][1]
 
     with admission_webhook(cluster, rewrite, resources=["deployments", "statefulsets"], operations=["CREATE"]):
         for name, (manifest, _, edit) in cases.items():

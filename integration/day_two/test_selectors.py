@@ -28,6 +28,13 @@ def test_the_old_pods_serve_until_the_new_ones_are_ready(provider, cluster, back
     resource.assert_quiet()
 
 
+def test_the_server_is_asked_once_whether_it_takes_the_selector(provider, cluster):
+    resource = deploy(provider, cluster, web())
+    with cluster.audit.recording() as requests:
+        resource.up(web(tier="a"))
+    assert [request.code for request in requests].count(422) == 1
+
+
 def test_a_replica_set_that_still_matches_is_adopted_and_goes_on_serving(provider, cluster):
     resource = deploy(provider, cluster, web(tier="a"))
     running = uids(pods(cluster, "web"))

@@ -222,6 +222,19 @@ def test_a_good_template_gets_past_the_first_one_if_that_was_never_ready(provide
     assert images(cluster) == [GOOD, GOOD]
 
 
+def test_under_on_delete_a_pod_that_the_steps_have_broken_is_replaced_again(provider, cluster):
+    def program(**edit):
+        return database(updateStrategy={"type": "OnDelete"}, **edit)
+
+    db = deploy(provider, cluster, program())
+    with pytest.raises(PluginError, match="InvalidImageName"):
+        db.up(program(serviceName="second", image=BROKEN))
+    assert images(cluster) == [GOOD, BROKEN]
+    db.up(program(serviceName="second", image=NEWER))
+    assert images(cluster) == [NEWER, NEWER]
+    assert_finished(cluster, db)
+
+
 @pytest.mark.parametrize("edit", [{"sizes": LARGER}, {"serviceName": "second"}], ids=["growth", "service"])
 def test_a_broken_image_in_the_same_edit_stops_one_pod_and_can_be_mended(provider, cluster, disk, edit):
     def program(image):

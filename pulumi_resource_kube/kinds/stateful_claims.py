@@ -48,7 +48,7 @@ def _is_scaled_on_purpose(rewrite: Rewrite) -> bool:
 
 def _scaled_away(rewrite: Rewrite) -> Iterator[Contents]:
     before, after = ordinals(rewrite.live), ordinals(rewrite.after)
-    if before and after is not None and _policy(rewrite.after, "whenScaled") == "Delete" and not _within(before, after):
+    if before and after is not None and deletes_scaled_claims(rewrite.after) and not _within(before, after):
         outcome = "would be deleted by its policy whenScaled: Delete"
         yield _claims(rewrite.live, claim_templates(rewrite.live), outcome, lambda n: n in before and n not in after)
 
@@ -69,8 +69,7 @@ def _left_by_renumbering(old: Object, new: Object) -> Contents | None:
     before, after = ordinals(old), ordinals(new)
     if not before or not after or before.start == after.start or _within(after, before) or _within(before, after):
         return None
-    is_deleted = _policy(new, "whenScaled") == "Delete"
-    outcome = "would be deleted by its policy whenScaled: Delete" if is_deleted else _LEFT_BEHIND
+    outcome = "would be deleted by its policy whenScaled: Delete" if deletes_scaled_claims(new) else _LEFT_BEHIND
     return _claims(old, claim_templates(old), outcome, lambda n: n in before and n not in after)
 
 
@@ -101,6 +100,10 @@ def has_made_claim(stateful_set: Object, other: Object) -> bool:
 
 def deletes_claims(stateful_set: Object) -> bool:
     return _policy(stateful_set, "whenDeleted") == "Delete"
+
+
+def deletes_scaled_claims(stateful_set: Object) -> bool:
+    return _policy(stateful_set, "whenScaled") == "Delete"
 
 
 def claim_templates(stateful_set: Object) -> dict[str, Object]:

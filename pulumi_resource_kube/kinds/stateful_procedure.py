@@ -6,6 +6,7 @@ from pulumi_resource_kube.kinds.pods import POD
 from pulumi_resource_kube.kinds.stateful_claims import (
     claim_templates,
     deletes_claims,
+    deletes_scaled_claims,
     ordinal_of,
     ordinals,
     template_of_claim,
@@ -84,6 +85,19 @@ def _inheritance(new: Object, predecessor: Object | None, look: Look) -> Plan:
     return Plan(steps, [*_unable_to_grow(too_small), *_unchanged_claims(predecessor or new, new, claims)])
 
 
+def _needs_its_copy(new: Object, look: Look) -> bool:
+    """Only the copy has the count that an autoscaler, or a person, had given the set."""
+    if not claim_templates(new):
+        return False
+    if dig(new, "spec", "replicas") is None:
+        return True
+    if not deletes_scaled_claims(new):
+        return False
+    claims = look(Query(CLAIM, Ref.of(new).namespace))
+    places = ordinals(new) or ()
+    return claims is None or any(template_of_claim(each, new) and ordinal_of(each) not in places for each in claims)
+
+
 def _pods_of(stateful_set: Object) -> Query:
     ref = Ref.of(stateful_set)
     return Query(POD, ref.namespace, selector_of(stateful_set), prefix=f"{ref.name}-")
@@ -138,7 +152,8 @@ def _require_at_rest(situation: Situation, pods: Sequence[Object]) -> None:
 
 def _growth(claim: Object, size: str, *, is_optional: bool = False) -> Amend:
     summary = f"grow {Ref.of(claim)} from {dig(claim, *_SIZE)} to {size}"
-    return Amend(summary, claim, {"spec": {"resources": {"requests": {"storage": size}}}}, is_optional=is_optional)
+    patch = {"spec": {"resources": {"requests": {"storage": size}}}}
+    return Amend(summary, claim, patch, is_optional=is_optional, is_irreversible=True)
 
 
 def _too_small(claims: Sequence[Object], stateful_set: Object, sizes: dict[str, str]) -> list[tuple[Object, str]]:
@@ -211,7 +226,7 @@ def _unblocking(situation: Situation, pods: Sequence[Object]) -> Iterator[Step]:
     """The controller waits for a broken pod to be ready before it replaces it, even once its template is mended."""
     live, wanted = situation.live, situation.wanted
     if not _rolls(wanted):
-        return
+        pods = _replaced_so_far(situation, pods)
     first_rolled = dig(wanted, "spec", "ordinals", "start", default=0) + _partition(wanted)
     # A recreated set calls its first revision current, whatever became of it.
     current = dig(_before(situation), "status", "currentRevision")
@@ -229,6 +244,13 @@ def _unblocking(situation: Situation, pods: Sequence[Object]) -> Iterator[Step]:
         if is_superseded or _revision(pod) != dig(live, "status", "updateRevision"):
             summary = f"delete {Ref.of(pod)}, which is not ready on an abandoned template and blocks the rollout"
             yield Remove(summary, pod, is_exact=True, is_optional=True)
+
+
+def _replaced_so_far(situation: Situation, pods: Sequence[Object]) -> list[Object]:
+    """The pods that an unfinished procedure has had made. Even under OnDelete, it must be able to make them again."""
+    if situation.must_recreate or not (situation.is_recreated and _other_shapes(situation)):
+        return []
+    return [pod for pod in pods if pod["metadata"]["uid"] not in situation.orphans]
 
 
 def _replacement(situation: Situation, pods: Sequence[Object]) -> Iterator[Step]:
@@ -372,6 +394,7 @@ AROUND_ITS_PODS = Procedure(
     covers=_covers,
     is_held_up=_is_held_up,
     dependents=Query(POD, None, (Requirement("statefulset.kubernetes.io/pod-name"),)),
+    needs_its_copy=_needs_its_copy,
     inheritance=_inheritance,
     takes_along=_takes_along,
     by_hand=_by_hand,

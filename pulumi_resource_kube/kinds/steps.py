@@ -30,6 +30,8 @@ class Amend(Action, frozen=True):
     trial: Object | None = None
     # The edit did not ask for it, so a refusal is a warning.
     is_optional: bool = False
+    # A program that declares the value could not put it back, so the step is left to that program.
+    is_irreversible: bool = False
 
 
 class Make(Action, frozen=True):
@@ -146,6 +148,8 @@ class Procedure(Struct, frozen=True, kw_only=True):
     is_held_up: Callable[[Object, bool], bool] = lambda live, was_never_ready: False
     # Finds, in any namespace, what such objects leave running while they are deleted. None if it is never recreated.
     dependents: Query | None = None
+    # Whether an object made from this manifest alone could lose data, if it is in the middle of a recreation.
+    needs_its_copy: Callable[[Object, Look], bool] = lambda new, look: False
     # For what a new object takes over by name, from its manifest and the namesake that it replaces, if that is there.
     inheritance: Callable[[Object, Object | None, Look], Plan] = lambda new, predecessor, look: Plan([])
     # Whether the object's deletion takes this dependent with it.

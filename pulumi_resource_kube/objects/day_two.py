@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -23,7 +24,9 @@ from pulumi_resource_kube.preview.dry_run import obstacle
 from pulumi_resource_kube.procedures.advice import outage_notice
 from pulumi_resource_kube.procedures.executor import Executor
 from pulumi_resource_kube.procedures.recreation import Facts
+from pulumi_resource_kube.procedures.saved_copy import read_shelf_if_allowed
 from pulumi_resource_kube.procedures.successor import refused_fields
+from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.run.state import State, public_outputs
 from pulumi_resource_kube.secrets.redaction import Redactor
 from pulumi_resource_kube.waiting.policy import WaitPolicy
@@ -73,7 +76,7 @@ async def take_steps(
     resource: LiveResource, procedure: Procedure, update: Update, request: ChangeRequest, *, is_rollback: bool = False
 ) -> Object:
     """Update's outputs."""
-    executor = Executor(resource.api, procedure, update, is_rollback=is_rollback)
+    executor = Executor(resource.api, procedure, update, partial(is_managed, resource), is_rollback=is_rollback)
 
     async def until_ready(obj: Object) -> Object:
         # By its kind's rule, whatever the resource's own wait is: the next step may stop what still serves.
@@ -86,7 +89,7 @@ async def take_steps(
             plan = await executor.plan(facts.situation)
             await executor.rehearse(facts, plan)
             _warn_of_caveats(resource, plan)
-            written = await executor.run(until_ready)
+            written = await executor.run(facts, plan, until_ready)
     except KubeError as error:
         is_in_doubt = isinstance(error, ClusterError) and error.in_doubt
         if not (executor.has_begun or is_in_doubt):
@@ -99,6 +102,29 @@ async def is_unfinished(resource: LiveResource, state: State, live: Object | Non
     if live is None:
         return (await resource.shelf(state, None)).copy is not None
     return resource.rules.procedure is not None and is_mid_procedure(live) and is_same_object(live, state.uid)
+
+
+async def saved_namesake(resource: LiveResource, new: Object) -> Object | None:
+    """For a create that finds its name free: the object that an unfinished procedure has deleted, if there is one."""
+    procedure = resource.rules.procedure
+    if procedure is None:
+        return None
+
+    async def has_vanished() -> bool:
+        """From another resource, as after a rename. If this one is being replaced, its delete has seen to that."""
+        ref = Ref.of(new)
+        stored = await resource.run.stack.in_same_cluster(resource.operation)
+        if not any(each.stands_for(ref) and each.urn != resource.record.urn.text for each in stored):
+            return False
+        live = await resource.api.find(ref)
+        return live is None or is_terminating(live)
+
+    shelf = await read_shelf_if_allowed(resource.api, procedure, new, None, has_vanished=has_vanished)
+    return shelf.copy.latest if shelf.copy else None
+
+
+async def is_managed(resource: LiveResource, other: Object) -> bool:
+    return await resource.run.stack.is_known_to_have(Ref.of(other), resource.operation, uid=other["metadata"]["uid"])
 
 
 async def warn_of_outage(resource: LiveResource, old: Object, propagation: str | None) -> None:
@@ -120,7 +146,7 @@ async def _list_steps(resource: LiveResource, procedure: Procedure, update: Upda
         resource.report.warn(f"{update.ref} may {procedure.prospect}, by steps that depend on unknown inputs.")
     if has_unknown(known.desired):
         return None
-    executor = Executor(resource.api, procedure, known)
+    executor = Executor(resource.api, procedure, known, partial(is_managed, resource))
     try:
         with _quoting_no_others(executor, known):
             facts = await executor.look()

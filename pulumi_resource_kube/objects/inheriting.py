@@ -5,24 +5,19 @@ By then the old object is gone and its pods have stopped. So a refusal stops the
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from pulumi_resource_kube.apply.create import Create
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, Conflict, Forbidden, Invalid, NotFound
-from pulumi_resource_kube.kinds.steps import Amend, Plan, Step
-from pulumi_resource_kube.model.paths import Path
+from pulumi_resource_kube.kinds.steps import Plan, Step
 from pulumi_resource_kube.model.refs import Ref, known_ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.objects import day_two
 from pulumi_resource_kube.objects.live import LiveResource
-from pulumi_resource_kube.ownership.entries import entries_of, owners_at
-from pulumi_resource_kube.ownership.managers import may_write_secrets
 from pulumi_resource_kube.procedures import requests
-from pulumi_resource_kube.procedures.executor import planned
+from pulumi_resource_kube.procedures.planning import planned
 from pulumi_resource_kube.readiness.status import is_terminating
-
-_DECLARED = "the step to {} is left out, because a Pulumi resource or Helm declares that value. Change it there"
 
 
 async def preview(resource: LiveResource, create: Create) -> None:
@@ -68,24 +63,8 @@ def _may_inherit(resource: LiveResource, new: Object) -> bool:
 
 async def _plan(resource: LiveResource, new: Object, predecessor: Object | None) -> Plan:
     assert resource.rules.procedure
-    plan = await planned(resource.api, partial(resource.rules.procedure.inheritance, new, predecessor))
-    own = [step for step in plan.steps if not _undoes_a_declaration(step)]
-    left = [step for step in plan.steps if _undoes_a_declaration(step)]
-    return Plan(own, [*plan.caveats, *(_DECLARED.format(step.summary) for step in left)])
-
-
-def _undoes_a_declaration(step: Step) -> bool:
-    """Its declarer would see drift, and could not put it right: a claim never shrinks."""
-    if not isinstance(step, Amend):
-        return False
-    entries = entries_of(step.target)
-    owners = (entry for path in _leaves(step.patch) for entry in owners_at(path, entries, step.target))
-    return any(may_write_secrets(entry.manager) for entry in owners)
-
-
-def _leaves(patch: Object, path: Path = ()) -> Iterator[Path]:
-    for key, value in patch.items():
-        yield from _leaves(value, (*path, key)) if isinstance(value, dict) else [(*path, key)]
+    planner = partial(resource.rules.procedure.inheritance, new, predecessor)
+    return await planned(resource.api, planner, partial(day_two.is_managed, resource))
 
 
 async def _send(resource: LiveResource, steps: Sequence[Step], *, dry_run: bool) -> None:

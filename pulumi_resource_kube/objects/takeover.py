@@ -27,7 +27,7 @@ from pulumi_resource_kube.objects.live import LiveResource
 from pulumi_resource_kube.objects.rolling import modify_and_roll
 from pulumi_resource_kube.ownership.lineage import is_mid_procedure
 from pulumi_resource_kube.ownership.managers import applied_fields, authored_fields, was_last_held_by
-from pulumi_resource_kube.procedures.saved_copy import place_of_copy, read_shelf_if_allowed
+from pulumi_resource_kube.procedures.saved_copy import place_of_copy
 from pulumi_resource_kube.procedures.successor import refused_fields
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.run.naming import has_generated_name
@@ -115,10 +115,7 @@ async def _look(resource: LiveResource, create: Create) -> Object | None:
                 )
     if live and not is_terminating(live):
         return live
-    if resource.rules.procedure is None:
-        return None
-    copy = (await read_shelf_if_allowed(resource.api, resource.rules.procedure, create.desired, None)).copy
-    return copy.latest if copy else None
+    return await day_two.saved_namesake(resource, create.desired)
 
 
 async def _checked(resource: LiveResource, update: Update) -> Update:

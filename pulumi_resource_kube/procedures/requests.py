@@ -7,6 +7,7 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ClusterError, Conflict, Forbidden, NotFound
 from pulumi_resource_kube.kinds.steps import Amend, CannotProceed, Make, Remove, Step
 from pulumi_resource_kube.model.refs import Ref, with_metadata
+from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.managers import BOOKKEEPER
 from pulumi_resource_kube.preview.dry_run import obstacle
@@ -38,16 +39,21 @@ async def send(api: Api, step: Request, *, dry_run: bool = False) -> None:
 
 async def rehearse(api: Api, subject: Object, steps: Sequence[Step], *, is_preview: bool) -> None:
     """A dry run of each request, which meets authorization and admission as the real one will."""
-    for step in steps:
-        if not isinstance(step, Request) or is_optional(step):
-            continue
-        try:
-            # The name is looked up last, after everything else has passed.
-            with contextlib.suppress(Conflict, NotFound):
-                await send(api, step, dry_run=True)
-        except ClusterError as error:
-            if not is_freed_by_deletion(step, subject, error):
-                report_failed_rehearsal(api, subject, step.summary, error, is_preview=is_preview)
+    required = [step for step in steps if isinstance(step, Request) and not is_optional(step)]
+    refusals = await side_by_side(_refusal(api, step) for step in required)
+    for step, error in zip(required, refusals, strict=True):
+        if error and not is_freed_by_deletion(step, subject, error):
+            report_failed_rehearsal(api, subject, step.summary, error, is_preview=is_preview)
+
+
+async def _refusal(api: Api, step: Request) -> ClusterError | None:
+    try:
+        # The name is looked up last, after everything else has passed.
+        with contextlib.suppress(Conflict, NotFound):
+            await send(api, step, dry_run=True)
+    except ClusterError as error:
+        return error
+    return None
 
 
 def report_failed_rehearsal(api: Api, subject: Object, summary: str, error: ClusterError, *, is_preview: bool) -> None:

@@ -6,16 +6,17 @@ garbage collector can take it along with the object.
 
 import base64
 import hashlib
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Self
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pulumi_resource_kube.apply.write import REPLICAS
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import Forbidden
-from pulumi_resource_kube.kinds.catalog import ALL_RULES, rules_of
+from pulumi_resource_kube.kinds.catalog import ALL_RULES
 from pulumi_resource_kube.kinds.configuration import SECRET
 from pulumi_resource_kube.kinds.steps import Procedure
 from pulumi_resource_kube.model.errors import KubeError
@@ -79,33 +80,36 @@ def place_of_copy(ref: Ref) -> Ref:
 
 async def read_shelf(api: Api, ref: Ref, uid: str | None, live: Object | None) -> Shelf:
     """`uid` is the one in state, which may be older or newer than the copy's. With none, any copy counts."""
-    place = place_of_copy(ref)
-    secret = await api.find(place)
-    if secret is None:
-        return Shelf()
-    copy = _copy_in(secret)
-    if copy is None:
-        raise KubeError(f"{place} is in the place of the saved copy of {ref}, and is not one. Remove it.")
-    is_of_live = live is not None and is_same_object(live, copy.latest["metadata"]["uid"])
-    is_ours = uid is None or is_same_object(copy.latest, uid) or is_of_live
-    return Shelf(secret, copy if is_ours and Ref.of(copy.latest).id == ref.id else None)
+    return _shelf(await api.find(place_of_copy(ref)), ref, uid, live)
 
 
-async def read_shelf_if_allowed(api: Api, procedure: Procedure, known: Object, live: Object | None) -> Shelf:
-    """For an object that is gone or marked. `known` is how state or the program has it.
+def shelf_with(secret: Object | None, known: Object, live: Object | None) -> Shelf:
+    """For an object that is gone or marked. `known` is how state or the program has it."""
+    uid = known["metadata"].get("uid")
+    # Someone may have deleted the successor, which state knows from an update that failed.
+    successor = live or (known if uid and is_mid_procedure(known) else None)
+    return _shelf(secret, Ref.of(known), uid, successor)
 
-    An account that may not read Secrets has begun no procedure, but another may have. So it goes by the signs.
+
+async def read_shelf_if_allowed(
+    api: Api,
+    procedure: Procedure,
+    known: Object,
+    live: Object | None,
+    *,
+    has_vanished: Callable[[], Awaitable[bool]] | None = None,
+) -> Shelf:
+    """An account that may not read Secrets has begun no procedure, but another may have. So it goes by the signs.
+
+    A new resource gives `has_vanished`, which tells whether state has the object and the cluster does not.
     """
     if procedure.dependents is None:
         return Shelf()
     ref = Ref.of(known)
-    uid = known["metadata"].get("uid")
-    # Someone may have deleted the successor, which state knows from an update that failed.
-    successor = live or (known if uid and is_mid_procedure(known) else None)
     try:
-        return await read_shelf(api, ref, uid, successor)
+        return shelf_with(await api.find(place_of_copy(ref)), known, live)
     except Forbidden as error:
-        sign = "it is marked so" if live else await _sign_in_orphans(api, procedure.dependents, known)
+        sign = "it is marked so" if live else await _sign_in_absence(api, procedure, known, has_vanished)
         if sign is None:
             return Shelf()
         raise KubeError(
@@ -125,6 +129,17 @@ async def objects_in_procedures(api: Api, namespace: str | None) -> list[Object]
     return [copy.latest for copy in map(_copy_in, secrets) if copy]
 
 
+def _shelf(secret: Object | None, ref: Ref, uid: str | None, live: Object | None) -> Shelf:
+    if secret is None:
+        return Shelf()
+    copy = _copy_in(secret)
+    if copy is None:
+        raise KubeError(f"{Ref.of(secret)} is in the place of the saved copy of {ref}, and is not one. Remove it.")
+    is_of_live = live is not None and is_same_object(live, copy.latest["metadata"]["uid"])
+    is_ours = uid is None or is_same_object(copy.latest, uid) or is_of_live
+    return Shelf(secret, copy if is_ours and Ref.of(copy.latest).id == ref.id else None)
+
+
 def _copy_in(secret: Object) -> SavedCopy | None:
     try:
         return msgspec.json.decode(base64.b64decode(dig(secret, "data", _KEY, default="")), type=SavedCopy)
@@ -132,21 +147,21 @@ def _copy_in(secret: Object) -> SavedCopy | None:
         return None
 
 
-async def _sign_in_orphans(api: Api, dependents: Query, known: Object) -> str | None:
+async def _sign_in_absence(
+    api: Api, procedure: Procedure, known: Object, has_vanished: Callable[[], Awaitable[bool]] | None
+) -> str | None:
     ref = Ref.of(known)
+    dependents = procedure.dependents
+    assert dependents
     # Not by its selector, which may be the very edit.
     orphans = await _orphans(api, replace(dependents, namespace=ref.namespace, prefix=f"{ref.name}-"))
-    if orphans:
-        return f"{Ref.of(orphans[0])} has no owner"
-    if orphans is None and _is_unsafe_to_guess(known):
+    if orphans is not None:
+        return f"{Ref.of(orphans[0])} has no owner" if orphans else None
+    # With no sign to go by, an object is taken to be new only if state lacks it and no data depends on the guess.
+    was_there = has_vanished is None or await has_vanished()
+    if was_there or await RelatedObjects(api).consult(partial(procedure.needs_its_copy, known)):
         return f"it is not there, and its {dependents.kind.name} objects cannot be listed"
     return None
-
-
-def _is_unsafe_to_guess(known: Object) -> bool:
-    """A new resource is taken to be new, unless a count that only the copy has could be what keeps its data."""
-    is_in_state = "uid" in known["metadata"]
-    return is_in_state or (rules_of(known).holds_data(known) and dig(known, *REPLICAS) is None)
 
 
 async def _orphans(api: Api, dependents: Query) -> list[Object] | None:

@@ -102,10 +102,11 @@ class Stack:
         providers = {each.reference for each in resources if self._is_ours(each)}
         return [each for each in resources if each.provider in providers and not each.external]
 
-    async def is_known_to_have(self, ref: Ref, operation: Operation) -> bool:
-        """For advice, which must not fail a run whose state cannot be read."""
+    async def is_known_to_have(self, ref: Ref, operation: Operation, *, uid: str | None = None) -> bool:
+        """For advice, which must not fail a run whose state cannot be read. A UID tells clusters apart."""
         try:
-            return any(each.stands_for(ref) for each in await self.resources(operation) if not each.external)
+            named = [each for each in await self.resources(operation) if each.stands_for(ref) and not each.external]
+            return any(uid in (None, dig(each.outputs, "metadata", "uid")) for each in named)
         except Cancelled:
             raise
         except KubeError:
