@@ -6,6 +6,7 @@ from integration.harness import manifests
 from integration.harness.plugin import PluginError, Secret
 from integration.harness.polling import eventually
 from integration.harness.webhook import admission_webhook
+from integration.harness.wire import in_the_clear
 from integration.lifecycle.samples import containers, core, env, role, rule, service, web, with_labels, with_spec
 
 APP = "spec.template.spec.containers[0]"
@@ -23,6 +24,25 @@ def test_quantities_compare_by_value_and_text_does_not(either_mode, cluster):
     assert resource.preview(sized("2Gi", "2Gi")).paths == {f"{APP}.env[0].value": "update"}
     cluster.patch(web(), [{"op": "replace", "path": f"{APP_POINTER}/resources/limits/memory", "value": "3Gi"}])
     assert resource.refresh().paths == {f"{APP}.resources.limits.memory": "update"}
+
+
+def test_a_second_variable_of_a_declared_name_is_drift(either_mode, cluster):
+    resource = either_mode.create("web", web(env=env(LEVEL="info", LOGIN=Secret("declared"))))
+    declared = containers(cluster.get(web()))
+    overrides = env(LEVEL="debug", LOGIN="typed-by-hand")
+    appended = [{"op": "add", "path": f"{APP_POINTER}/env/-", "value": each} for each in overrides]
+    cluster.patch(web(), appended, manager="kubectl-patch")
+
+    assert resource.refresh().paths == {f"{APP}.env[2]": "delete", f"{APP}.env[3]": "delete"}
+    assert any("env[0] (LEVEL) was changed by kubectl-patch" in each for each in either_mode.messages("info"))
+    assert "typed-by-hand" not in str(in_the_clear([resource.inputs, resource.outputs]))
+    resource.preview()
+    assert containers(resource.up().outputs)[0]["env"] == env(LEVEL="info", LOGIN=Secret("declared"))
+    assert containers(cluster.get(web())) == declared
+    assert "typed-by-hand" not in str(either_mode.messages())
+    resource.assert_quiet()
+    resource.up(web(env=env(LEVEL="warn")))
+    assert containers(cluster.get(web()))[0]["env"] == env(LEVEL="warn")
 
 
 def test_empty_values_are_quiet_and_meaningful_ones_are_kept(either_mode):

@@ -110,6 +110,11 @@ def partners(items: Sequence[Any], others: Any, shape: Shape) -> list[int | None
     return [index_of.get(identity) for identity in identities]
 
 
+def namesake(item: Any, others: Any, shape: Shape) -> int | None:
+    """In a keyed list, the index of the first of `others` that has the item's key."""
+    return partners([item], others, shape)[0] if shape.list_type == "map" else None
+
+
 def unrounded(value: Any, live: Any, shape: Shape) -> Any:
     """With the live number wherever the value holds Pulumi's rounding of it, as after an import."""
     if isinstance(value, dict):

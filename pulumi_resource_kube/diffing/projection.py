@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from pulumi_resource_kube.diffing.compare import is_absent, order_matters, partners, same
+from pulumi_resource_kube.diffing.compare import is_absent, namesake, order_matters, partners, same
 from pulumi_resource_kube.diffing.merge import extract, is_blank
 from pulumi_resource_kube.model import annotations
 from pulumi_resource_kube.model.paths import OwnedTree, Path
@@ -125,7 +125,13 @@ class _Projector:
         for index in sorted(set(range(len(place.live))) - items.keys()):
             # An atomic list that is as we left it never gets here, so all the rest of this one is drift.
             extra = place.at(index, None if place.is_atomic else seen_index_of[index])
-            items[index] = self._undeclared(extra)
+            overridden = None if extra.in_atomic or extra.is_as_seen else namesake(extra.live, declared, place.shape)
+            if overridden is None:
+                items[index] = self._undeclared(extra)
+            else:
+                # A second variable of one name changes the declared one. The server records its writer at the first.
+                self.result.changed.append((*place.path, live_index_of[overridden] or 0))
+                items[index] = extra.live
         return [item for item in items.values() if item is not MISSING]
 
     def _undeclared(self, place: _Place) -> Any:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from pulumi_resource_kube.diffing.compare import partners
+from pulumi_resource_kube.diffing.compare import namesake, partners
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.model.paths import Path, is_expressible, value_at
 from pulumi_resource_kube.model.refs import Kind
@@ -60,7 +60,12 @@ def _marked(value: Any, like: Any, shape: Shape, redactor: Redactor) -> Any:
             return Secret(value)
         return {key: _marked(item, member(like, key), shape.child(key), redactor) for key, item in value.items()}
     if isinstance(value, list) and isinstance(like, list):
-        paired = zip(value, partners(value, reveal(like), shape), strict=True)
+        plain = reveal(like)
+        # A second item of one key is as secret as the one that it overrides.
+        paired = (
+            (item, namesake(reveal(item), plain, shape) if index is None else index)
+            for item, index in zip(value, partners(value, plain, shape), strict=True)
+        )
         return [_marked(item, member(like, index), shape.child(0), redactor) for item, index in paired]
     if like is not MISSING and has_secret(like):
         return Secret(value)
