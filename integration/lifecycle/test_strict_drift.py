@@ -165,6 +165,7 @@ def test_a_webhooks_part_of_what_a_person_edited_stays(either_mode, cluster, tmp
     def inject(request):
         added = {
             "containers/0/args": ["--mesh"],
+            "containers/0/env": env(PROXY="mesh"),
             "containers/-": {"name": "mesh", "image": "mesh:1", "args": ["proxy"]},
             "tolerations": [spot, arm],
             "nodeSelector": {"pool": "a"},
@@ -178,6 +179,9 @@ def test_a_webhooks_part_of_what_a_person_edited_stays(either_mode, cluster, tmp
         mesh = {"containers": [{"name": "mesh", "image": "mesh:1"}]}
         applied = workload | {"metadata": {"name": workload["metadata"]["name"]}, "spec": {"template": {"spec": mesh}}}
         cluster.kubectl("apply", "--server-side", "-f-", stdin=applied)
+        index = [each["name"] for each in containers(cluster.get(workload))].index("app")
+        second = {"op": "add", "path": f"/spec/template/spec/containers/{index}/env/-", "value": env(PROXY="none")[0]}
+        cluster.patch(workload, [second], manager=BY_HAND)
 
     def without_command(live):
         [app] = (each for each in containers(live) if each["name"] == "app")

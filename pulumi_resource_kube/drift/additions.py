@@ -17,7 +17,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pulumi_resource_kube.diffing.compare import is_absent, partners
+from pulumi_resource_kube.diffing.compare import is_absent, namesake, partners
 from pulumi_resource_kube.diffing.defaults import allocations, bookkeeping, needless_fields, stale_defaults
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.annotations import PREFIX
@@ -156,6 +156,11 @@ def _has_several_entries(value: Any, shape: Shape) -> bool:
     return any(_has_several_entries(item, shape.child(step)) for step, item in children(value))
 
 
+def _is_repeated(step: str | int, holder: Any, shape: Shape) -> bool:
+    """Whether a later item has the same key. Whoever wrote that one is credited with both."""
+    return isinstance(step, int) and namesake(holder[step], holder[step + 1 :], shape) is not None
+
+
 def _may_be_a_copy(entry: Entry, declared: Object) -> bool:
     """An apply is credited with all that it sent, changed or not. Of a bare declaration there is nothing to repeat."""
     is_bare = declared.keys() <= _IDENTITY and declared["metadata"].keys() <= _IDENTITY
@@ -211,7 +216,8 @@ class _Survey:
             wanted = member(declared, counterpart)
             if wanted is MISSING or wanted is None:
                 if step not in defaults and not is_absent(value, shape.child(step)):
-                    yield from self._undeclared(value, shape.child(step), at, is_anothers=is_anothers)
+                    is_doubtful = is_anothers or _is_repeated(step, live, shape)
+                    yield from self._undeclared(value, shape.child(step), at, is_anothers=is_doubtful)
             elif self._is_divisible(value, shape.child(step), at):
                 yield from self._in(value, wanted, shape.child(step), at, is_anothers=is_anothers)
 
