@@ -169,11 +169,13 @@ def test_a_webhooks_part_of_what_a_person_edited_stays(either_mode, cluster, tmp
             "containers/-": {"name": "mesh", "image": "mesh:1", "args": ["proxy"]},
             "tolerations": [spot, arm],
             "nodeSelector": {"pool": "a"},
+            "containers/0/securityContext": {"capabilities": {"add": ["NET_ADMIN"]}},
         }
         patch = [{"op": "add", "path": f"/spec/template/spec/{path}", "value": value} for path, value in added.items()]
         return patch if request["operation"] == "CREATE" else None
 
     def edit(workload, tolerations, **app):
+        app["securityContext"] = {"capabilities": {"add": ["NET_ADMIN", "SYS_TIME"]}}
         pod = {"tolerations": tolerations, "nodeSelector": {"disk": "ssd"}, "containers": [{"name": "app"} | app]}
         cluster.patch(workload, {"spec": {"template": {"spec": pod}}}, strategy="strategic", manager=BY_HAND)
         mesh = {"containers": [{"name": "mesh", "image": "mesh:1"}]}
@@ -206,6 +208,8 @@ def test_a_webhooks_part_of_what_a_person_edited_stays(either_mode, cluster, tmp
     if release:
         edit(released, [spot, arm, gpu], command=["sh", "-c"])
         expected = without_command(cluster.get(released))
+        resolver = {"spec": {"template": {"spec": {"dnsConfig": {"searches": ["a.example", "b.example"]}}}}}
+        cluster.patch(released, resolver, manager=BY_HAND)
         release.refresh()
         release.up()
         assert cluster.get(released)["spec"] == expected["spec"]

@@ -235,12 +235,18 @@ class _Survey:
                 self._authors(path),
                 is_removable=is_peoples and not is_spared,
                 may_be_copied=all(owner in copiers for owner in owners or self._within[path]),
-                may_be_mixed=not is_item and path[-1] not in _COMMAND_LINE and _has_several_entries(value, shape),
+                may_be_mixed=not is_item and self._may_be_mixed(value, shape, path),
             )
             return
         if is_peoples and not is_item:
             self.holders.append(path)
         yield from self._in(value, MISSING, shape, path, is_anothers=is_anothers or is_item)
+
+    def _may_be_mixed(self, value: Any, shape: Shape, path: Path) -> bool:
+        """A write other than an apply is credited with a struct itself only if it made it, so that had nothing yet."""
+        makers = (owner for holder in self.holders if covers(holder, path) for owner in self._owners.get(holder, ()))
+        is_in_new_struct = any(maker.operation != APPLY for maker in makers)
+        return not is_in_new_struct and path[-1] not in _COMMAND_LINE and _has_several_entries(value, shape)
 
     def _authors(self, path: Path) -> list[Entry]:
         return [entry for entry in self._within.get(path, ()) if entry in self._suspects]
