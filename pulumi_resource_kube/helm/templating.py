@@ -31,6 +31,8 @@ _PACK = (
 _LIVE = ("--dry-run=server", "--disable-openapi-validation")
 _SOURCE_COMMENT = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 _SOURCE_ANNOTATION = "postrenderer.helm.sh/postrender-filename"
+# Helm reads these from a whole document, so those of a List hold for its items.
+_OF_A_DOCUMENT = ("helm.sh/hook", "helm.sh/resource-policy")
 _CRDS_FOLDER = re.compile(r"the output of ([^/]+/(charts/[^/]+/)*)?crds/")
 # Each chart starts several at once, and a program may have many charts.
 _RENDERINGS = asyncio.Semaphore(2 * max(2, os.cpu_count() or 0))
@@ -89,7 +91,7 @@ class Template(Opaque, frozen=True):
         pieces = [self.chart.name, *_SOURCE_COMMENT.split(output)]
         for source, text in zip(pieces[::2], pieces[1::2], strict=True):
             if (source, text) not in self._parsed:
-                manifests = read_manifests(text, f"the output of {source}", self.warn)
+                manifests = read_manifests(text, f"the output of {source}", self.warn, inherited=_OF_A_DOCUMENT)
                 self._parsed[source, text] = list(map(_with_own_origin, manifests))
             yield from self._parsed[source, text]
 

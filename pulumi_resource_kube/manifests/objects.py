@@ -99,9 +99,24 @@ def _is_schema_bound(path: Path) -> bool:
     return bool(_BOUND.fullmatch(str(path[-1])))
 
 
-def read_manifests(content: str | bytes, source: str, warn: Warn = lambda _: None) -> list[Manifest]:
-    documents = read_documents(content, source, warn)
-    return [found for each in documents for found in manifests_in(each.value, f"{source}, line {each.line}")]
+def read_manifests(
+    content: str | bytes, source: str, warn: Warn = lambda _: None, *, inherited: tuple[str, ...] = ()
+) -> list[Manifest]:
+    """A list's items get those of its annotations that begin with one of `inherited`."""
+    return [
+        _inheriting(manifest, document.value, inherited) if manifest.is_list_item else manifest
+        for document in read_documents(content, source, warn)
+        for manifest in manifests_in(document.value, f"{source}, line {document.line}")
+    ]
+
+
+def _inheriting(item: Manifest, whole: Object, prefixes: tuple[str, ...]) -> Manifest:
+    around = dig(whole, "metadata", "annotations")
+    if not isinstance(around, dict):
+        return item
+    given = {key: value for key, value in around.items() if key.startswith(prefixes)}
+    own = dig(item.body, "metadata", "annotations", default={})
+    return item.with_metadata(annotations=own | given) if given else item
 
 
 def manifests_in(value: Any, origin: str) -> Iterator[Manifest]:
