@@ -117,27 +117,17 @@ class Discovery:
         """Those that were found unavailable."""
         return sorted(f"{group}/{version}" for group, version in self._broken)
 
-    async def served_kinds(self, call: Call) -> list[Kind]:
-        return [resource.kind for resource in await self.served_resources(call)]
-
     async def served_resources(self, call: Call) -> list[ApiResource]:
         """As of now, without those of any broken group. A group's preferred version comes first."""
-        catalogue = await self._load(call, fresh=True)
-        group_versions = [(group, version) for group, versions in catalogue.versions.items() for version in versions]
-        found = await self._gather(catalogue, group_versions, call, fresh=True, skip_broken=True)
-        return [resource for resources in found for resource in resources.values()]
+        return await self._served(lambda group, version: True, call, fresh=True, skip_broken=True)
 
     async def _likely_meant(self, kind: Kind, call: Call) -> Kind | None:
         """A kind of the same group with nearly that name, or one of that name in nearly that group."""
-        catalogue = await self._load(call, fresh=False)
-        keys = [
-            (group, version)
-            for group, versions in catalogue.versions.items()
-            if group == kind.group or is_slip(kind.group, group)
-            for version in versions
-        ]
-        found = await self._gather(catalogue, keys, call, fresh=False, skip_broken=True)
-        served = [resource.kind for resources in found for resource in resources.values()]
+
+        def is_near(group: str, version: str) -> bool:
+            return group == kind.group or is_slip(kind.group, group)
+
+        served = [each.kind for each in await self._served(is_near, call, fresh=False, skip_broken=True)]
         if "." not in kind.group:  # No CRD can have such a group.
             served += builtin_kinds()
         siblings = [each for each in served if each.group == kind.group]
@@ -146,32 +136,23 @@ class Discovery:
         return next(iter(namesakes or [each for each in siblings if each.name == name]), None)
 
     async def _find(self, kind: Kind, call: Call, *, fresh: bool) -> ApiResource | None:
-        catalogue = await self._load(call, fresh=fresh)
-        if kind.version not in catalogue.versions.get(kind.group, ()):
-            return None
-        (resources,) = await self._gather(catalogue, [(kind.group, kind.version)], call, fresh=fresh)
-        return resources.get(kind.name)
+        served = await self._served(lambda *api: api == (kind.group, kind.version), call, fresh=fresh)
+        return next((each for each in served if each.kind == kind), None)
 
     async def _versions(self, kind: Kind, call: Call, *, fresh: bool, skip_broken: bool = False) -> list[Kind]:
-        catalogue = await self._load(call, fresh=fresh)
-        group_versions = [(kind.group, version) for version in catalogue.versions.get(kind.group, ())]
-        found = await self._gather(catalogue, group_versions, call, fresh=fresh, skip_broken=skip_broken)
-        return [resources[kind.name].kind for resources in found if kind.name in resources]
+        served = await self._served(lambda group, _: group == kind.group, call, fresh=fresh, skip_broken=skip_broken)
+        return [each.kind for each in served if each.kind.name == kind.name]
 
-    async def _load(self, call: Call, *, fresh: bool) -> Catalogue:
-        return await self._catalogue.get(lambda: _fetch_catalogue(call, self._catalogue.value), fresh=fresh)
+    async def _served(
+        self, is_wanted: Callable[[str, str], bool], call: Call, *, fresh: bool, skip_broken: bool = False
+    ) -> list[ApiResource]:
+        """Those of each group and version that `is_wanted`."""
+        catalogue = await self._catalogue.get(lambda: _fetch_catalogue(call, self._catalogue.value), fresh=fresh)
 
-    async def _gather(
-        self, catalogue: Catalogue, keys: list[GroupVersion], call: Call, *, fresh: bool, skip_broken: bool = False
-    ) -> list[Resources]:
         async def fetch(key: GroupVersion) -> Resources:
             # A broken group is waited for once, not once for each of its objects.
             patience = 0 if skip_broken or key in self._broken else BROKEN_GROUP_SECONDS
-            try:
-                return await _fetch_resources(*key, call, patience)
-            except BrokenGroup:
-                self._broken.add(key)
-                raise
+            return await _fetch_resources(*key, call, patience)
 
         async def resources(key: GroupVersion) -> Resources:
             if key in catalogue.listed:
@@ -179,11 +160,14 @@ class Discovery:
             try:
                 return await self._unlisted[key].get(lambda: fetch(key), fresh=fresh)
             except BrokenGroup:
+                self._broken.add(key)
                 if skip_broken:
                     return {}
                 raise
 
-        return await asyncio.gather(*map(resources, keys))
+        keys = [(group, version) for group, versions in catalogue.versions.items() for version in versions]
+        found = await asyncio.gather(*(resources(key) for key in keys if is_wanted(*key)))
+        return [resource for each in found for resource in each.values()]
 
 
 async def _fetch_catalogue(call: Call, previous: Catalogue | None) -> Catalogue:

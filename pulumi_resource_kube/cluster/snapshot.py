@@ -39,9 +39,9 @@ class Snapshot:
 
     async def version_and_kinds(self, operation: Operation) -> tuple[str, list[Kind]]:
         call = partial(self._call, operation=operation)
-        async with meanwhile(self._discovery.served_kinds(call)) as kinds, meanwhile(call(_CORE_KINDS)):
+        async with meanwhile(self._discovery.served_resources(call)) as served, meanwhile(call(_CORE_KINDS)):
             version = (await call(_VERSION)).object()["gitVersion"]
-            return version, await kinds
+            return version, [resource.kind for resource in await served]
 
     async def served_versions(self, kind: Kind, operation: Operation) -> list[Kind]:
         return await self._discovery.served_versions(kind, partial(self._call, operation=operation))
