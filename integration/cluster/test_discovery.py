@@ -121,8 +121,8 @@ async def test_a_custom_kinds_shape_is_fetched_once(connect, proxy, cluster):
     api = connect(proxy.kubeconfig)
     kind = Kind.of(widget(cluster.install_crd(crd())))
     eventually(lambda: cluster.send("GET", f"/openapi/v3/apis/{kind.api_version}").ok)
-    assert api.cluster.known_shape(kind) is UNKNOWN_KIND
+    assert api.cluster.shapes.known(kind) is UNKNOWN_KIND
     await asyncio.gather(*(api.shape(kind) for _ in range(8)), api.shape(CONFIG_MAP))
-    assert api.cluster.known_shape(kind).child("spec").child("size").type == "integer"
+    assert api.cluster.shapes.known(kind).child("spec").child("size").type == "integer"
     assert len(proxy.seen) == 1
     assert await api.shape(Kind("absent.example.com", "v1", "Thing")) is UNKNOWN_KIND

@@ -146,7 +146,8 @@ class Api:
         return (await (self._request if dry_run else self._request_when_possible)(ref.kind, build)).object()
 
     async def replace(self, obj: Object, *, manager: str, dry_run: bool = False) -> Object:
-        return await self._edit("PUT", Ref.of(obj), obj, JSON, manager, dry_run)
+        build = self._change("PUT", Ref.of(obj), obj, JSON, self._write_options(manager, dry_run), dry_run)
+        return (await self._request(Kind.of(obj), build)).object()
 
     async def merge_patch(
         self, ref: Ref, patch: Object, *, manager: str, dry_run: bool = False, subresource: str = ""
@@ -156,7 +157,8 @@ class Api:
 
     async def json_patch(self, ref: Ref, operations: Sequence[Object], *, manager: str) -> Object:
         """It may be sent twice, so guard it with the object's `resourceVersion`."""
-        return await self._edit("PATCH", ref, operations, JSON_PATCH, manager, dry_run=False)
+        build = self._change("PATCH", ref, operations, JSON_PATCH, self._write_options(manager, False), dry_run=False)
+        return (await self._request(ref.kind, build)).object()
 
     async def delete(
         self,
@@ -261,10 +263,6 @@ class Api:
         except Forbidden:
             return False  # The account may delete and not read, so the 404 is all that we can know.
         return live is not None and uid in (None, live["metadata"].get("uid"))
-
-    async def _edit(self, method: str, ref: Ref, value: Any, content_type: str, manager: str, dry_run: bool) -> Object:
-        build = self._change(method, ref, value, content_type, self._write_options(manager, dry_run), dry_run)
-        return (await self._request(ref.kind, build)).object()
 
     def _change(self, method: str, ref: Ref, value: Any, content_type: str, options: str, dry_run: bool) -> Build:
         namespace = self._namespace(ref.namespace)

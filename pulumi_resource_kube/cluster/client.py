@@ -119,7 +119,7 @@ class Client:
         return reply
 
     async def _send(self, request: Request, identity: Authentication, operation: Operation) -> Reply:
-        if self._throttle and (turn := self._throttle.reserve()):
+        if self._throttle and (turn := self._throttle.reserve(time.monotonic())):
             await operation.pause(turn)
         if operation.cancelled.is_set():
             raise Cancelled

@@ -14,10 +14,8 @@ from pulumi_resource_kube.cluster.discovery import Discovery, Shapes
 from pulumi_resource_kube.cluster.errors import NoCluster
 from pulumi_resource_kube.model.files import private_folder
 from pulumi_resource_kube.model.operation import Operation
-from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import dig
-from pulumi_resource_kube.schema.shape import Shape
 
 if TYPE_CHECKING:
     from pulumi_resource_kube.cluster.client import Client
@@ -32,10 +30,6 @@ class Cluster:
         self.shapes = Shapes()
         self._settings = settings
         self._client: Client | None = None
-
-    def known_shape(self, kind: Kind) -> Shape:
-        """Built in, or loaded earlier by `Api.shape`. It asks the cluster nothing."""
-        return self.shapes.known(kind)
 
     @cached_property
     def default_namespace(self) -> str:

@@ -116,7 +116,8 @@ async def log_in(target: Target, report: Reporter) -> Login:
     if "exec" in target.user.fields:
         return await _run_plugin(target, report)
     if dig(target.user.fields, "auth-provider", "name") == "gcp":
-        return Login(await gcp.authorization(target), expires=time.time() + gcp.ASK_AGAIN_SECONDS)
+        authorization = await asyncio.to_thread(gcp.authorization, target)
+        return Login(authorization, expires=time.time() + gcp.ASK_AGAIN_SECONDS)
     if "auth-provider" in target.user.fields:
         token = await oidc.id_token(target.user)
         return Login(f"Bearer {token}", expires=oidc.usable_until(token))

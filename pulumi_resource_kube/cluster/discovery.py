@@ -246,6 +246,7 @@ class Shapes:
         self._documents = defaultdict[str, Shared[Object]](Shared)
 
     def known(self, kind: Kind) -> Shape:
+        """Built in, or loaded earlier by `Api.shape`. It asks the cluster nothing."""
         return builtin_shape(kind) or self._published.get(kind) or UNKNOWN_KIND
 
     async def load(self, kind: Kind, call: Call, *, fresh: bool) -> Shape:

@@ -1,7 +1,5 @@
 """The `gcp` auth provider, which the `kubernetes` package still has."""
 
-import asyncio
-
 from pulumi_resource_kube.cluster.errors import CredentialsFailed
 from pulumi_resource_kube.cluster.kubeconfig import Target
 
@@ -9,11 +7,7 @@ from pulumi_resource_kube.cluster.kubeconfig import Target
 ASK_AGAIN_SECONDS = 60
 
 
-async def authorization(target: Target) -> str:
-    return await asyncio.to_thread(_ask, target)
-
-
-def _ask(target: Target) -> str:
+def authorization(target: Target) -> str:
     from kubernetes.config.kube_config import KubeConfigLoader
 
     try:

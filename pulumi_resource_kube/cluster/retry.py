@@ -3,7 +3,6 @@
 import math
 import random
 import re
-import time
 
 from msgspec import Struct
 
@@ -105,9 +104,8 @@ class Throttle:
         self._tokens = float(self._burst)
         self._counted_at = -math.inf
 
-    def reserve(self, now: float | None = None) -> float:
+    def reserve(self, now: float) -> float:
         """Take a turn, and say how many seconds away it is."""
-        now = time.monotonic() if now is None else now
         self._tokens = min(self._burst, self._tokens + (now - self._counted_at) * self._qps) - 1
         self._counted_at = now
         return max(0.0, -self._tokens / self._qps)

@@ -89,20 +89,14 @@ def pem_field(entry: Object, name: str) -> bytes | None:
 
 
 def _present(context: ssl.SSLContext, key_pair: KeyPair) -> None:
-    with _as_file(key_pair.certificate + b"\n" + key_pair.key) as file:
+    """OpenSSL reads keys only from files. On Linux one can be in memory alone."""
+    with contextlib.ExitStack() as cleanup:
+        file = _file_in_memory(cleanup) or cleanup.enter_context(private_folder("the client key")) / "client.pem"
+        file.write_bytes(key_pair.certificate + b"\n" + key_pair.key)
         try:
             context.load_cert_chain(file, password="")  # Without a password, OpenSSL would ask the terminal for one.
         except ssl.SSLError:
             raise BadKubeconfig("the client certificate and key must be a matching, unencrypted PEM pair.") from None
-
-
-@contextlib.contextmanager
-def _as_file(pem: bytes) -> Iterator[Path]:
-    """OpenSSL reads keys only from files. On Linux one can be in memory alone."""
-    with contextlib.ExitStack() as cleanup:
-        file = _file_in_memory(cleanup) or cleanup.enter_context(private_folder("the client key")) / "client.pem"
-        file.write_bytes(pem)
-        yield file
 
 
 def _file_in_memory(cleanup: contextlib.ExitStack) -> Path | None:

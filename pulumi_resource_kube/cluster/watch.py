@@ -277,13 +277,8 @@ class _Background:
     """Passes on the debug log and a login's prompts, and nothing about the resource that opened the stream."""
 
     def __init__(self, report: Reporter) -> None:
-        self._report = report
-
-    def debug(self, message: str) -> None:
-        self._report.debug(message)
-
-    def info(self, message: str) -> None:
-        self._report.info(message)
+        self.debug = report.debug
+        self.info = report.info
 
     def status(self, message: str) -> None:
         pass

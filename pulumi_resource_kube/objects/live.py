@@ -98,7 +98,7 @@ class LiveResource(Resource):
 
     @property
     def shape(self) -> Shape:
-        return self.api.cluster.known_shape(self.kind)
+        return self.api.cluster.shapes.known(self.kind)
 
     def namespace(self, outputs: Object) -> str | None:
         namespace: str | None = dig(reveal(outputs.get("metadata")), "namespace")

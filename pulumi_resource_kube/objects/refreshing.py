@@ -77,7 +77,7 @@ async def refresh(resource: LiveResource, request: StoredRequest, state: State, 
 async def _project(resource: LiveResource, declared: Object, live: Object, state: State) -> Projection:
     ownership = state.ownership
     kind = Kind.of(live)
-    shape = resource.api.cluster.known_shape(kind)
+    shape = resource.api.cluster.shapes.known(kind)
     # Who owns a field matters only where something differs, and working that out is half of a refresh.
     now, before = (dig(each, "metadata", "resourceVersion") for each in (live, state.object))
     if now and now == before:

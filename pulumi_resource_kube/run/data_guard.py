@@ -105,7 +105,7 @@ class DataGuard(Struct, frozen=True):
         if write.stored and not rules_of(write.stored).holds_data(write.stored):
             return
         if live := await self._find_at_risk(write.stored or write.desired, must_see=not write.dry_run):
-            shape = self.api.cluster.known_shape(Kind.of(live))
+            shape = self.api.cluster.shapes.known(Kind.of(live))
             # A count that leaves the program stays as it is.
             kept = [REPLICAS] if dig(write.desired, *REPLICAS) is None else []
             desired = keeping_live(write.desired, live, [*write.ignored, *kept], shape)
@@ -116,7 +116,7 @@ class DataGuard(Struct, frozen=True):
     async def check_update(self, desired: Object, previous: Object | None = None, *, must_see: bool = False) -> None:
         """Refuse a write that destroys data in place, if its object exists. `previous` is what was declared before."""
         if live := await self._find_at_risk(desired, must_see=must_see):
-            after = three_way(previous or {}, desired, live, self.api.cluster.known_shape(Kind.of(live)))
+            after = three_way(previous or {}, desired, live, self.api.cluster.shapes.known(Kind.of(live)))
             await self.check_rewrite(Rewrite(live, after, previous or {}), desired)
 
     async def check_rewrite(self, rewrite: Rewrite, desired: Object, *, takes_procedures: bool = False) -> None:
