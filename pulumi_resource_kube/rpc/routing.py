@@ -1,5 +1,6 @@
 """Binding every RPC of the protocol to the servicer's method of that name, and exceptions to the engine's statuses."""
 
+import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 
@@ -8,7 +9,6 @@ from google.protobuf import message_factory
 
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.operation import Diagnosis
-from pulumi_resource_kube.rpc.engine import ResourceLog
 from pulumi_resource_kube.rpc.protocol import PROVIDER_SERVICE, provider, status
 from pulumi_resource_kube.rpc.wire import encode
 
@@ -47,7 +47,8 @@ def _unary(method: Callable[[Any], Awaitable[Any]], parse: Callable[[bytes], Any
         try:
             return await method(parse(request))
         except Exception as error:
-            await (error if isinstance(error, Failure) else Failure(error)).send(context)
+            failure = error if isinstance(error, Failure) else Failure(error)
+            await context.abort(grpc.StatusCode.UNKNOWN, str(failure), failure.trailers)
 
     return handle
 
@@ -76,12 +77,9 @@ class Failure(Exception):
         self, error: Exception, reword: Callable[[str], str] = str, diagnoses: Sequence[Diagnosis] = ()
     ) -> None:
         super().__init__(_shortened(reword(_with_diagnoses(_wording(error), diagnoses))))
-        self._trailers: tuple[tuple[str, bytes], ...] = ()
+        self.trailers: tuple[tuple[str, bytes], ...] = ()
         if isinstance(error, PartialFailure):
-            self._trailers = (("grpc-status-details-bin", self._status_with_state(error, reword)),)
-
-    async def send(self, context: "grpc.aio.ServicerContext[Any, Any]") -> None:
-        await context.abort(grpc.StatusCode.UNKNOWN, str(self), self._trailers)
+            self.trailers = (("grpc-status-details-bin", self._status_with_state(error, reword)),)
 
     def _status_with_state(self, error: PartialFailure, reword: Callable[[str], str]) -> bytes:
         reasons = [_shortened(reword(reason)) for reason in error.reasons]
@@ -94,16 +92,6 @@ class Failure(Exception):
             type_url=f"type.googleapis.com/{state.DESCRIPTOR.full_name}", value=state.SerializeToString()
         )
         return bytes(result.SerializeToString())
-
-
-def reported(
-    error: Exception, reword: Callable[[str], str], diagnoses: Sequence[Diagnosis], log: ResourceLog
-) -> Failure:
-    """Of a partial failure the engine shows only the reasons, which it also stores. So a diagnosis goes to its log."""
-    if isinstance(error, PartialFailure):
-        for diagnosis in diagnoses:
-            log.error(str(diagnosis))
-    return Failure(error, reword, diagnoses)
 
 
 def _with_diagnoses(text: str, diagnoses: Sequence[Diagnosis]) -> str:
@@ -121,12 +109,11 @@ def _wording(error: Exception) -> str:
 
 def _origin(error: Exception) -> str:
     """Our innermost line, which is what a bug report needs from a traceback."""
-    origin, entry = "", error.__traceback__
-    while entry is not None:
-        module = entry.tb_frame.f_globals.get("__name__", "")
+    origin = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        module = frame.f_globals.get("__name__", "")
         if module.startswith("pulumi_resource_kube."):
-            origin = f" ({module.partition('.')[2]}, line {entry.tb_lineno})"
-        entry = entry.tb_next
+            origin = f" ({module.partition('.')[2]}, line {line})"
     return origin
 
 

@@ -7,7 +7,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.model.errors import InputError, KubeError
+from pulumi_resource_kube.model.errors import InputError, KubeError, PartialFailure
 from pulumi_resource_kube.model.operation import Operation
 from pulumi_resource_kube.model.refs import Urn
 from pulumi_resource_kube.model.settings import Settings, parse_settings
@@ -31,7 +31,7 @@ from pulumi_resource_kube.rpc.monitor import MonitorRegistrar, StackState
 from pulumi_resource_kube.rpc.parameterize import Packages
 from pulumi_resource_kube.rpc.protocol import empty, plugin, provider
 from pulumi_resource_kube.rpc.role import Role
-from pulumi_resource_kube.rpc.routing import reported
+from pulumi_resource_kube.rpc.routing import Failure
 from pulumi_resource_kube.rpc.wire import Decoded, decode, encode
 from pulumi_resource_kube.run.records import Run
 from pulumi_resource_kube.run.stack import Stack
@@ -287,7 +287,11 @@ class Servicer:
             yield operation
             self._unfinished -= 1
         except Exception as error:
-            raise reported(error, reword, operation.diagnoses, log) from None
+            if isinstance(error, PartialFailure):
+                # Of this the engine shows only the reasons, which it also stores. So a diagnosis goes to its log.
+                for diagnosis in operation.diagnoses:
+                    log.error(str(diagnosis))
+            raise Failure(error, reword, operation.diagnoses) from None
         finally:
             await log.flush()
 
