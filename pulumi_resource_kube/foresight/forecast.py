@@ -165,7 +165,7 @@ class Forecast:
     async def _read_needs(self, api: Api, planned: Planned) -> set[Kind]:
         """Returns the kinds of those that the cluster lacks."""
         absent = set()
-        needs = list(needs_of(planned.after))
+        needs = needs_of(planned.after)
         listings = await asyncio.gather(*(self._survey.read(api, need.ref.kind, need.ref.namespace) for need in needs))
         for need, live in zip(needs, listings, strict=True):
             if live is not None and need.ref.name not in live:
@@ -272,9 +272,4 @@ class _OnlyDebug:
     """What the server says of a pod that the program never declared would only confuse."""
 
     def __init__(self, report: Reporter) -> None:
-        self._report = report
-
-    def debug(self, message: str) -> None:
-        self._report.debug(message)
-
-    status = info = warn = warn_once = debug
+        self.debug = self.status = self.info = self.warn = self.warn_once = report.debug

@@ -51,7 +51,7 @@ class Outlook(Struct, frozen=True, dict=True):
 
     def stays(self, ref: Ref) -> bool:
         """A preview is never told of a delete."""
-        return ref not in self.program.dropped and (self.program.has(ref) or ref not in self.managed)
+        return ref not in self.program.dropped and (ref in self.program.declared or ref not in self.managed)
 
     @cached_property
     def _written(self) -> dict[tuple[Kind, str | None], Listing]:

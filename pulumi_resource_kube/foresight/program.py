@@ -129,7 +129,7 @@ class Program:
         self.dropped: dict[Ref, Object] = {}
         # A finding is told under another resource, which cannot redact what it would quote of these.
         self.with_secrets: set[Ref] = set()
-        self._declared: set[Ref] = set()
+        self.declared: set[Ref] = set()
         self._makers: dict[Ref, Maker] = {}
         self._promised: set[str] = set()
         self._awaited: set[Ref] = set()
@@ -143,7 +143,7 @@ class Program:
         rules = rules_for(ref.kind)
         names = promised_names(obj)
         if rules.fleet or rules.fronts_pods:
-            self._declared.add(ref)
+            self.declared.add(ref)
         if not may_make_objects(ref.kind):
             self._promised |= names
         elif is_due or ref not in self._makers:
@@ -184,9 +184,6 @@ class Program:
     @property
     def has_secret_limits(self) -> bool:
         return any(sets_amounts(ref.kind) for ref in self.with_secrets)
-
-    def has(self, ref: Ref) -> bool:
-        return ref in self._declared
 
     def changed(self) -> Iterator[Ref]:
         return (ref for ref, planned in self.planned.items() if planned.is_change)

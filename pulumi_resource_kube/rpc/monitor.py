@@ -81,7 +81,7 @@ class MonitorRegistrar:
         return [urn_of(request.type, request.name, request.parent), *aliased]
 
     async def stored(self) -> Sequence[Stored]:
-        return await self._state.resources(self._request, self._channel)
+        return await self._state.resources.get(lambda: _read(self._request, self._channel))
 
     def claim(self, place: Hashable) -> bool:
         return self._state.claims.setdefault(place, self._identity) is self._identity
@@ -217,10 +217,7 @@ class StackState:
 
     def __init__(self) -> None:
         self.claims: dict[Hashable, object] = {}
-        self._resources = Shared[Sequence[Stored]]()
-
-    async def resources(self, request: provider.ConstructRequest, monitor: grpc.aio.Channel) -> Sequence[Stored]:
-        return await self._resources.get(lambda: _read(request, monitor))
+        self.resources = Shared[Sequence[Stored]]()
 
 
 async def _read(request: provider.ConstructRequest, monitor: grpc.aio.Channel) -> list[Stored]:
