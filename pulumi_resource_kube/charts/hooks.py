@@ -45,7 +45,7 @@ from pulumi_resource_kube.model.verbs import (
 from pulumi_resource_kube.ownership.managers import listed_holders, rivals, same_stack
 from pulumi_resource_kube.preview.changes import hook_changes
 from pulumi_resource_kube.resources.resource import Resource
-from pulumi_resource_kube.run.command import engine_command, is_destroy
+from pulumi_resource_kube.run.command import engine_command
 from pulumi_resource_kube.run.records import Record, Run
 from pulumi_resource_kube.run.selection import takes_all_siblings
 from pulumi_resource_kube.run.state import uid_of
@@ -115,7 +115,7 @@ class Hooks(Resource):
 
     async def uninstall(self, request: StoredRequest) -> None:
         if self.record.is_declared or (
-            not is_destroy() and await self.run.stack.has_moved(request.urn.text, self.operation)
+            not engine_command().is_destroy and await self.run.stack.has_moved(request.urn.text, self.operation)
         ):
             return  # It has a successor, under this provider or another.
         inputs = StageInputs.load(request.inputs)
@@ -153,7 +153,7 @@ class Hooks(Resource):
     async def _why_chart_stays(self, urn: Urn, remaining: Sequence[Object], event: str) -> str | None:
         """None if the whole chart goes."""
         command = engine_command()
-        if command and command.is_selective:
+        if command.is_selective:
             resources = await self.run.stack.resources(self.operation)
             if not takes_all_siblings(urn.text, resources, command):
                 return "this run deletes only a part of the chart. The next `pulumi up` brings them back"

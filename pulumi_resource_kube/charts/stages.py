@@ -84,8 +84,7 @@ def unknown_where_drawn(mark: Mark, revision: Revision, context: ComponentContex
 
 
 def _plans_draws(revision: Revision, context: ComponentContext) -> bool:
-    command = engine_command()
-    return bool(context.request.preview and revision.drawn and command and command.makes_plan)
+    return bool(context.request.preview and revision.drawn and engine_command().makes_plan)
 
 
 class Stages(Struct, frozen=True):

@@ -132,8 +132,7 @@ def _names(written: Manifest, kind: KindFacts, namespace: str) -> list[str]:
 
 async def register_children(plan: Plan, context: ComponentContext) -> dict[Identity, Registered]:
     deployed = context.deployed or Deployed({}, {}, {})
-    command = engine_command()
-    is_selective = command is not None and command.is_selective
+    is_selective = engine_command().is_selective
     barrier = next_barrier(
         deployed.barrier, deployed.objects.keys(), plan.children.keys(), plan.operators, is_selective=is_selective
     )

@@ -98,13 +98,12 @@ class ComponentContext(Call):
     def is_wholly_skipped(self) -> bool:
         if not self._registered:
             command = engine_command()
-            return command is not None and command.may_skip
+            return command.is_known and command.may_skip
         return all(map(self._is_skipped, self._registered.values()))
 
     def _is_skipped(self, child: Registered) -> bool:
         """The engine reports success for it, and sends no Check. Nor does it if a transform chose another provider."""
-        command = engine_command()
-        if command and not command.may_skip:
+        if not engine_command().may_skip:
             return False
         return not self.run.record(Urn.parse(child.urn)).is_declared
 

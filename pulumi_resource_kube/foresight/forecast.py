@@ -225,9 +225,8 @@ class Forecast:
 
     def _judge(self, outlook: Outlook) -> Iterator[Finding]:
         planned = self._program.planned
-        command = engine_command()
         # A resource that the engine skips gets no Check, and may be what a pod needs.
-        sees_all = not (command and command.is_selective)
+        sees_all = not engine_command().is_selective
         for namespace in dict.fromkeys([*self._needy, *self._launches, *self._losing_keys, *self._relabelled]):
             if self._neighbours.write_in(namespace):
                 continue

@@ -69,7 +69,7 @@ class Holds:
     def _has_gridlock(self) -> bool:
         """Once one write has given up, the engine starts no further step, so the others have nothing to wait for."""
         command = engine_command()
-        if command and self._held >= command.parallel:
+        if command.is_known and self._held >= command.parallel:
             self._full_since = self._full_since or time.monotonic()
             self._is_gridlocked |= time.monotonic() - self._full_since >= _GRIDLOCK_SECONDS
         return self._is_gridlocked

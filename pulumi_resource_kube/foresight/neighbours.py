@@ -27,7 +27,7 @@ class Neighbours:
     def note_write(self, server: str, place: str | None) -> None:
         """Of two that start together, at least one finds the other's folder, and so news goes both ways."""
         command = engine_command()
-        if place in self._noted or command is None:
+        if place in self._noted or not command.is_known:
             return
         self._noted.add(place)
         self._run = _digest(command.process, server)

@@ -14,7 +14,7 @@ from pulumi_resource_kube.manifests.sources import expand, is_url, local_path, r
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import Object, has_secret, reveal
 from pulumi_resource_kube.model.verbs import Registered
-from pulumi_resource_kube.run.command import is_destroy
+from pulumi_resource_kube.run.command import engine_command
 from pulumi_resource_kube.run.data_guard import FOR_ONE_RUN
 from pulumi_resource_kube.run.state import private_memo, remembering
 from pulumi_resource_kube.secrets.templates import Secrecy, wholly_secret
@@ -65,7 +65,8 @@ def _refuse_newly_empty(empty: dict[str, str], plan: Plan, context: ComponentCon
         return
     were_empty = reveal(private_memo(deployed.outputs)).get("emptySources", ())
     emptied = [name for digest, name in empty.items() if digest not in were_empty]
-    if emptied and (dropped := sorted(deployed.objects.keys() - plan.children.keys())) and not is_destroy():
+    dropped = sorted(deployed.objects.keys() - plan.children.keys())
+    if emptied and dropped and not engine_command().is_destroy:
         others = f" and {len(dropped) - 1} more" if len(dropped) > 1 else ""
         raise KubeError(
             f"{emptied[0]} has no objects any more, and the update would delete {dropped[0]}{others}. Nothing was "

@@ -51,10 +51,10 @@ def may_be_in_use(resource: LiveResource, stored: Object) -> bool:
     if resource.rules.protected_from_delete:
         return True
     command = engine_command()
-    if not resource.rules.named_in_pods or resource.record.awaits_create or (command and command.is_destroy):
+    if not resource.rules.named_in_pods or resource.record.awaits_create or command.is_destroy:
         return False
     has_successor = resource.record.identity not in (None, uid_of(stored))
-    return (has_successor and has_generated_name(stored)) or bool(command and command.is_selective)
+    return (has_successor and has_generated_name(stored)) or command.is_selective
 
 
 async def require_unused(resource: LiveResource, live: Object) -> None:
@@ -174,7 +174,7 @@ async def _doomed_resources(resource: LiveResource) -> list[Exported]:
     """The resources in state that the run is known to delete."""
     run = resource.run
     command = engine_command()
-    if command is None or resource.record.awaits_create:
+    if not command.is_known or resource.record.awaits_create:
         return []  # A delete that makes room for a replacement comes before the removals, and holds them back.
     resources = await run.stack.resources(resource.operation, fresh=not command.is_destroy)
     reached = deletable(resources, command)

@@ -30,7 +30,7 @@ from pulumi_resource_kube.ownership.managers import Ownership, default_manager
 from pulumi_resource_kube.procedures.successor import lacks_its_managers
 from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.resources.resource import Context
-from pulumi_resource_kube.run.command import is_destroy
+from pulumi_resource_kube.run.command import engine_command
 from pulumi_resource_kube.run.state import State, stored_ownership, uid_of
 from pulumi_resource_kube.schema.builtin import is_builtin
 from pulumi_resource_kube.secrets.redaction import Redactor
@@ -107,7 +107,7 @@ class ObjectPatch(LiveResource):
         live = await self.api.find_at_any_version(ref)
         if await self._is_being_recreated(state, live):
             finding = f"{ref} is being recreated, and will come back with this Patch's fields."
-            if not is_destroy():
+            if not engine_command().is_destroy:
                 raise KubeError(f"{finding} Finish its update first.")
             self.report.warn(finding)
             return

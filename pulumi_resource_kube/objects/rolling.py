@@ -181,7 +181,7 @@ class _Roll:
         awaited = [each for each in workloads if self._waits and not options_of(each).skip_await]
         run = self._resource.run
         command = engine_command()
-        if not awaited or command is None or command.is_selective:
+        if not awaited or not command.is_known or command.is_selective:
             return awaited
         later = dependents_of(self._resource.record.urn.text, await run.stack.resources(self._api.operation))
         to_come = [

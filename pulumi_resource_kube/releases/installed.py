@@ -207,8 +207,7 @@ class InstalledRelease(Release):
 
     async def _may_strand_a_chart(self) -> bool:
         """Whether the engine would delete a Chart that this new Release is to succeed, even if the Release failed."""
-        command = engine_command()
-        if not (command and command.continues_on_error):
+        if not engine_command().continues_on_error:
             return False
         resources = await self.run.stack.resources(self.operation)
         is_new = all(each.urn != self.record.urn.text for each in resources)

@@ -3,10 +3,12 @@
 The protocol never says whether a run is a destroy, nor what else is in the stack. The command's own process can.
 """
 
+import contextlib
 import functools
 import os
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import PurePath
 
 from msgspec import Struct
@@ -22,6 +24,10 @@ class Command(Struct, frozen=True):
     executable: str
     arguments: Sequence[str]
     process: int = 0
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.arguments)
 
     @property
     def is_destroy(self) -> bool:
@@ -85,24 +91,19 @@ class Command(Struct, frozen=True):
         # One-letter switches, such as -y, may share a dash with the letter.
         short = f"|-[dfjyrQ]*{letter}=?" if letter else ""
         values = []
-        for argument, following in zip(self.arguments, [*self.arguments[1:], ""], strict=True):
+        for argument, following in zip_longest(self.arguments, self.arguments[1:], fillvalue=""):
             if match := re.fullmatch(f"(?:--{flag}(?:=|$){short})(.*)", argument):
                 values.append(match[1] or following)
         return values
 
 
 @functools.cache
-def engine_command() -> Command | None:
-    """The nearest ancestor named `pulumi`. There is none under a debugger."""
+def engine_command() -> Command:
+    """The nearest ancestor named `pulumi`. Under a debugger there is none, and the command is empty."""
     import psutil
 
-    try:
-        engine = next((each for each in psutil.Process().parents() if PurePath(each.name()).stem == "pulumi"), None)
-        return Command(engine.exe(), engine.cmdline()[1:], engine.pid) if engine else None
-    except psutil.Error:
-        return None
-
-
-def is_destroy() -> bool:
-    command = engine_command()
-    return command is not None and command.is_destroy
+    with contextlib.suppress(psutil.Error):
+        for parent in psutil.Process().parents():
+            if PurePath(parent.name()).stem == "pulumi":
+                return Command(parent.exe(), parent.cmdline()[1:], parent.pid)
+    return Command("", ())

@@ -24,7 +24,7 @@ from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.fieldset import without_fields
 from pulumi_resource_kube.ownership.lineage import is_same_object
 from pulumi_resource_kube.readiness.status import is_terminating
-from pulumi_resource_kube.run.command import is_destroy
+from pulumi_resource_kube.run.command import engine_command
 from pulumi_resource_kube.run.owned_claims import OwnedClaims
 from pulumi_resource_kube.run.state import uid_of
 
@@ -54,7 +54,7 @@ class DataGuard(Struct, frozen=True):
         rules = rules_of(obj)
         if not (rules.holds_data(obj) or rules.is_custom) or self.allows(obj):
             return False
-        return bool(rules.stored_data and rules.stored_data.is_others) or not is_destroy()
+        return bool(rules.stored_data and rules.stored_data.is_others) or not engine_command().is_destroy
 
     async def check_replacement(self, old: Object, new: Object) -> None:
         """Before anything has been changed."""
@@ -128,7 +128,7 @@ class DataGuard(Struct, frozen=True):
             return
         for at_stake in () if self.allows(rewrite.after, desired) else rules.stored_data.lost_in_update(rewrite):
             loss = await self._described(at_stake)
-            if loss and not is_destroy():
+            if loss and not engine_command().is_destroy:
                 raise KubeError(
                     f"this change to {ref} risks data loss: {loss}. Nothing was changed. Undo the edit. {_CONSENT}"
                 )

@@ -9,7 +9,7 @@ from pulumi_resource_kube.schema.builtin import is_builtin
 
 def require_code_can_be_generated(ref: Ref, urn: Urn) -> None:
     """Pulumi would import everything, and then fail with no code for any of it. A typed package has its own schema."""
-    if urn.token.startswith("kube:") and not is_builtin(ref.kind) and _generates_code():
+    if urn.token.startswith("kube:") and not is_builtin(ref.kind) and engine_command().generates_code:
         raise KubeError(
             f"{ref} is of a custom kind, for which Pulumi cannot generate code. With it in an import, no resource "
             "would get any.\n"
@@ -19,13 +19,8 @@ def require_code_can_be_generated(ref: Ref, urn: Urn) -> None:
 
 
 def warn_of_secrets_in_code(report: Reporter, what: str) -> None:
-    if _generates_code():
+    if engine_command().generates_code:
         report.warn(
             f"the code that this import generates has {what} in clear, or only in base64. Before you commit it, move "
             "them to `pulumi config set --secret`."
         )
-
-
-def _generates_code() -> bool:
-    command = engine_command()
-    return command is not None and command.generates_code

@@ -195,7 +195,8 @@ async def _export(operation: Operation, *flags: str) -> list[Exported]:
     """Empty if no engine started the plugin."""
     from pulumi_resource_kube.manifests.programs import run_program
 
-    if (engine := engine_command()) is None:
+    engine = engine_command()
+    if not engine.is_known:
         return []
     command = [engine.executable, "stack", "export", "--non-interactive", *engine.stack_flags, *flags]
     environment = {"PULUMI_SKIP_UPDATE_CHECK": "true"}

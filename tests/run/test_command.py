@@ -1,6 +1,6 @@
 import pytest
 
-from pulumi_resource_kube.run.command import Command, is_destroy
+from pulumi_resource_kube.run.command import Command, engine_command
 
 
 @pytest.mark.parametrize(
@@ -22,8 +22,10 @@ def test_whether_a_command_is_a_destroy(line, expected):
     assert Command("pulumi", line.split()).is_destroy == expected
 
 
-def test_a_process_that_pulumi_did_not_start_is_in_no_destroy():
-    assert not is_destroy()
+def test_a_process_that_pulumi_did_not_start_has_a_command_that_asks_for_nothing():
+    command = engine_command()
+    assert not (command.is_known or command.is_destroy or command.is_selective)
+    assert not (command.continues_on_error or command.makes_plan or command.generates_code)
 
 
 @pytest.mark.parametrize(
