@@ -87,6 +87,14 @@ def value_at(value: Any, path: Path) -> Any:
     return None if found is MISSING else found
 
 
+def leaf_paths(value: Any, path: Path = ()) -> Iterator[Path]:
+    """Of all that is neither a map nor a list. `path` is the value's own."""
+    if not isinstance(value, dict | list):
+        yield path
+    for step, child in children(value):
+        yield from leaf_paths(child, (*path, step))
+
+
 def matching_paths(value: Any, pattern: Pattern) -> Iterator[Path]:
     if not pattern:
         yield ()

@@ -1,10 +1,10 @@
 """A kind's plan, with its queries answered, and without the steps that would undo what a program declares."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.kinds.steps import Amend, CannotProceed, Plan, Step
-from pulumi_resource_kube.model.paths import Path
+from pulumi_resource_kube.model.paths import leaf_paths
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.ownership.entries import entries_of, owners_at
 from pulumi_resource_kube.ownership.managers import may_write_secrets
@@ -43,10 +43,5 @@ async def _undoes_a_declaration(step: Step, is_managed: IsManaged) -> bool:
     if not (isinstance(step, Amend) and step.is_irreversible):
         return False
     entries = entries_of(step.target)
-    owners = (entry for path in _leaves(step.patch) for entry in owners_at(path, entries, step.target))
+    owners = (entry for path in leaf_paths(step.patch) for entry in owners_at(path, entries, step.target))
     return any(may_write_secrets(entry.manager) for entry in owners) or await is_managed(step.target)
-
-
-def _leaves(patch: Object, path: Path = ()) -> Iterator[Path]:
-    for key, value in patch.items():
-        yield from _leaves(value, (*path, key)) if isinstance(value, dict) else [(*path, key)]

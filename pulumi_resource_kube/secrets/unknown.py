@@ -5,11 +5,11 @@ Another resource's secrets are in its own state, and those of a run that was kil
 
 import copy
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.annotations import options_of
-from pulumi_resource_kube.model.paths import Path, children, value_at
+from pulumi_resource_kube.model.paths import Path, leaf_paths, value_at
 from pulumi_resource_kube.model.refs import Kind
 from pulumi_resource_kube.model.values import Object, Secret, dig, maps_in
 from pulumi_resource_kube.ownership.entries import entries_of, fields_of
@@ -58,7 +58,8 @@ def with_hidden(live: Object, fields: list[FieldPath], declared: Object) -> Obje
     published = rules_of(live).published_fields
     places = (place for place in located if place and place[0] not in published)
     shape = builtin_shape(Kind.of(live)) or UNKNOWN_KIND
-    paths = [path for place in places for path in _scalars(live, place) if _may_be_secret(live, path, shape)]
+    scalars = (path for place in places for path in leaf_paths(value_at(live, place), place))
+    paths = [path for path in scalars if _may_be_secret(live, path, shape)]
     if not paths:
         return live
     marked = copy.deepcopy(live)
@@ -71,14 +72,6 @@ def with_hidden(live: Object, fields: list[FieldPath], declared: Object) -> Obje
 
 def _fields(live: Object, managers: Container[str]) -> list[FieldPath]:
     return sorted(leaves(fields_of(entry for entry in entries_of(live, only=managers) if not entry.subresource)))
-
-
-def _scalars(obj: Object, path: Path) -> Iterator[Path]:
-    value = value_at(obj, path)
-    if not isinstance(value, dict | list):
-        yield path
-    for step, _ in children(value):
-        yield from _scalars(obj, (*path, step))
 
 
 def _selected_labels(obj: Object) -> Object:
