@@ -11,7 +11,8 @@ from pulumi_resource_kube.kinds.pod_placement import NODE
 from pulumi_resource_kube.kinds.pod_quota import LIMIT_RANGE, QUOTA
 from pulumi_resource_kube.kinds.pods import ACCOUNT
 from pulumi_resource_kube.kinds.storage import CLAIM, STORAGE_CLASS, VOLUME
-from pulumi_resource_kube.model.refs import Kind, labels_of
+from pulumi_resource_kube.model.paths import matching_paths, value_at
+from pulumi_resource_kube.model.refs import Kind, Ref, labels_of
 from pulumi_resource_kube.model.values import Object, dig, has_unknown
 from pulumi_resource_kube.readiness.pods import is_alive
 from pulumi_resource_kube.readiness.rule import workload_selector
@@ -64,6 +65,14 @@ def pod_filter(workload: Object) -> Callable[[Object], bool]:
         return lambda pod: False
     terms = workload_selector(selector)
     return lambda pod: all(term.holds(labels_of(pod)) for term in terms)
+
+
+def uses(workload: Object, source: Ref, *, counts_pulls: bool = False) -> bool:
+    """Whether its pods name this ConfigMap or Secret."""
+    rules = rules_for(source.kind)
+    patterns = [*rules.named_in_pods, *rules.named_for_pulls] if counts_pulls else rules.named_in_pods
+    pod = dig(workload, *rules_of(workload).pod_template or (), "spec")
+    return any(value_at(pod, path) == source.name for pattern in patterns for path in matching_paths(pod, pattern))
 
 
 def is_lasting(pod: Object) -> bool:

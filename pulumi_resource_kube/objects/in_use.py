@@ -16,9 +16,9 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ClusterError, Forbidden, KindNotServed
 from pulumi_resource_kube.kinds.catalog import ALL_RULES, rules_of
 from pulumi_resource_kube.kinds.cluster import NAMESPACE
+from pulumi_resource_kube.kinds.pod_relations import uses
 from pulumi_resource_kube.kinds.rules import Users
 from pulumi_resource_kube.model.errors import KubeError
-from pulumi_resource_kube.model.paths import matching_paths, value_at
 from pulumi_resource_kube.model.refs import Kind, Ref, Urn
 from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.objects.live import LiveResource
@@ -120,16 +120,11 @@ async def _users_of(api: Api, live: Object) -> list[_User]:
 
 def _workloads_naming(live: Object) -> list[Users]:
     """What a controller makes follows its owner, as an old ReplicaSet's pods do."""
-    rules = rules_of(live)
 
     def needs_it(workload: Object) -> bool:
         if dig(workload, "metadata", "ownerReferences") or rules_of(workload).has_finished(workload):
             return False
-        pod = dig(workload, *rules_of(workload).pod_template or (), "spec")
-        paths = (
-            path for pattern in (*rules.named_in_pods, *rules.named_for_pulls) for path in matching_paths(pod, pattern)
-        )
-        return any(value_at(pod, path) == live["metadata"]["name"] for path in paths)
+        return uses(workload, Ref.of(live), counts_pulls=True)
 
     return [Users(kind, live["metadata"]["namespace"], needs_it) for kind in _POD_MAKERS]
 

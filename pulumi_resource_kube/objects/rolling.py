@@ -16,12 +16,12 @@ from functools import partial
 from pulumi_resource_kube.apply.write import Modify, Write, current
 from pulumi_resource_kube.cluster.errors import ClusterError, NotFound
 from pulumi_resource_kube.diffing.compare import Edit, edits
-from pulumi_resource_kube.kinds.catalog import ALL_RULES, rules_for, rules_of
+from pulumi_resource_kube.kinds.catalog import ALL_RULES, rules_of
+from pulumi_resource_kube.kinds.pod_relations import uses
 from pulumi_resource_kube.model.annotations import ROLL_WORKLOADS, ROLLED_FOR, Options, options_of
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
-from pulumi_resource_kube.model.paths import matching_paths, value_at
 from pulumi_resource_kube.model.refs import Kind, Ref, Urn, known_ref
-from pulumi_resource_kube.model.values import Object, dig, has_unknown
+from pulumi_resource_kube.model.values import Object, has_unknown
 from pulumi_resource_kube.model.verbs import Action, Change, ChangeRequest
 from pulumi_resource_kube.objects.diff import changed_fields
 from pulumi_resource_kube.objects.live import LiveResource
@@ -242,12 +242,6 @@ class _Roll:
     def _say(self, verb: str, workloads: list[Object]) -> None:
         listed = ", ".join(map(_described, workloads)) or "nothing, since no workload uses it"
         self._report.info(f"{self._source} {verb} {listed}.")
-
-
-def uses(workload: Object, source: Ref) -> bool:
-    pod = dig(workload, *rules_of(workload).pod_template or (), "spec")
-    paths = (path for pattern in rules_for(source.kind).named_in_pods for path in matching_paths(pod, pattern))
-    return any(value_at(pod, path) == source.name for path in paths)
 
 
 def _is_part_of(left: Object, workload: Object) -> bool:

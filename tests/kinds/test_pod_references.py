@@ -1,8 +1,8 @@
 import pytest
 
 from pulumi_resource_kube.kinds.configuration import CONFIG_MAP, SECRET
+from pulumi_resource_kube.kinds.pod_relations import uses
 from pulumi_resource_kube.model.refs import Ref
-from pulumi_resource_kube.objects.rolling import uses
 
 NAMED = {"name": "it"}
 
