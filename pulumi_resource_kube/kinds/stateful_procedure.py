@@ -44,12 +44,13 @@ _FIXED_IN_A_CLAIM = ("storageClassName", "accessModes", "selector", "dataSource"
 def _plan(situation: Situation, look: Look) -> Plan:
     live = situation.live
     ref = Ref.of(situation.live)
-    pod_query = _pods_of(live)
+    pod_query = Query(POD, ref.namespace, selector_of(live), prefix=f"{ref.name}-")
     if not (situation.must_recreate or situation.original):
         return Plan([WRITE_INPUTS, *_unblocking(situation, _members(situation, look(pod_query) or ()))])
 
     pods = _members(situation, required(live, look, pod_query))
-    claims = required(live, look, Query(CLAIM, ref.namespace)) if _has_claims(situation) else ()
+    has_claims = any(map(claim_templates, (_before(situation), live, situation.wanted)))
+    claims = required(live, look, Query(CLAIM, ref.namespace)) if has_claims else ()
     too_small = _too_small(claims, situation.wanted, _grown(_before(situation), situation.wanted))
     steps: list[Step] = [_growth(claim, size) for claim, size in too_small if _is_bound(claim)]
     if situation.must_recreate:
@@ -98,21 +99,12 @@ def _needs_its_copy(new: Object, look: Look) -> bool:
     return claims is None or any(template_of_claim(each, new) and ordinal_of(each) not in places for each in claims)
 
 
-def _pods_of(stateful_set: Object) -> Query:
-    ref = Ref.of(stateful_set)
-    return Query(POD, ref.namespace, selector_of(stateful_set), prefix=f"{ref.name}-")
-
-
 def _members(situation: Situation, candidates: Sequence[Object]) -> list[Object]:
     """The set's pods, adopted or not, lowest ordinal first."""
     name = situation.live["metadata"]["name"]
     named = [pod for pod in candidates if pod["metadata"]["name"] == f"{name}-{ordinal_of(pod)}"]
     ours = [pod for pod in named if owned_by(situation.live, [pod]) or not dig(pod, "metadata", "ownerReferences")]
     return sorted(ours, key=ordinal_of)
-
-
-def _has_claims(situation: Situation) -> bool:
-    return any(map(claim_templates, (_before(situation), situation.live, situation.wanted)))
 
 
 def _before(situation: Situation) -> Object:
