@@ -154,6 +154,19 @@ def test_an_old_pod_does_not_give_away_the_secret_of_its_revision(provider, clus
     assert_no_leak(provider, message, resource.state.reasons)
 
 
+def test_a_new_pod_does_not_give_away_the_password_that_it_replaces(provider, cluster):
+    cluster.node.steer(CRASH.but(**WORDS), image=NEWER)
+    resource = provider.create("web", running(env=variables(URL=Secret(f"postgres://app:{CANARY}@db"))))
+    rotated = running(image=NEWER, env=variables(URL=Secret("postgres://app:another@db")))
+    failure_of(resource.up, rotated, timeout=0.1)
+    eventually(lambda: "CrashLoopBackOff" in str(cluster.list("v1", "Pod")))
+    for _ in "updated", "refreshed":
+        message = failure_of(resource.up, timeout=0.1)
+        assert "| the login [secret] was refused" in message
+        assert_no_leak(provider, message)
+        resource.refresh()
+
+
 def test_a_config_map_from_pulumi_is_treated_as_a_secret(provider, cluster):
     settings = provider.create("keys", config_map("keys", login=Secret(CANARY)))
     cluster.node.steer(CRASH.but(**WORDS))

@@ -51,6 +51,8 @@ class Operation(Struct, frozen=True):
     diagnoses: list[Diagnosis] = field(default_factory=list)
     # Each takes secrets out of all that the call says. Whoever learns of more than the request has adds one.
     redactions: list[Callable[[str], str]] = field(default_factory=list)
+    # What the call was given, with its secret markers. For an update that includes the old inputs and outputs.
+    given: Sequence[object] = ()
 
     @property
     def timeout(self) -> float:

@@ -281,7 +281,7 @@ class Servicer:
             return self._role.message(message)
 
         log = ResourceLog(self._engine, urn, reword)
-        operation = Operation(log, self._cancelled, timeout or None, redactions=redactions)
+        operation = Operation(log, self._cancelled, timeout or None, redactions=redactions, given=marked)
         self._unfinished += 1
         try:
             yield operation

@@ -34,8 +34,13 @@ _COMMON = re.compile(
 )
 
 
-def redactor_of(inputs: Object, *, secrets: Iterable[str] = (), suspects: Iterable[Setting] = ()) -> Redactor:
-    """Masks the request's secret `inputs`, the `secrets`, and the `suspects` that the inputs do not hold in clear."""
+def redactor_of(
+    inputs: Object, *, secrets: Iterable[str] = (), suspects: Iterable[Setting] = (), earlier: Iterable[object] = ()
+) -> Redactor:
+    """Masks the request's secret `inputs`, the `secrets`, and the `suspects` that the inputs do not hold in clear.
+
+    A pod may have a password from its volume or from a peer, so those inside `earlier` secrets are masked too.
+    """
     clear = {str(value) for value in clear_scalars(inputs)}
     certain = set(secrets)
     possible = set[str]()
@@ -45,8 +50,9 @@ def redactor_of(inputs: Object, *, secrets: Iterable[str] = (), suspects: Iterab
             continue
         wholes.append(value)
         (certain if _CREDENTIAL_NAME.search(name) else possible).add(value)
-    for value in wholes:
+    for value in *wholes, *map(str, secret_scalars(list(earlier))):
         certain.update(part for part in _credentials_in(value) if part not in clear and not _COMMON.fullmatch(part))
+    for value in wholes:
         possible.update(part for part in _parts_of(value) if part not in clear)
     possible = {text for text in possible if not (_COMMON.fullmatch(text) or _TOO_PLAIN.fullmatch(text))}
     words = {text for text in possible if text.isalpha() and len(text) <= _LONGEST_WORD}

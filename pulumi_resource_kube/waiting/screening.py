@@ -38,7 +38,7 @@ async def pod_screen(
         return PodScreen(Redactor(inputs), doubt, doubt)
     sources = await read_sources(api, pod)
     return PodScreen(
-        _redactor(inputs, sources, settings),
+        _redactor(api, inputs, sources, settings),
         run_doubt=unknown_secret(pod, sources, started),
         event_doubt=unknown_secret(pod, sources, first_start(pod)),
     )
@@ -76,7 +76,7 @@ async def status_screen(api: Api, obj: Object, inputs: Object, events: Sequence[
         trouble = trouble_of(pod)
         if trouble and trouble.has_run and unknown_secret(pod, own_sources, first_start(pod)):
             withheld += messages
-    redactor = _redactor(inputs, sources, settings_of(obj, pods))
+    redactor = _redactor(api, inputs, sources, settings_of(obj, pods))
     return StatusScreen(redactor, sorted(set(withheld), key=len, reverse=True))
 
 
@@ -116,7 +116,7 @@ def _with_messages(value: Any, screen: Callable[[str], str], key: str | int = ""
     return screen(value) if _is_message(key, value) else value
 
 
-def _redactor(inputs: Object, sources: Sequence[Source], settings: Sequence[Setting]) -> Redactor:
+def _redactor(api: Api, inputs: Object, sources: Sequence[Source], settings: Sequence[Setting]) -> Redactor:
     secrets: list[str] = []
     suspects = list(settings)
     for source in {source.use.ref: source for source in sources}.values():
@@ -125,4 +125,4 @@ def _redactor(inputs: Object, sources: Sequence[Source], settings: Sequence[Sett
             secrets += data.values()
         else:
             suspects += data.items()
-    return redactor_of(inputs, secrets=secrets, suspects=suspects)
+    return redactor_of(inputs, secrets=secrets, suspects=suspects, earlier=api.operation.given)
