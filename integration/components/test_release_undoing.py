@@ -180,3 +180,16 @@ def test_ctrl_c_lets_a_rollback_finish(provider, helm, cluster, background, atom
     cluster.node.steer(SUCCEED)
     assert "rolled back to revision 1" in error_of(upgrading.result)
     assert history(helm)[-1] == "deployed" and cluster.get(config_map("app"))["data"]["greeting"] == "hello"
+
+
+@one_helm
+@pytest.mark.parametrize("option", ["atomic", "cleanupOnFail"])
+def test_a_cancel_does_not_keep_the_guard_from_looking(option, provider, cluster, background, atomic):
+    undoing = {"atomic": False} | {option: True}
+    release = provider.create("app", atomic() | undoing, token=RELEASE)
+    cluster.node.steer(HOLD)
+    upgrading = background(release.up, atomic(stateful_set(replicas=1)) | undoing)
+    cluster.wait_for(claim(name="data-db-0"))
+    provider.plugin.cancel()
+    assert f"because {option} is set" in error_of(upgrading.result)
+    assert not is_intact(cluster, stateful_set())

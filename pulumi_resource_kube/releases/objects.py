@@ -50,6 +50,9 @@ class ReleaseObjects(Struct, frozen=True):
     namespace: str
     name: str
 
+    def through(self, api: Api) -> "ReleaseObjects":
+        return replace(self, api=api, guard=replace(self.guard, api=api))
+
     async def check_uninstall(self, objects: Sequence[Manifest], hooks: Iterable[Hook], *, moves: bool) -> None:
         """With `moves`, a release of another name takes its place."""
         doomed, guard = await self._uninstalled(objects, hooks)

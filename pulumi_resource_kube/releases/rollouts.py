@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.manifests.programs import SECONDS_TO_STOP
 from pulumi_resource_kube.model.errors import Cancelled, KubeError, PartialFailure
 from pulumi_resource_kube.model.operation import Diagnosis
@@ -51,6 +52,8 @@ async def roll_out(resource: Release, steps: Steps, rollout: Rollout, latest: He
         failure = error
 
     release = release.unhurried()
+    # The guard must look before anything is undone, after a cancel too.
+    objects = objects.through(Api(api.cluster, release.helm.operation))
     outputs = resource.outputs_from(rollout.inputs.marked)
     why = explanation([], failure)
     was_unready = any(private_memo(each).get("unready") for each in rollout.stored)
