@@ -5,7 +5,9 @@ Not all of that shows beforehand. A new claim may bind a volume that was waiting
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import Self
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.errors import Forbidden
@@ -15,13 +17,33 @@ from pulumi_resource_kube.kinds.rules import KindRules
 from pulumi_resource_kube.kinds.storage import CLAIM
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.refs import GroupKind, Ref
+from pulumi_resource_kube.model.tasks import side_by_side
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.run.owned_claims import OwnedClaims
 
 
+class Outset(Struct, frozen=True):
+    """What tells the claims that a rollout makes from earlier ones. Their timestamps have only whole seconds."""
+
+    time: datetime
+    claim_uids: frozenset[str]
+
+    @classmethod
+    async def of(cls, objects: ReleaseObjects, manifests: Sequence[Manifest]) -> Self:
+        namespaces = {objects.namespace, *filter(None, (each.ref.namespace for each in manifests))}
+        listed = await side_by_side(_claims_in(objects, namespace) for namespace in namespaces)
+        uids = frozenset(claim["metadata"]["uid"] for claims in listed for claim in claims)
+        return cls(objects.api.cluster.client.server_time().replace(microsecond=0), uids)
+
+    def precedes(self, claim: Object) -> bool:
+        metadata = claim["metadata"]
+        is_recent = datetime.fromisoformat(metadata["creationTimestamp"]) >= self.time
+        return is_recent and metadata["uid"] not in self.claim_uids
+
+
 async def lost_in_going_back(
-    objects: ReleaseObjects, failed: Sequence[Manifest], restored: Sequence[Manifest], began: datetime
+    objects: ReleaseObjects, failed: Sequence[Manifest], restored: Sequence[Manifest], outset: Outset
 ) -> list[str]:
     """From the objects of the failed revision to the restored one's, of which an uninstall has none."""
     deleted = [each.placed(objects.namespace) for each in objects.absent_from(failed, restored) if not is_kept(each)]
@@ -29,7 +51,7 @@ async def lost_in_going_back(
     sets = [each.placed(objects.namespace) for each in failed if each.rules.pod_template and each.rules.stored_data]
     disposable: set[tuple[GroupKind, str]] = set()
     for namespace in {each.ref.namespace for each in (*holders, *sets)}:
-        claims = await _disposable_claims(objects, namespace, began)
+        claims = await _disposable_claims(objects, namespace, outset)
         disposable |= {(ref.kind.group_kind, ref.id) for ref in map(Ref.of, claims)}
 
     # Owners have changed since the run first asked.
@@ -41,15 +63,17 @@ async def lost_in_going_back(
     ]
 
 
-async def _disposable_claims(objects: ReleaseObjects, namespace: str | None, began: datetime) -> list[Object]:
+async def _disposable_claims(objects: ReleaseObjects, namespace: str | None, outset: Outset) -> list[Object]:
     """Those that the rollout made, and that take no earlier volume with them."""
+    made = filter(outset.precedes, await _claims_in(objects, namespace))
+    return [each for each in made if not await _takes_earlier_volume(objects, each)]
+
+
+async def _claims_in(objects: ReleaseObjects, namespace: str | None) -> list[Object]:
     try:
-        claims = (await objects.api.list(CLAIM, namespace))["items"]
+        return list((await objects.api.list(CLAIM, namespace))["items"])
     except Forbidden:
         return []
-    since = began.replace(microsecond=0)
-    made = [each for each in claims if datetime.fromisoformat(each["metadata"]["creationTimestamp"]) >= since]
-    return [each for each in made if not await _takes_earlier_volume(objects, each)]
 
 
 async def _takes_earlier_volume(objects: ReleaseObjects, claim: Object) -> bool:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
 from typing import Literal
 
 from msgspec.structs import replace
@@ -18,7 +17,7 @@ from pulumi_resource_kube.model.values import Object, dig
 from pulumi_resource_kube.ownership.handover import marked_release
 from pulumi_resource_kube.ownership.managers import listed_holders
 from pulumi_resource_kube.releases.client import HelmAction, HelmRevision, Hook, ReleaseClient
-from pulumi_resource_kube.releases.earlier_data import lost_in_going_back
+from pulumi_resource_kube.releases.earlier_data import Outset, lost_in_going_back
 from pulumi_resource_kube.releases.objects import ReleaseObjects
 from pulumi_resource_kube.releases.steps import RolloutPlan
 from pulumi_resource_kube.run.stack import Stack
@@ -128,7 +127,7 @@ def rollback_target(base: HelmRevision, history: Mapping[int, str]) -> int | Non
 
 
 async def undo(
-    release: ReleaseClient, objects: ReleaseObjects, plan: RolloutPlan, failed: HelmRevision, began: datetime
+    release: ReleaseClient, objects: ReleaseObjects, plan: RolloutPlan, failed: HelmRevision, outset: Outset
 ) -> str:
     """What `atomic` asks for, and a line that tells of it.
 
@@ -139,7 +138,7 @@ async def undo(
     async def losses(restored: Sequence[Manifest], hooks: Sequence[Hook]) -> list[str]:
         # Helm deletes the object of a hook that it runs, whatever its resource policy.
         deleted = [hook.manifest.with_metadata(annotations=None) for hook in hooks if rollout.runs_hooks]
-        return await lost_in_going_back(objects, [*failed.objects, *deleted], restored, began)
+        return await lost_in_going_back(objects, [*failed.objects, *deleted], restored, outset)
 
     release.helm.operation.report.status(f"undoing the {rollout.action}, because atomic is set")
     try:
@@ -160,11 +159,11 @@ async def undo(
     return f"It was rolled back to revision {target}, because atomic is set."
 
 
-async def clean_up(objects: ReleaseObjects, added: Sequence[Manifest], began: datetime) -> str:
+async def clean_up(objects: ReleaseObjects, added: Sequence[Manifest], outset: Outset) -> str:
     """What `cleanupOnFail` asks for, and a line that tells of it. Helm's own flag would ask no guard first."""
     doomed = objects.placed(each for each in added if not is_kept(each))
     try:
-        if lost := await lost_in_going_back(objects, doomed, [], began):
+        if lost := await lost_in_going_back(objects, doomed, [], outset):
             return _not_undone(lost, "cleanupOnFail")
         for manifest in doomed:
             live = await objects.api.find(manifest.ref)

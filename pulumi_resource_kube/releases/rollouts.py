@@ -13,6 +13,7 @@ from pulumi_resource_kube.model.operation import Diagnosis
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.releases import recovery
 from pulumi_resource_kube.releases.client import HelmRevision, ReleaseClient, Rollout
+from pulumi_resource_kube.releases.earlier_data import Outset
 from pulumi_resource_kube.releases.foreseeing import planned_writes
 from pulumi_resource_kube.releases.release import Release
 from pulumi_resource_kube.releases.secrets import redacted_failure, redacting_rollout
@@ -41,7 +42,8 @@ async def roll_out(resource: Release, steps: Steps, rollout: Rollout, latest: He
             await repair.carry_out(api)
 
     waits = ReleaseWaits(resource.context, release, rollout.inputs)
-    began = api.cluster.client.server_time()
+    is_atomic = rollout.inputs.flag("atomic") and rollout.may_undo
+    outset = await Outset.of(objects, plan.new) if is_atomic or rollout.cleans_up else None
     failure = None
     try:
         async with redacting_rollout(release, rollout), waits.observing(plan.hooks, plan.new):
@@ -74,14 +76,14 @@ async def roll_out(resource: Release, steps: Steps, rollout: Rollout, latest: He
             if unready:
                 why = await screened(*explanation(unready, failure))
             is_left_unready = bool(unready)
-            if made.status == "failed" and rollout.cleans_up:
+            if outset and made.status == "failed" and rollout.cleans_up:
                 earlier = [*plan.old, *(each.manifest for each in plan.takeover.at_risk)]
                 why += await screened(
-                    await recovery.clean_up(objects, objects.absent_from(made.objects, earlier), began)
+                    await recovery.clean_up(objects, objects.absent_from(made.objects, earlier), outset)
                 )
-            if why and rollout.inputs.flag("atomic") and rollout.may_undo:
+            if outset and why and is_atomic:
                 failed = made
-                why += await screened(await recovery.undo(_for_undoing(release), objects, plan, failed, began))
+                why += await screened(await recovery.undo(_for_undoing(release), objects, plan, failed, outset))
                 made = await release.revision()
                 if made and made.number != failed.number:
                     is_left_unready = was_unready
