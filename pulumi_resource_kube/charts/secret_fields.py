@@ -1,6 +1,7 @@
 """Which fields of a revision are secret. Finding that out takes a rendering, so a Chart remembers it."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any, Self
 
 from msgspec import Struct
@@ -32,10 +33,7 @@ class SecretFields(Struct, frozen=True):
         return cls(inputs, {digest: list(_secret_paths(mark(each))) for digest, each in by_digest.items()})
 
     def mark(self, manifest: Manifest) -> Object:
-        marked = manifest.body
-        for path in self.paths[hash_json(manifest.body)]:
-            marked = with_secret_at(marked, path)
-        return marked
+        return reduce(with_secret_at, self.paths[hash_json(manifest.body)], manifest.body)
 
 
 def _secret_paths(marked: Any) -> Iterator[Path]:

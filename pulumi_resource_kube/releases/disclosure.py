@@ -8,6 +8,7 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from typing import Any, Self
 
 from msgspec import Struct
@@ -20,7 +21,7 @@ from pulumi_resource_kube.helm.rendering import FIRST_REVISION, Renderer
 from pulumi_resource_kube.helm.secrets import may_find_secrets, public_renderings
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import Cancelled, KubeError
-from pulumi_resource_kube.model.paths import Path, children
+from pulumi_resource_kube.model.paths import Path, leaf_paths
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.tasks import meanwhile, side_by_side
 from pulumi_resource_kube.model.values import MISSING, Object, clear_scalars, dig, has_secret, reveal
@@ -87,15 +88,16 @@ class Disclosure(Struct, frozen=True):
             for edit in edits(bodies[manifest.ref], manifest.body, manifest.shape):
                 # The old values give the new image, so it is the chart's own, and so was the old one.
                 if not (edit.path[-1] == "image" and edit.old in public_now):
-                    marked = _hidden(marked, _telling_paths(edit, manifest.shape))
+                    marked = reduce(with_secret_at, _telling_paths(edit, manifest.shape), marked)
         return marked
 
 
 def as_far_as_declared(obj: Object, declared: Object) -> Object:
     """An object from the cluster, with only that public which its manifest has in clear. Others wrote the rest."""
     shape = Manifest(obj).shape
-    undeclared = [path for edit in edits(reveal(declared), obj, shape) for path in _leaves(edit.new, edit.path)]
-    return _hidden(conceal(obj, declared, shape), (path for path in undeclared if path != REPLICAS))
+    undeclared = (edit for edit in edits(reveal(declared), obj, shape) if edit.new is not MISSING)
+    hidden = [path for edit in undeclared for path in leaf_paths(edit.new, edit.path) if path != REPLICAS]
+    return reduce(with_secret_at, hidden, conceal(obj, declared, shape))
 
 
 def _telling_paths(edit: Edit, shape: Shape) -> Iterator[Path]:
@@ -106,20 +108,6 @@ def _telling_paths(edit: Edit, shape: Shape) -> Iterator[Path]:
         yield edit.path[:-1]
     elif edit.new is not MISSING:
         yield edit.path
-
-
-def _leaves(value: Any, path: Path) -> Iterator[Path]:
-    if isinstance(value, dict | list):
-        for step, child in children(value):
-            yield from _leaves(child, (*path, step))
-    elif value is not MISSING:
-        yield path
-
-
-def _hidden(marked: Object, paths: Iterable[Path]) -> Object:
-    for path in paths:
-        marked = with_secret_at(marked, path)
-    return marked
 
 
 async def _evidence(renderer: Renderer, revision: int, namespace: str) -> _Evidence:

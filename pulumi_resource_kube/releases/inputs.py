@@ -1,14 +1,13 @@
 """A Release's inputs: what Check settles, and which of them make an upgrade when they change."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from pulumi_resource_kube.helm.digests import same_digest
 from pulumi_resource_kube.helm.sources import SOURCE_INPUTS, VALUE_INPUTS
 from pulumi_resource_kube.model.errors import InputError
 from pulumi_resource_kube.model.inputs import Inputs
-from pulumi_resource_kube.model.paths import Path, children, format_path
+from pulumi_resource_kube.model.paths import Path, format_path, leaf_paths, value_at
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, has_unknown, reveal
 from pulumi_resource_kube.model.verbs import Action, Change, ChangeRequest, CheckRequest, Difference
@@ -60,20 +59,14 @@ def validate_inputs(inputs: Inputs) -> None:
             if isinstance(value, int) and value < 0:
                 raise inputs.error(name, "must be zero or more.")
     inputs.refuse_secret("description", "Leave the secret out of it.")
-    if withheld := [format_path(path) for path in _withheld(reveal(inputs.marked.get("values")), ("values",))]:
+    given = {"values": reveal(inputs.marked.get("values"))}
+    if withheld := [format_path(path) for path in leaf_paths(given) if value_at(given, path) == WITHHELD]:
         raise InputError(
             "values",
             f"has no value for {', '.join(withheld)}, which `adopt` left to the stack's state. The chart would use its "
             "default, or draw a new one. Run `pulumi config set --secret NAME` and put ${NAME} in its place. While "
             "the release runs, `helm get values` shows it, and listing it under ignoreChanges keeps it.",
         )
-
-
-def _withheld(value: Any, path: Path) -> Iterator[Path]:
-    if value == WITHHELD:
-        yield path
-    for step, item in children(value):
-        yield from _withheld(item, (*path, step))
 
 
 def release_name(request: CheckRequest) -> Any:
