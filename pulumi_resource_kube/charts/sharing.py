@@ -60,11 +60,8 @@ async def belongs_to_others(crd: Ref, context: ComponentContext) -> bool:
     identity = Identity.of(crd)
     if context.settings.upsert or (context.deployed and identity in context.deployed.objects):
         return False
-
-    async def exists(api: Api) -> bool:
-        return await api.find(crd) is not None
-
-    return bool(await context.ask_cluster(exists)) or not context.registrar.claim(identity)
+    live = await context.ask_cluster(lambda api: api.find(crd))
+    return live is not None or not context.registrar.claim(identity)
 
 
 async def join_holders(api: Api, crd: Ref, context: ComponentContext) -> None:

@@ -78,10 +78,6 @@ class _Sources(Struct, frozen=True, dict=True):
     def names(self, key: str) -> bool:
         return self.words.issuperset(WORD.findall(key.encode()))
 
-    def digest(self, values: Object) -> Digest:
-        named = {key: value for key, value in values.items() if self.names(key)}
-        return Digest.of(self.own | self.data, self.data, named)
-
 
 class ChartFiles(Struct, frozen=True, dict=True):
     """Those that Helm loads, of a chart and its subcharts."""
@@ -161,7 +157,9 @@ class ChartFiles(Struct, frozen=True, dict=True):
 
     def digest(self, values: Object) -> Digest:
         """Of the files that can reach the output, and of the values whose top-level key they name."""
-        return self._sources(values).digest(values)
+        sources = self._sources(values)
+        named = {key: value for key, value in values.items() if sources.names(key)}
+        return Digest.of(sources.own | sources.data, sources.data, named)
 
     def has_digest(self, values: Object, stored: str) -> bool:
         if Digest.parse(stored):

@@ -123,10 +123,6 @@ class Rollout(Struct, frozen=True):
     # The inputs and outputs that state has of earlier rollouts, whose objects Helm may quote.
     stored: Sequence[Object] = ()
 
-    @property
-    def chart(self) -> Path:
-        return self.files.path
-
     def may_have_outrun_discovery(self, error: ProgramFailed) -> bool:
         """Helm goes on once the `crds` folder is established, and discovery trails that by a moment."""
         unheard_of = _GROUP_UNHEARD_OF.search(str(error))
@@ -272,7 +268,7 @@ class ReleaseClient(Struct, frozen=True):
         if not rollout.prerendered:
             helm = post_rendering(helm, inputs)
         values = to_yaml([inputs.get("values", dict) or {}])
-        operands = [self.name, str(rollout.prerendered or rollout.chart)]
+        operands = [self.name, str(rollout.prerendered or rollout.files.path)]
         return await helm.run(rollout.action, *flags, "--values=-", on=operands, stdin=values, limited=False)
 
     def _upgrade_flags(self, rollout: Rollout) -> list[str]:

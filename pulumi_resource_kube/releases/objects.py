@@ -243,7 +243,9 @@ class ReleaseObjects(Struct, frozen=True):
                 body = with_metadata(content_of(new.body), resourceVersion=live["metadata"]["resourceVersion"])
                 with contextlib.suppress(Conflict):
                     await api.replace(body, manager=MANAGER, dry_run=True)
-            return await _patched(api, live, merge_patch(before, after))
+            patch = merge_patch(before, after)
+            patched = await api.merge_patch(Ref.of(live), patch, manager=MANAGER, dry_run=True) if patch else live
+            return _outcome_of(live, patched)
         except Forbidden as error:
             cause = obstacle(error)
             # The manifests alone would show no sign of drift.
@@ -306,11 +308,6 @@ def _renamed(objects: Iterable[Object]) -> list[Object]:
 def _deleted_hooks(hooks: Iterable[Hook]) -> list[Manifest]:
     """Every policy deletes a hook's object at some point, but Helm exempts a CRD."""
     return [hook.manifest for hook in hooks if not hook.manifest.rules.defines]
-
-
-async def _patched(api: Api, live: Object, patch: Object) -> _Outcome:
-    patched = await api.merge_patch(Ref.of(live), patch, manager=MANAGER, dry_run=True) if patch else live
-    return _outcome_of(live, patched)
 
 
 def _outcome_of(live: Object, patched: Object) -> _Outcome:

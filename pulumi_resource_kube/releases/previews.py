@@ -131,13 +131,11 @@ class ReleasePreview:
         for kind in unserved:
             try:
                 await self._context.api.is_namespaced(kind)
-            except KindNotServed as error:
-                if (
-                    isinstance(error, MisspeltKind)
-                    and error.is_certain
-                    and not self._run.definition_of(kind.group_kind)
-                ):
+            except MisspeltKind as error:
+                if error.is_certain and not self._run.definition_of(kind.group_kind):
                     raise
+            except KindNotServed:
+                pass
 
     async def _list_changes(
         self,

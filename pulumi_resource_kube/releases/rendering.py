@@ -27,7 +27,7 @@ async def offline_renderer(
 async def live_renderer(release: ReleaseClient, rollout: Rollout, *, post_renders: bool = False) -> Renderer:
     """With the cluster's capabilities and `lookup`, whatever state the release is in."""
     served = await capabilities(release.snapshot, release.helm.operation)
-    template = Template(rollout.chart, release.name, release.namespace, True, ignore_warning, served)
+    template = Template(rollout.files.path, release.name, release.namespace, True, ignore_warning, served)
     renderer = _renderer(release.helm, release.snapshot, template, rollout.files, rollout.inputs)
     program = post_renderer_of(rollout.inputs) if post_renders else ""
     if not program:

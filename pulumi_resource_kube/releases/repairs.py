@@ -86,9 +86,8 @@ async def plan_repairs(
         unwanted = found.fields if is_strict else ()
         if unwanted or found.is_edited:
             shape = await guard.api.shape(manifest.kind)
-            planned.append(
-                await _checked(guard, Repair(before[found.subject], manifest, unwanted, found.is_edited, shape))
-            )
+            repair = Repair(before[found.subject], manifest, unwanted, found.is_edited, shape)
+            planned.append(await _checked(guard, repair))
     return list(filter(None, planned))
 
 

@@ -182,7 +182,7 @@ async def crds_folder(release: ReleaseClient, rollout: Rollout) -> list[Manifest
     """What an install creates before it renders, and a dry run does not."""
     if rollout.action == "upgrade" or rollout.inputs.flag("skipCrds"):
         return []
-    return read_manifests(await release.helm.run("show crds", on=[str(rollout.chart)]), "the chart's crds folder")
+    return read_manifests(await release.helm.run("show crds", on=[str(rollout.files.path)]), "the chart's crds folder")
 
 
 def at_served_version(manifest: Manifest, versions: Sequence[Kind]) -> Manifest | None:
