@@ -154,6 +154,40 @@ def test_a_preview_says_what_the_adoption_changes(make_provider, cluster, namesp
     assert_no_leak("canary", *provider.messages())
 
 
+def variables(text):
+    return [{"name": name, "value": value} for name, value in text.split()]
+
+
+# What runs, what the program declares, and what the adoption's preview says of the variables.
+REPEATED_KEYS = [
+    ("A1 B1 A2", "A1 B1", ["[A] is removed"]),
+    ("A1 A2", "A2", ['[A].value: "1" => "2"', "[A] is removed"]),
+    ("A1 B1 A2", "B1", ["[A] is removed", "[A] is removed"]),
+    ("A1 B1 A2", "A1 B1 A2", []),
+    ("A1 B1 A2", "A1 A2 B1", [" is reordered"]),
+    ("A1 B1", "B1 A1", [" is reordered"]),
+]
+
+
+def test_the_preview_is_true_of_a_list_that_repeats_a_key_or_changes_order(make_provider, cluster, namespace):
+    settings = {"upsertExistingObjects": True}
+    accounts = make_provider(settings, kubeconfig=cluster.account(READER)), make_provider(settings)
+    for number, (running, declared, changes) in enumerate(REPEATED_KEYS):
+        name = f"web-{number}"
+        before, after = (
+            manifests.merged(web(env=variables(each)), {"metadata": {"name": name}}) for each in (running, declared)
+        )
+        cluster.kubectl("apply", "--filename=-", stdin=before)
+        for provider in accounts:
+            resource = provider.resource(name, manifests.annotated(after, skipAwait="true"))
+            resource.preview()
+            said = told(provider).rpartition(f"Deployment {namespace}/{name}")[2]
+            assert re.findall(rf"{re.escape(CONTAINER)}\.env(.*)", said) == changes, said
+            assert ("restarts 1 pod" in said) == bool(changes), said
+        resource.up()
+        assert containers(cluster.get(after))[0]["env"] == variables(declared)
+
+
 def test_components_a_release_and_an_import_sum_up_their_adoptions(stack, cluster, namespace, tmp_path):
     unchanged = [manifests.config_map(f"settings-{number}") for number in range(5)]
     workloads = [manifests.web(name, replicas=2) for name in ("web", "charted", "released", "imported")]

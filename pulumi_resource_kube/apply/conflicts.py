@@ -12,6 +12,7 @@ from pulumi_resource_kube.cluster.errors import Conflict
 from pulumi_resource_kube.diffing.compare import same
 from pulumi_resource_kube.diffing.defaults import with_defaults
 from pulumi_resource_kube.diffing.merge import keeping_owned, merge_patch, three_way
+from pulumi_resource_kube.diffing.overrides import overrides, without_overrides
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.paths import value_at
 from pulumi_resource_kube.model.refs import with_metadata
@@ -136,11 +137,16 @@ def _equivalent_patch(write: Modify, body: Object, live: Object, entries: Sequen
 
 def _applied(write: Modify, body: Object, live: Object, entries: Sequence[Entry]) -> Object:
     pruned = without_fields(_pruned(live, body, entries, write.manager), write.unwanted)
-    return dict(three_way({}, body, pruned, write.shape))
+    kept = without_overrides(pruned, overrides(pruned, body, write.shape))
+    return dict(three_way({}, body, kept, write.shape))
 
 
 def _pruned(live: Object, body: Object, entries: Sequence[Entry], manager: str) -> Object:
     """An apply removes what its manager had and no longer declares, unless that leads to a field of another's."""
     ours = with_parents(fields_of(entry for entry in entries if entry.manager == manager))
     theirs = with_parents(fields_of(entry for entry in entries if entry.manager != manager))
-    return without_fields(live, (field for field in ours - theirs if locate(field, body) is None))
+    dropped = [field for field in ours - theirs if locate(field, body) is None]
+    # A list may repeat a key, and then every item of that key goes.
+    while any(locate(field, live) for field in dropped):
+        live = without_fields(live, dropped)
+    return live

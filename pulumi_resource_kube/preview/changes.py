@@ -54,6 +54,8 @@ class ValueChange(Struct, frozen=True):
     is_uncertain: bool = False
     # The value is in no inputs, so the engine cannot show it.
     is_drift: bool = False
+    # A list gets another order. That restarts pods even where it means the same.
+    is_reordering: bool = False
 
     @property
     def is_version_label(self) -> bool:
@@ -132,6 +134,7 @@ def effect_on_pods(verb: Verb, kind: Kind, before: Object, after: Object, values
         shape = builtin_shape(kind) or UNKNOWN_KIND
         stored = [each if has_unknown(new) else with_defaults(each, shape, rules_for(kind)) for each in (old, new)]
         differing = [edit.path for edit in edits(stored[0], stored[1], shape)]
+        differing += [each.path for each in values if each.is_reordering]
         certain = restarted_by_update(old, new, _within(differing, [each for each in values if not each.is_uncertain]))
         possible = restarted_by_update(old, new, _within(differing, values))
     if not possible:
@@ -234,8 +237,10 @@ class _Comparison(Struct, frozen=True):
                 # Its index is another item's now.
                 yield replace(place, path=at.path).change(self._outcome(item, MISSING, place))
         kept = [index for index in old_indexes if index is not None]
-        if kept != sorted(kept) and (at.shape.list_type == "atomic" or order_matters(at.path[-1], after)):
-            yield at.change(" is reordered")
+        # An adoption writes the program's order, though that alone would cause no update.
+        is_order_told = self.is_old_foreign or at.shape.list_type == "atomic" or order_matters(at.path[-1], after)
+        if kept != sorted(kept) and is_order_told:
+            yield ValueChange(at.path, at.label, " is reordered", is_reordering=True)
 
     def _name(self, item: Any, shape: Shape) -> str | None:
         keys = [member(item, key) for key in shape.list_keys or ("name",)]
