@@ -175,6 +175,61 @@ def test_what_people_add_to_a_releases_objects(make_provider, cluster, helm, tmp
         assert_no_leak(secret, *lenient.messages(), *strict.messages())
 
 
+def test_a_repeated_list_key_is_drift_and_is_put_back(make_provider, cluster, reader, tmp_path):
+    pod = "/spec/template/spec"
+    variables = f"{pod}/containers/0/env"
+    from_field = {"name": "LEVEL", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
+    alias = {"ip": "192.0.2.1", "hostnames": ["db"]}
+    declared = web(env=env(LEVEL="{{ .Values.level }}", PROXY="none", TOKEN="{{ .Values.token }}"))
+    chart = write_chart(tmp_path / "chart", with_spec(declared, template={"spec": {"hostAliases": [alias]}}))
+
+    def inputs(level):
+        values = {"level": level, "token": Secret("hush-hush")}
+        return {"chart": chart, "name": "app", "values": values, "skipAwait": True}
+
+    def adding(path, value):
+        return {"op": "add", "path": path, "value": value}
+
+    def inject(request):
+        return [adding(f"{variables}/2", *env(PROXY="mesh"))] if request["operation"] == "CREATE" else None
+
+    def pod_spec():
+        return cluster.get(declared)["spec"]["template"]["spec"]
+
+    administrator = make_provider()
+    accounts = make_provider(kubeconfig=reader), administrator
+    with admission_webhook(cluster, inject, resources=["deployments"]):
+        release = administrator.create("app", inputs("info"), token=RELEASE)
+    cluster.kubectl("label", "deployment/web", "hot=fix")
+    release.assert_quiet()
+    installed = pod_spec()
+
+    repeats = [
+        adding(f"{variables}/1", *env(TOKEN=TYPED)),
+        adding(f"{pod}/hostAliases/-", alias | {"hostnames": ["x"]}),
+    ]
+    cluster.patch(declared, [*repeats, adding(f"{variables}/-", *env(LEVEL=TYPED))], manager="kubectl-edit")
+    for account in accounts:
+        assert release.using(account).refresh().paths == {"manifest": "update"}
+        release.preview()
+        for text in "env[0]", "hostAliases[0]", "changed by kubectl-edit", "restarts 1 pod", "env[5] is removed":
+            assert text in " ".join(account.messages())
+    release.up()
+    assert pod_spec() == installed
+    release.assert_quiet()
+
+    # Helm's own patch goes to the first item of the key.
+    for place, item in ("-", *env(LEVEL=TYPED)), ("0", from_field):
+        cluster.patch(declared, [adding(f"{variables}/{place}", item)], manager="kubectl-edit")
+        release.refresh()
+        release.preview(inputs(f"after{place}"))
+        release.up(inputs(f"after{place}"))
+        assert pod_spec()["containers"][0]["env"] == env(LEVEL=f"after{place}") + installed["containers"][0]["env"][1:]
+    release.assert_quiet()
+    for secret in TYPED, "hush-hush":
+        assert_no_leak(secret, *(text for account in accounts for text in account.messages()))
+
+
 def test_an_edit_to_a_custom_resource_is_drift_and_is_put_back(make_provider, cluster, reader, tmp_path):
     name = {"name": {"type": "string"}, "size": {"type": "integer"}}
     part = {"type": "object", "required": ["name"], "properties": name}

@@ -6,6 +6,7 @@ from typing import Any
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.defaults import with_defaults
 from pulumi_resource_kube.diffing.merge import keeping_live, three_way, without_filled_blanks
+from pulumi_resource_kube.diffing.overrides import Override, overrides
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.paths import OwnedTree, Path, overlaps, value_at
 from pulumi_resource_kube.model.refs import Kind
@@ -45,19 +46,29 @@ def edits_by_people(live: Object, declared: Object, shape: Shape, writers: Conta
     if not paths:
         return {}
     entries = entries_of(live)
-    controllers = {
-        entry.manager for entry in entries if entry.subresource == "status" and not is_by_hand(entry.manager)
-    }
+    people = _people(entries)
     wanted = restored(live, declared, shape)
 
     def is_by_people(path: Path, owners: Sequence[Entry]) -> bool:
         if owners:
-            return any(speaks_for_a_person(owner) and owner.manager not in controllers for owner in owners)
+            return any(owner in people for owner in owners)
         # An operator that writes its resource back leaves out the zero values.
         return is_builtin(Kind.of(live)) or not _is_zero(value_at(wanted, path))
 
     owned = {path: owners_at(path, entries, live) for path in paths}
     return {path: owners for path, owners in owned.items() if is_by_people(path, owners)}
+
+
+def overrides_by_people(live: Object, declared: Object, shape: Shape, writers: Container[str]) -> list[Override]:
+    """To repeat a key takes it from the writers. They keep it only if a webhook has repeated it."""
+    found = list(overrides(live, declared, shape))
+    entries = entries_of(live) if found else []
+    people = _people(entries)
+
+    def is_by_people(owners: Sequence[Entry]) -> bool:
+        return any(owner in people for owner in owners) and not any(owner.manager in writers for owner in owners)
+
+    return [override for override in found if is_by_people(owners_at(override.path, entries, live))]
 
 
 def without_edits(live: Object, declared: Object, shape: Shape, writers: Container[str]) -> Object:
@@ -69,6 +80,13 @@ def without_edits(live: Object, declared: Object, shape: Shape, writers: Contain
     differing = {_owned_as_one(edit.path, shape) for edit in edits(live, wanted, shape)}
     staying = [path for path in differing if not any(overlaps(path, each) for each in undone)]
     return keeping_live(wanted, live, staying, shape)
+
+
+def _people(entries: Sequence[Entry]) -> list[Entry]:
+    controllers = {
+        entry.manager for entry in entries if entry.subresource == "status" and not is_by_hand(entry.manager)
+    }
+    return [entry for entry in entries if speaks_for_a_person(entry) and entry.manager not in controllers]
 
 
 def _is_zero(value: Any) -> bool:

@@ -8,9 +8,10 @@ from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ApiError
 from pulumi_resource_kube.diffing.compare import edits
 from pulumi_resource_kube.diffing.merge import merge_patch
+from pulumi_resource_kube.diffing.overrides import without_overrides
 from pulumi_resource_kube.diffing.projection import Projection
 from pulumi_resource_kube.drift.additions import additions, has_additions_to_look_for, removable, sparing_doubtful
-from pulumi_resource_kube.drift.edits import edits_by_people, is_stored, restored
+from pulumi_resource_kube.drift.edits import edits_by_people, is_stored, overrides_by_people, restored
 from pulumi_resource_kube.drift.report import by_whom, drift_report
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.annotations import options_of
@@ -19,7 +20,7 @@ from pulumi_resource_kube.model.paths import Path, format_path, overlaps
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.settings import Settings
 from pulumi_resource_kube.model.values import Object
-from pulumi_resource_kube.ownership.entries import Entry
+from pulumi_resource_kube.ownership.entries import Entry, entries_of, owners_at
 from pulumi_resource_kube.releases.contents import MANAGER, declared_by, subject_of, writers_of
 from pulumi_resource_kube.run.state import AddedByHand
 from pulumi_resource_kube.schema.builtin import is_builtin
@@ -48,11 +49,15 @@ async def report_drift(api: Api, settings: Settings, manifest: Manifest) -> Drif
         return Drift()
     shape = await api.shape(manifest.kind)
     writers = writers_of(live)
-    edited = edits_by_people(live, declared, shape, writers)
+    overridden = overrides_by_people(live, declared, shape, writers)
+    edited = edits_by_people(without_overrides(live, overridden), declared, shape, writers)
     if edited:
         # The server drops a field that its version does not have yet. A dry run would tell only an administrator.
         published = await api.published_shape(manifest.kind)
         edited = {path: authors for path, authors in edited.items() if is_stored(path, published)}
+    # Helm patches a custom resource only where the chart has changed.
+    is_left_by_helm = bool(edited) and not is_builtin(manifest.kind)
+    edited |= {override.path: owners_at(override.path, entries_of(live), live) for override in overridden}
     if edited:
         report.warn(_edit_report(manifest, edited))
 
@@ -60,9 +65,8 @@ async def report_drift(api: Api, settings: Settings, manifest: Manifest) -> Drif
     added = sparing_doubtful(additions(live, declared, shape, writers))
     if added:
         report.info(drift_report(live, Projection({}), added, is_strict=settings.is_strict_about_drift(annotated)))
-    # Helm patches a custom resource only where the chart has changed.
-    is_left_by_helm = bool(edited) and not is_builtin(manifest.kind)
-    return Drift(bool(edited), AddedByHand(removable(added), subject_of(manifest), annotated, is_left_by_helm))
+    by_hand = AddedByHand(removable(added), subject_of(manifest), annotated, is_left_by_helm, bool(overridden))
+    return Drift(bool(edited), by_hand)
 
 
 async def differs(api: Api, manifest: Manifest) -> bool:

@@ -232,7 +232,7 @@ class ReleaseObjects(Struct, frozen=True):
         self._warn_of_lost_count(before, after, live)
         # Helm patches a custom resource that it has already by what differs between the two manifests.
         if is_builtin(new.kind) or old is None:
-            after = three_way(before, after, repair.applied_to(live, live) if repair else live, new.shape)
+            after = three_way(before, after, repair.repaired(live) if repair else live, new.shape)
             before = live
         elif repair:
             after = repair.applied_to(repair.upgraded(live), live)

@@ -1,10 +1,11 @@
-"""The drift that Helm leaves: edits to a custom resource, and under `strictDrift` what people have added.
+"""The drift that Helm leaves: edits to a custom resource, a repeated list key, and under `strictDrift` any addition.
 
-We repair it once Helm has upgraded. Until then the old pods may need it, as they would if a hook failed.
+We repair it once Helm has upgraded. Until then the old pods may need it, as they would if a hook failed. A repeated key
+goes first, because Helm may patch the wrong one of its items, and would then be credited with them all.
 """
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,8 +14,9 @@ from pulumi_resource_kube.apply.write import guarded, until_not_stale
 from pulumi_resource_kube.cluster.api import Api
 from pulumi_resource_kube.cluster.errors import ClusterError, Invalid
 from pulumi_resource_kube.diffing.merge import merge_patch, three_way, with_merge_patch
+from pulumi_resource_kube.diffing.overrides import overrides, without_overrides
 from pulumi_resource_kube.drift.additions import removal
-from pulumi_resource_kube.drift.edits import restored, without_edits
+from pulumi_resource_kube.drift.edits import overrides_by_people, restored, without_edits
 from pulumi_resource_kube.drift.report import refused_removal, refused_undoing
 from pulumi_resource_kube.kinds.rules import Rewrite
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -37,16 +39,25 @@ class Repair(Struct, frozen=True):
     # The additions to remove, as the refresh found them.
     fields: Sequence[FieldPath]
     undoes_edits: bool
+    undoes_overrides: bool
     shape: Shape
     # The server would refuse Helm's own write, as when a person has put `value` where `valueFrom` was.
     is_in_helms_way: bool = False
+
+    def cleared(self, live: Object) -> Object:
+        """Without the items by which people have repeated a key, unless the new chart has them too."""
+        if not self.undoes_overrides:
+            return live
+        found = overrides_by_people(live, declared_by(self.old), self.shape, writers_of(live))
+        lasting = {override.path for override in overrides(live, declared_by(self.new), self.shape)}
+        return without_overrides(live, (override for override in found if override.path in lasting))
 
     def upgraded(self, live: Object) -> Object:
         """What Helm will make of the object."""
         before = declared_by(self.old)
         after = declared_by(self.new)
         if is_builtin(self.new.kind):
-            return dict(three_way(before, after, live, self.shape))
+            return dict(three_way(before, after, self.cleared(live), self.shape))
         return dict(with_merge_patch(live, merge_patch(before, after)))
 
     def applied_to(self, obj: Object, live: Object) -> Object:
@@ -55,17 +66,26 @@ class Repair(Struct, frozen=True):
         target = without_fields(obj, removal(self.fields, live, declared, self.shape))
         return without_edits(target, declared, self.shape, writers_of(live)) if self.undoes_edits else target
 
-    async def carry_out(self, api: Api) -> None:
-        """One that is in Helm's way comes before the upgrade, and so gives the object its old manifest back."""
+    def repaired(self, live: Object) -> Object:
+        """With no part of the upgrade."""
+        return self.applied_to(self.cleared(live), live)
 
+    async def before_upgrade(self, api: Api) -> None:
+        """One that is in Helm's way is made now, and so gives the object its old manifest back."""
+        if self.is_in_helms_way:
+            await self._write(api, lambda live: restored(self.repaired(live), declared_by(self.old), self.shape))
+        elif self.undoes_overrides:
+            await self._write(api, self.cleared)
+
+    async def after_upgrade(self, api: Api) -> None:
+        await self._write(api, self.repaired)
+
+    async def _write(self, api: Api, change: Callable[[Object], Object]) -> None:
         async def attempt() -> None:
             live = await api.find(self.new.ref)
             if live is None:
                 return
-            target = self.applied_to(live, live)
-            if self.is_in_helms_way:
-                target = restored(target, declared_by(self.old), self.shape)
-            if patch := merge_patch(live, target):
+            if patch := merge_patch(live, change(live)):
                 await api.merge_patch(Ref.of(live), guarded(patch, live), manager=MANAGER)
 
         await until_not_stale(api, attempt)
@@ -84,9 +104,9 @@ async def plan_repairs(
         manifest = after[found.subject]
         is_strict = guard.settings.is_strict_about_drift(options_of(manifest.body).strict_drift)
         unwanted = found.fields if is_strict else ()
-        if unwanted or found.is_edited:
+        if unwanted or found.is_edited or found.is_overridden:
             shape = await guard.api.shape(manifest.kind)
-            repair = Repair(before[found.subject], manifest, unwanted, found.is_edited, shape)
+            repair = Repair(before[found.subject], manifest, unwanted, found.is_edited, found.is_overridden, shape)
             planned.append(await _checked(guard, repair))
     return list(filter(None, planned))
 
@@ -99,7 +119,7 @@ async def _checked(guard: DataGuard, planned: Repair) -> Repair | None:
         return None
     upgraded = planned.upgraded(live)
     repaired = planned.applied_to(upgraded, live)
-    if repaired == upgraded and planned.applied_to(live, live) == live:
+    if repaired == upgraded and planned.repaired(live) == live:
         return None
     declared = declared_by(planned.new)
     await guard.check_rewrite(Rewrite(upgraded, repaired, declared), declared)

@@ -38,8 +38,7 @@ async def roll_out(resource: Release, steps: Steps, rollout: Rollout, latest: He
     if latest and rollout.runs_hooks:
         await recovery.clear_hooks(release, latest, rollout.action, resource.awaiter)
     for repair in plan.repairs:
-        if repair.is_in_helms_way:
-            await repair.carry_out(api)
+        await repair.before_upgrade(api)
 
     waits = ReleaseWaits(resource.context, release, rollout.inputs)
     is_atomic = rollout.inputs.flag("atomic") and rollout.may_undo
@@ -71,7 +70,7 @@ async def roll_out(resource: Release, steps: Steps, rollout: Rollout, latest: He
         if made and _is_outcome(made, latest, failure):
             repairs = [each for each in plan.repairs if not (failure or each.is_in_helms_way)]
             for repair in repairs:
-                await repair.carry_out(api)
+                await repair.after_upgrade(api)
             unready = await waits.unready_objects(made.objects, failure, [each.new for each in repairs])
             if unready:
                 why = await screened(*explanation(unready, failure))

@@ -206,6 +206,8 @@ class AddedByHand(Struct, frozen=True, omit_defaults=True):
     is_strict: bool | None = None
     # It is a Release's custom resource with edits, which Helm would leave. They are undone whatever the setting.
     is_edited: bool = False
+    # It is a Release's object in which a person has repeated a declared list key. That too is always undone.
+    is_overridden: bool = False
 
 
 def remembered_additions(outputs: Object) -> list[AddedByHand]:
@@ -214,7 +216,7 @@ def remembered_additions(outputs: Object) -> list[AddedByHand]:
 
 def with_additions(outputs: Object, added: Sequence[AddedByHand]) -> Object:
     """They are stored as a secret, since a path may have a secret key in it."""
-    found = [each for each in added if each.fields or each.is_edited]
+    found = [each for each in added if each.fields or each.is_edited or each.is_overridden]
     if not (found or "added" in private_memo(outputs)):
         return outputs
     return remembering(outputs, added=Secret(json.encode(found).decode()) if found else None)
