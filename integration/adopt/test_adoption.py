@@ -1,6 +1,7 @@
 """A running namespace, one `adopt` and one update, on the real engine."""
 
 import json
+import re
 
 import yaml
 
@@ -201,10 +202,14 @@ def test_an_import_file_gives_code_for_all_that_it_has(adopt, bare_stack, cluste
     stack = bare_stack
     definition = cluster.install_crd(crd())
     service = ref("v1", "Service", "web") | {"spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}}
-    for each in web(), service, config_map("web"), samples.secret(password=PASSWORD), widget(definition):
+    miswritten = {"unset": "null", "home": "~", "NULL": "key", "debug": "True", "mask": "0x1F", "most": ".inf"}
+    miswritten |= {key: AWKWARD_TEXT[key] for key in ("program", "octal")}
+    sound = {"single": "${x} $(Y) a$", "line": "null\n", "set": "true", "empty": "", "size": "1_000", "part": "-.5"}
+    texts = config_map("web", **AWKWARD_TEXT | miswritten | sound)
+    for each in web(), service, texts, samples.secret(password=PASSWORD), widget(definition):
         cluster.create(each)
     chart = write_chart(tmp_path / "chart")
-    helm("install", "app", chart, "--set=greeting=hi")
+    helm("install", "app", chart, "--set=greeting=hi$$")
     samples.settle(cluster)
     before = snapshot(cluster)
 
@@ -213,10 +218,20 @@ def test_an_import_file_gives_code_for_all_that_it_has(adopt, bare_stack, cluste
     assert names == ["configmap-web", "deployment-web", "service-web", "release-app"]
     *settings, importing = said.partition("Next, in your project:\n")[2].splitlines()
     follow(" && ".join([*settings, f"{importing} --yes --skip-preview --out=code.yaml"]), stack)
-    code = yaml.safe_load((stack.project / "code.yaml").read_text())
+    generated = (stack.project / "code.yaml").read_text()
+    # It stays text, since PyYAML would read some of it in another way than Pulumi does.
+    data = re.search(r"^      data:\n((?:        .*\n)+)", generated, re.MULTILINE)[1]
+    code = yaml.safe_load(generated.replace(data, "        DATA\n"))
     [release] = (each for each in code["resources"].values() if each["type"] == RELEASE)
     assert f"its source: chart: {chart}," in said
     release["properties"]["chart"] = chart
+
+    listed = said.partition("with $$ for every $.\n")[2].partition("\n\n")[0].splitlines()
+    assert listed == [*(f"  configmap-web: data.{key}" for key in sorted(miswritten)), "  release-app: values.greeting"]
+    release["properties"]["values"]["greeting"] = "hi$$$$"
+    for key, text in miswritten.items():
+        mended = f"        {json.dumps(key)}: {json.dumps(text.replace('$', '$$'))}"
+        data = re.sub(rf"^        {key}: .*", mended, data, flags=re.MULTILINE)
 
     widget_name = f"Widget.{definition['spec']['group']}/one"
     follow(f"{advice(said, widget_name, 'To bring it in')} --yes --skip-preview", stack)
@@ -224,7 +239,7 @@ def test_an_import_file_gives_code_for_all_that_it_has(adopt, bare_stack, cluste
     fields = yaml.safe_load(follow(f"{printing} 2> /dev/null", stack))
     code["resources"][name] = {"type": "kube:apiextensions.k8s.io:CustomResource", "properties": fields}
     code["resources"][name]["options"] = {"protect": True}
-    assert not stack.up(yaml.safe_dump(code)).changes
+    assert not stack.up(yaml.safe_dump(code).replace(" DATA\n", f"\n{data}")).changes
     assert snapshot(cluster) == before
     assert_no_secrets(said, *samples.files_of(stack.project).values())
 

@@ -93,6 +93,7 @@ def _adopt(arguments: Arguments, terminal: Terminal) -> None:
     terminal.status(f"Writing {len(refs):,} resources")
     if arguments.import_file:
         write_new(arguments.import_file.parent, {arguments.import_file.name: import_file(refs)})
+        notes += summary.miswritten_lines(choice.manifests, releases, place)
         notes += summary.after_import_file(arguments.import_file, place, releases)
     elif arguments.out:
         write_new(arguments.out, project_files(place, choice.manifests, releases))

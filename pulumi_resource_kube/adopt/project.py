@@ -3,14 +3,16 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from msgspec import Struct
 
 from pulumi_resource_kube.adopt.releases import Release, ValuePath
-from pulumi_resource_kube.model.paths import format_path
+from pulumi_resource_kube.model.paths import Path, children, format_path
 from pulumi_resource_kube.model.refs import PACKAGE, PREDECESSOR_PACKAGE, RELEASE, Kind, Ref
 from pulumi_resource_kube.model.values import Object, map_leaves
+from pulumi_resource_kube.model.yaml_reader import FALSE_WORDS, TRUE_WORDS, plain_value
 from pulumi_resource_kube.model.yaml_writer import to_yaml
 from pulumi_resource_kube.releases.inputs import WITHHELD
 from pulumi_resource_kube.run.helm_records import pinned_id
@@ -25,6 +27,8 @@ _ABOUT_SECRET_VALUES = """\
 """
 _LONGEST_NAME = 64
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
+# Of the texts that YAML reads as something else, Pulumi's generator quotes only these.
+_QUOTED_IN_CODE = re.compile(r"|true|false|[-+]?(\d+(_\d+)*\.?|\.\d)(\d+(_\d+)*)?([eE][-+]?\d+)?")
 # A project of such a name would share its settings with the package.
 _PACKAGES = (PACKAGE, PREDECESSOR_PACKAGE, "pulumi")
 
@@ -70,6 +74,25 @@ def stack_settings(place: Place, releases: Sequence[Release]) -> dict[str, str]:
 def import_file(refs: Sequence[Ref]) -> str:
     resources = [{"type": ref.kind.token(), "name": resource_name(ref), "id": ref.id} for ref in refs]
     return json.dumps({"resources": resources}, indent=2) + "\n"
+
+
+def miswritten_in_yaml(value: Any, path: Path = ()) -> Iterator[Path]:
+    """The fields whose key or text would mean something else in the YAML that `pulumi import` generates."""
+    for step, item in children(value):
+        if any(isinstance(text, str) and _is_miswritten(text) for text in (step, item)):
+            yield (*path, step)
+        yield from miswritten_in_yaml(item, (*path, step))
+
+
+def _is_miswritten(text: str) -> bool:
+    """The generator also leaves `$$` as it is, which a program reads as one `$`."""
+    if text in TRUE_WORDS or text in FALSE_WORDS:
+        return False  # Unlike kubectl, Pulumi reads `on` and `no` as text.
+    try:
+        needs_quotes = not isinstance(plain_value(text), str)
+    except ValueError:  # It is a number that is not finite.
+        needs_quotes = True
+    return "$$" in text or (needs_quotes and not _QUOTED_IN_CODE.fullmatch(text))
 
 
 def resource_name(ref: Ref) -> str:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pulumi_resource_kube.adopt.choosing import LeftOut, Reason
 from pulumi_resource_kube.adopt.listing import Listing
-from pulumi_resource_kube.adopt.project import CONFIG_GROUP, Place, resource_name, stack_settings
+from pulumi_resource_kube.adopt.project import CONFIG_GROUP, Place, miswritten_in_yaml, resource_name, stack_settings
 from pulumi_resource_kube.adopt.releases import Release, was_made_by_a_stack
 from pulumi_resource_kube.model.annotations import SKIP_AWAIT
 from pulumi_resource_kube.model.paths import format_path
-from pulumi_resource_kube.model.refs import Kind, Ref
+from pulumi_resource_kube.model.refs import RELEASE, Kind, Ref
 from pulumi_resource_kube.model.values import Object
 from pulumi_resource_kube.schema.builtin import is_builtin
 
@@ -87,6 +87,18 @@ def unready_lines(unready: Sequence[Ref]) -> Iterator[str]:
     if unready:
         yield f"\nThese are not ready now, so their manifests have {SKIP_AWAIT}. Remove it once they are."
         yield from (f"  {object_argument(ref)}" for ref in unready)
+
+
+def miswritten_lines(manifests: Sequence[Object], releases: Sequence[Release], place: Place) -> Iterator[str]:
+    inputs = {Ref.of(each): each for each in manifests}
+    inputs |= {Ref(RELEASE, place.namespace, each.name): {"values": each.public_values} for each in releases}
+    fields = [(ref, path) for ref, each in inputs.items() for path in miswritten_in_yaml(each)]
+    if fields:
+        yield (
+            "\nIn a YAML project, Pulumi generates wrong code for these fields, and an update would change them. "
+            "Write each as the cluster has it, with its key and its text in quotes, and with $$ for every $."
+        )
+        yield from (f"  {resource_name(ref)}: {format_path(path)}" for ref, path in fields)
 
 
 def unread_lines(listing: Listing) -> Iterator[str]:
