@@ -34,6 +34,7 @@ from .program import Program
 
 CHART = Path(__file__).with_name("chart")
 CONSENT = {"PULUMI_K8S_ALLOW_DATA_LOSS": "true"}
+_VARIABLES = "/spec/template/spec/containers/0/env"
 STRICT = {"PULUMI_K8S_STRICT_DRIFT": "true"}
 KINDS = {
     **dict.fromkeys(["ConfigMap", "Secret", "Service", CLAIM], "v1"),
@@ -147,6 +148,10 @@ class World:
             manager = "kubectl-edit"  # A Release leaves what a controller has set.
         for live in self._objects(kind, f"member={member}"):
             self.site.home.patch(live, {"metadata": {"labels": {"edition": "drifted"}}}, manager=manager)
+            # To take it back restarts pods, which the promises forbid to the StatefulSet and to an adoption.
+            if kind == "Deployment" and manager == "kubectl-edit" and live["metadata"]["uid"] not in self.unadopted:
+                second = {"op": "add", "path": f"{_VARIABLES}/-", "value": {"name": "TOKEN", "value": "drifted"}}
+                self.site.home.patch(live, [second], manager=manager)
 
     def tamper(self, member, kind):
         for live in self._objects(kind, f"member={member}"):
