@@ -167,6 +167,19 @@ def test_a_new_pod_does_not_give_away_the_password_that_it_replaces(provider, cl
         resource.refresh()
 
 
+def test_nor_does_one_of_an_adopted_workload(make_provider, cluster, background):
+    cluster.node.steer(CRASH.but(**WORDS), image=NEWER)
+    cluster.create(running(env=variables(URL=f"postgres://app:{CANARY}@db")), manager="helm")
+    provider = make_provider({"upsertExistingObjects": True})
+    rotated = running(image=NEWER, env=variables(URL=Secret("postgres://app:another@db")))
+    adopting = background(provider.resource("web", rotated, timeout=PATIENT).up)
+    eventually(lambda: any("CrashLoopBackOff" in line for line in provider.messages()))
+    provider.plugin.cancel()
+    message = failure_of(adopting.result)
+    assert "| the login [secret] was refused" in message
+    assert_no_leak(provider, message)
+
+
 def test_a_config_map_from_pulumi_is_treated_as_a_secret(provider, cluster):
     settings = provider.create("keys", config_map("keys", login=Secret(CANARY)))
     cluster.node.steer(CRASH.but(**WORDS))

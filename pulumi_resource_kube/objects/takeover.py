@@ -20,7 +20,7 @@ from pulumi_resource_kube.kinds.rules import Rewrite
 from pulumi_resource_kube.model.errors import KubeError, PartialFailure
 from pulumi_resource_kube.model.paths import Path, format_path
 from pulumi_resource_kube.model.refs import Ref, known_ref
-from pulumi_resource_kube.model.values import Object, dig, has_unknown, opened
+from pulumi_resource_kube.model.values import Object, dig, has_unknown, opened, secret_scalars
 from pulumi_resource_kube.model.verbs import ChangeRequest, Created, CreateRequest
 from pulumi_resource_kube.objects import day_two, rollback
 from pulumi_resource_kube.objects.live import LiveResource
@@ -33,7 +33,9 @@ from pulumi_resource_kube.readiness.status import is_terminating
 from pulumi_resource_kube.run.naming import has_generated_name
 from pulumi_resource_kube.run.state import State, remembering
 from pulumi_resource_kube.waiting.awaiter import look_once
+from pulumi_resource_kube.waiting.masking import redactor_of
 from pulumi_resource_kube.waiting.policy import WaitPolicy
+from pulumi_resource_kube.waiting.screening import settings_of
 
 
 async def namesake(resource: LiveResource, create: Create) -> Object | None:
@@ -78,6 +80,7 @@ async def adopt(
     if update.outcome:
         before = with_defaults(found, update.shape, resource.rules)
         await resource.context.holds.until_startable(resource.api, Planned(update.outcome, before))
+    _mask_earlier_settings(resource, found, as_found, request.inputs)
     resource.record.ownership = replace(update.ownership, manager=update.manager)
     rolls_back = resource.rolls_back(request.inputs)
     good = await _good_template(resource, found, as_found, request.inputs) if rolls_back else None
@@ -135,6 +138,14 @@ async def _checked(resource: LiveResource, update: Update) -> Update:
     if fixed and not await _server_accepts(resource, update):
         raise _needs_new_object(update.ref, fixed)
     return replace(update, outcome=outcome)
+
+
+def _mask_earlier_settings(resource: LiveResource, found: Object, as_found: Object, inputs: Object) -> None:
+    """A new pod may quote the password that Helm or another stack had given the old ones."""
+    hidden = set(secret_scalars(as_found))
+    suspects = [(name, value) for name, value in settings_of(found, ()) if value in hidden]
+    if suspects:
+        resource.operation.redactions.append(redactor_of(inputs, suspects=suspects).redact)
 
 
 async def _good_template(resource: LiveResource, found: Object, as_found: Object, inputs: Object) -> Any:
