@@ -23,7 +23,7 @@ from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
 from pulumi_resource_kube.schema.shape import Shape
 from pulumi_resource_kube.secrets.marking import conceal
 from pulumi_resource_kube.secrets.redaction import Redactor
-from pulumi_resource_kube.secrets.unknown import differing_fields, foreign_fields, with_hidden
+from pulumi_resource_kube.secrets.unknown import credentials_set_by_hand, differing_fields, foreign_fields, with_hidden
 
 _FORMAT = 2
 _UNKNOWN_PART = "-"
@@ -160,8 +160,8 @@ def _without_omitted(value: Any, shape: Shape) -> Any:
 
 
 def public_outputs(live: Object, ownership: Ownership, inputs: Object, unrecorded: Sequence[FieldPath] = ()) -> Object:
-    """With a marker on what may be another resource's secret, or one of the `unrecorded` fields'."""
-    if doubtful := [*foreign_fields(live, ownership.managers), *unrecorded]:
+    """With a marker on what may be another resource's secret or a person's, or one of the `unrecorded` fields'."""
+    if doubtful := [*foreign_fields(live, ownership.managers), *credentials_set_by_hand(live), *unrecorded]:
         live = with_hidden(live, doubtful, plain_object(inputs, Kind.of(live)))
     return rules_of(live).for_sdk(_without_bookkeeping(live))
 

@@ -11,12 +11,13 @@ from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.model.annotations import options_of
 from pulumi_resource_kube.model.paths import Path, leaf_paths, value_at
 from pulumi_resource_kube.model.refs import Kind
-from pulumi_resource_kube.model.values import Object, Secret, dig, maps_in
+from pulumi_resource_kube.model.values import Object, Secret, dig, has_secret, maps_in
 from pulumi_resource_kube.ownership.entries import entries_of, fields_of
 from pulumi_resource_kube.ownership.fieldset import FieldPath, leaves, locate, value_of
-from pulumi_resource_kube.ownership.managers import may_write_secrets
+from pulumi_resource_kube.ownership.managers import is_by_hand, may_write_secrets
 from pulumi_resource_kube.schema.builtin import UNKNOWN_KIND, builtin_shape
 from pulumi_resource_kube.schema.shape import Shape
+from pulumi_resource_kube.secrets.credentials import with_credentials_marked
 from pulumi_resource_kube.secrets.redaction import Redactor
 
 # Fields of Kubernetes' own types that name something, or hold one of a few words.
@@ -38,9 +39,19 @@ def foreign_fields(live: Object, ours: Container[str]) -> list[FieldPath]:
     metadata = live["metadata"]
     is_copy = any(owner.get("controller") for owner in maps_in(dig(metadata, "ownerReferences")))
     chosen = options_of(live).field_manager
-    managers = {entry.get("manager", "") for entry in maps_in(dig(metadata, "managedFields"))}
-    writers = {each for each in managers if each not in ours and (is_copy or each == chosen or may_write_secrets(each))}
+    others = (each for each in _managers(live) if each not in ours)
+    writers = {each for each in others if is_copy or each == chosen or may_write_secrets(each)}
     return _fields(live, writers) if writers else []
+
+
+def credentials_set_by_hand(live: Object) -> list[FieldPath]:
+    """Such as a password that someone has put in with `kubectl set env`."""
+    people = set(filter(is_by_hand, _managers(live)))
+    if not people:
+        return []
+    marked = with_credentials_marked(live)
+    places = {field: locate(field, live) for field in _fields(live, people)}
+    return [field for field, place in places.items() if place and has_secret(value_at(marked, place))]
 
 
 def unrecorded_fields(live: Object, stored: Object, ours: Container[str]) -> list[FieldPath]:
@@ -68,6 +79,10 @@ def with_hidden(live: Object, fields: list[FieldPath], declared: Object) -> Obje
     if "status" in live:
         marked["status"] = Redactor(marked).mark(marked["status"])
     return marked
+
+
+def _managers(live: Object) -> set[str]:
+    return {entry.get("manager", "") for entry in maps_in(dig(live, "metadata", "managedFields"))}
 
 
 def _fields(live: Object, managers: Container[str]) -> list[FieldPath]:
