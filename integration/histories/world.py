@@ -271,9 +271,9 @@ class World:
             dropped.add("--run-program")  # It panics.
         if any(entry.knobs.get("replacement") == "delete-first" for entry in self.program.present):
             dropped.add("--continue-on-error")  # It hangs if the delete that comes first fails.
-        aliased = {entry.name: entry for entry in self.program.present if entry.aliases}
-        if any(used in aliased for entry in aliased.values() for used in entry.member.uses):
-            # It can store a resource twice.
+        aliased = {entry.name for entry in self.program.present if entry.aliases}
+        if any(aliased.intersection(entry.member.uses) for entry in self.program.present):
+            # It can store a renamed resource twice, if it skips that and what uses it.
             dropped |= {option for option in options if option.startswith(("--target", "--exclude"))}
         return [option for option in options if option not in dropped]
 
