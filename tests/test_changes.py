@@ -27,7 +27,7 @@ def told(old, new, kind=DEPLOYMENT, live=None):
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        (env(A="1", DB="x"), env(DB="y", A="1"), ['env[DB].value: "x" => "y"']),
+        (env(A="1", DB="x"), env(DB="y", A="1"), ['env[DB].value: "x" => "y"', "env is reordered"]),
         (
             env(A="1"),
             env(B="2"),

@@ -47,6 +47,19 @@ def test_it_lists_what_the_upgrade_does(provider, cluster, namespace, tmp_path):
     assert "not known" in unchecked(provider)
 
 
+def test_a_new_order_of_variables_counts_as_a_restart(provider, cluster, tmp_path):
+    def chart(*names):
+        web = manifests.web()
+        web["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": name, "value": "1"} for name in names]
+        return {"chart": write_chart(tmp_path / names[0], web), "name": "app", "skipAwait": True}
+
+    release = provider.create("app", chart("A", "B"), token=RELEASE)
+    release.preview(chart("B", "A"))
+    assert "restarts 1 pod" in " ".join(provider.messages("info"))
+    release.up(chart("B", "A"))
+    assert cluster.get(manifests.web())["metadata"]["generation"] == 2
+
+
 def test_it_fails_on_what_the_update_would(provider, cluster, tmp_path):
     cluster.create(config_map("theirs"))
     definition = manifests.crd()

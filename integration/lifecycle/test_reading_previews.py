@@ -50,6 +50,27 @@ def test_a_preview_names_items_and_counts_restarts(either_mode, namespace):
     assert "restart" not in str(said(web(env=env("a"))))
 
 
+@pytest.mark.parametrize("is_stored_first", [False, True])
+@pytest.mark.parametrize(("is_server_side", "is_dry_run"), [(True, True), (True, False), (False, False)])
+def test_a_new_order_that_goes_out_with_another_edit_counts_as_a_restart(
+    is_stored_first, is_server_side, is_dry_run, make_provider, cluster
+):
+    provider = make_provider({"enableServerSideApply": is_server_side, "enableDryRun": is_dry_run})
+    resource = provider.create("web", web(env=env("a")))
+    reordered = env("a")[::-1]
+    if is_stored_first:
+        resource.up(web(env=reordered))
+    before = cluster.get(web())["spec"]["template"]
+    provider.logs.clear()
+    resource.preview(web(3, env=reordered))
+    said = " ".join(provider.messages("info"))
+    resource.up(web(3, env=reordered))
+    is_restarted = cluster.get(web())["spec"]["template"] != before
+    assert is_restarted or not is_server_side
+    assert ("restarts 2 pods" in said) == is_restarted
+    assert said.count("env is reordered") == is_restarted
+
+
 def test_mistakes_get_their_field_and_the_nearest_spelling(either_mode, cluster):
     crd = cluster.install_crd(manifests.crd(SPEC))
     schemas = f"/openapi/v3/apis/{crd['spec']['group']}/v1"

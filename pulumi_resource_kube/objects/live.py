@@ -42,6 +42,7 @@ from pulumi_resource_kube.preview.changes import (
     Verb,
     adoption,
     effect_on_pods,
+    late_reorderings,
     removals_by_strict_drift,
     value_changes,
 )
@@ -185,9 +186,11 @@ class LiveResource(Resource):
 
     def _change(self, verb: Verb, diffed: ChangeRequest, outputs: Object) -> ObjectChange:
         old, new, live = diffed.old_inputs, diffed.inputs, diffed.old_outputs
-        values = value_changes(old, new, self.kind, Redactor(old, new, live), shape=self.shape, live=live)
+        secrets = Redactor(old, new, live)
+        values = value_changes(old, new, self.kind, secrets, shape=self.shape, live=live)
         if verb == "update":
-            values += removals_by_strict_drift(self.unwanted(diffed), Redactor(old, new, live))
+            values += removals_by_strict_drift(self.unwanted(diffed), secrets)
+            values += late_reorderings(live, outputs, self.kind, secrets, values)
         effect = effect_on_pods(verb, self.kind, live, outputs, values)
         return ObjectChange(verb, Ref.from_id(self.kind, diffed.id), values, effect)
 

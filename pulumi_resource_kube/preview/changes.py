@@ -11,7 +11,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pulumi_resource_kube.diffing.compare import edits, is_absent, order_matters, partners, same
+from pulumi_resource_kube.diffing.compare import edits, is_absent, partners, same
 from pulumi_resource_kube.diffing.defaults import bookkeeping, with_defaults
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.kinds.restarts import restarted_by_replacement, restarted_by_update
@@ -111,6 +111,17 @@ def adoption(before: Object, after: Object, kind: Kind, shape: Shape, secrets: R
     unchosen = list(bookkeeping(live))
     values = [value for value in changed if not any(covers(path, value.path) for path in unchosen)]
     return ObjectChange("adopt", Ref.of(live), values, effect_on_pods("update", kind, before, after, values))
+
+
+def late_reorderings(
+    before: Object, after: Object, kind: Kind, secrets: Redactor, told: Sequence[ValueChange]
+) -> list[ValueChange]:
+    """A pod template's order that an earlier run stored as no change, and that goes out with this write."""
+    template = rules_for(kind).pod_template
+    if template is None:
+        return []
+    changed = (each for each in value_changes(before, after, kind, secrets) if covers(template, each.path))
+    return [each for each in changed if each.is_reordering and each not in told]
 
 
 def removals_by_strict_drift(places: Mapping[FieldPath, Path], secrets: Redactor) -> list[ValueChange]:
@@ -237,9 +248,8 @@ class _Comparison(Struct, frozen=True):
                 # Its index is another item's now.
                 yield replace(place, path=at.path).change(self._outcome(item, MISSING, place))
         kept = [index for index in old_indexes if index is not None]
-        # An adoption writes the program's order, though that alone would cause no update.
-        is_order_told = self.is_old_foreign or at.shape.list_type == "atomic" or order_matters(at.path[-1], after)
-        if kept != sorted(kept) and is_order_told:
+        # A write brings the new order, even one that alone would cause no update.
+        if kept != sorted(kept):
             yield ValueChange(at.path, at.label, " is reordered", is_reordering=True)
 
     def _name(self, item: Any, shape: Shape) -> str | None:
