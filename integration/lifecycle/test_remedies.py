@@ -15,18 +15,7 @@ from integration.harness.manifests import annotated, config_map, merged
 from integration.harness.plugin import PluginError, Secret
 from integration.harness.pod_behaviours import CRASH, HOLD
 from integration.harness.programs import declare
-from integration.lifecycle.samples import (
-    bind,
-    claim,
-    core,
-    is_intact,
-    rule,
-    service,
-    stateful_set,
-    uid,
-    web,
-    with_spec,
-)
+from integration.lifecycle.samples import bind, claim, core, is_intact, rule, service, stateful_set, uid, web, with_spec
 
 MAP = "kube:core/v1:ConfigMap"
 

@@ -8,20 +8,9 @@ from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.refusals import explaining
 from pulumi_resource_kube.cluster.api import Api
-from pulumi_resource_kube.cluster.errors import (
-    Conflict,
-    Forbidden,
-    KindNotServed,
-    NotFound,
-)
+from pulumi_resource_kube.cluster.errors import Conflict, Forbidden, KindNotServed, NotFound
 from pulumi_resource_kube.diffing.compare import repeats_a_key
-from pulumi_resource_kube.helm.hooks import (
-    HOOK,
-    deletion_of,
-    events_of,
-    is_kept,
-    is_named,
-)
+from pulumi_resource_kube.helm.hooks import HOOK, deletion_of, events_of, is_kept, is_named
 from pulumi_resource_kube.kinds.catalog import rules_for
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.annotations import Options

@@ -18,14 +18,7 @@ from pulumi_resource_kube.charts.hook_runner import HookFailed, HookRunner, mark
 from pulumi_resource_kube.charts.stage_inputs import StageInputs
 from pulumi_resource_kube.cluster.errors import NO_WAY_TO_CLUSTER, BadRequest, ClusterError, Invalid
 from pulumi_resource_kube.foresight.program import Planned
-from pulumi_resource_kube.helm.hooks import (
-    any_exists,
-    delete_event_of,
-    existing,
-    is_kept,
-    refs_from,
-    stored_refs,
-)
+from pulumi_resource_kube.helm.hooks import any_exists, delete_event_of, existing, is_kept, refs_from, stored_refs
 from pulumi_resource_kube.kinds.catalog import rules_of
 from pulumi_resource_kube.manifests.objects import Manifest
 from pulumi_resource_kube.model.errors import Cancelled, KubeError, PartialFailure

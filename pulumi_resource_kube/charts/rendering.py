@@ -12,13 +12,7 @@ from pulumi_resource_kube.components.context import ComponentContext
 from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.digests import hash_json
 from pulumi_resource_kube.helm.program import Helm
-from pulumi_resource_kube.helm.rendering import (
-    FIRST_REVISION,
-    REVISION_WORDS,
-    PostRenderer,
-    Renderer,
-    served_flags,
-)
+from pulumi_resource_kube.helm.rendering import FIRST_REVISION, REVISION_WORDS, PostRenderer, Renderer, served_flags
 from pulumi_resource_kube.helm.sources import ChartSource, fetch_chart
 from pulumi_resource_kube.helm.templating import Template, is_in_crds_folder
 from pulumi_resource_kube.kinds.catalog import definition_in

@@ -8,13 +8,7 @@ from typing import Any
 from pulumi_resource_kube.kinds.crd_procedure import RETIRING_VERSIONS, drops_stored_version
 from pulumi_resource_kube.kinds.custom_objects import CUSTOM_OBJECTS
 from pulumi_resource_kube.kinds.networking import SERVICE
-from pulumi_resource_kube.kinds.rules import (
-    Defaults,
-    Definition,
-    KindRules,
-    immutable,
-    immutable_spec,
-)
+from pulumi_resource_kube.kinds.rules import Defaults, Definition, KindRules, immutable, immutable_spec
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import UNKNOWN, Object, dig, maps_in
 from pulumi_resource_kube.readiness.rule import Failed, Look, Ready, Verdict, Waiting

@@ -21,15 +21,7 @@ from pulumi_resource_kube.model.paths import Path, children, parse_pattern, valu
 from pulumi_resource_kube.model.refs import Kind, Ref
 from pulumi_resource_kube.model.values import MISSING, UNKNOWN, Object, dig, maps_in
 from pulumi_resource_kube.readiness.pods import IMPERSONAL_REASONS, has_ended, held_up
-from pulumi_resource_kube.readiness.rule import (
-    Failed,
-    Look,
-    Query,
-    Ready,
-    Verdict,
-    owned_by,
-    workload_selector,
-)
+from pulumi_resource_kube.readiness.rule import Failed, Look, Query, Ready, Verdict, owned_by, workload_selector
 from pulumi_resource_kube.readiness.status import UNOBSERVED, condition_with, explanation, lags
 
 POD = Kind("", "v1", "Pod")

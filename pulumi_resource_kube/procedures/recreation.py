@@ -8,17 +8,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from pulumi_resource_kube.kinds.steps import (
-    Amend,
-    Await,
-    CannotProceed,
-    Make,
-    Plan,
-    Recreate,
-    Remove,
-    Situation,
-    Step,
-)
+from pulumi_resource_kube.kinds.steps import Amend, Await, CannotProceed, Make, Plan, Recreate, Remove, Situation, Step
 from pulumi_resource_kube.model.annotations import SAVED_COPY
 from pulumi_resource_kube.model.refs import Ref
 from pulumi_resource_kube.model.values import Object, dig
