@@ -275,6 +275,10 @@ class World:
         if any(aliased.intersection(entry.member.uses) for entry in self.program.present):
             # It can store a renamed resource twice, if it skips that and what uses it.
             dropped |= {option for option in options if option.startswith(("--target", "--exclude"))}
+        used = {name for entry in self.program.present for name in entry.member.uses}
+        stored = set(map(name_of, before.resources))
+        # It stores a dependency on a new resource that it has skipped.
+        dropped |= {f"--exclude={key}" for key in used if self.program.entries[key].resource_name not in stored}
         return [option for option in options if option not in dropped]
 
     def _aliases_a_component(self, snapshot):
