@@ -128,6 +128,41 @@ def test_what_lookup_finds_makes_a_revision_with_hooks(stack, cluster, tmp_path)
     assert password(cluster) == password(cluster, SEEN) != first
 
 
+def test_what_lookup_finds_is_deployed_if_only_a_random_value_shows_it(stack, cluster, tmp_path):
+    found = "(dig `data` `a` `none` (lookup `v1` `ConfigMap` .Release.Namespace `settings`))"
+    hiding = {
+        "salted": f"htpasswd `admin` {found}",
+        "encrypted": f"{found} | encryptAES `key`",
+        "hashed": f"print {found} (randAlphaNum 9) | sha256sum",
+        "dated": f"print {found} (now | date `2006`) (now | unixEpoch)",
+        "signed": f"(genSignedCert `app` nil (list {found}) 9 (genCA `ca` 9)).Cert | b64enc",
+        "templated": "tpl .Values.text .",
+    }
+    rebuilt = "with genCA `ca` 9 }}{{ (buildCustomCert (b64enc .Cert) (b64enc .Key)).Cert | b64enc }}{{ end"
+    # These read it and make nothing of it. The second does not render without its random values.
+    unaffected = {"unused": f"and {found} (randAlpha 9)", "rebuilt": f"$_ := {found} }}}}{{{{ {rebuilt}"}
+    charts = {
+        name: write_chart(tmp_path / name, config_map(name, a=f"{{{{ {action} }}}}"))
+        for name, action in (hiding | unaffected).items()
+    }
+
+    def declared():
+        for name, chart in charts.items():
+            values = {"text": f"{{{{ bcrypt {found} }}}}"} if name == "templated" else {}
+            declare_component(f"kube:{CHART}", name, {"chart": chart, "values": values})
+
+    def written_after(edit):
+        edit()
+        return {each.removeprefix("configmaps/") for each in writes_during(cluster, stack.up)}
+
+    stack.up(declared)
+    assert written_after(lambda: cluster.create(config_map(a="old"))) == set(hiding)
+    stack.env["TZ"] = "Pacific/Honolulu"
+    assert not written_after(lambda: cluster.patch(config_map(), {"data": {"b": "unread"}}))
+    assert written_after(lambda: cluster.patch(config_map(), {"data": {"a": "new"}})) == set(hiding)
+    assert not stack.preview().changes
+
+
 def test_a_chart_is_installed_while_any_of_its_objects_exists(stack, cluster, tmp_path):
     policies = [ref("networking.k8s.io/v1", "NetworkPolicy", name) | {"spec": {"podSelector": {}}} for name in "abc"]
     stack.up(program(CHART, chart=drawing_chart(tmp_path, "pre-install", *policies)))

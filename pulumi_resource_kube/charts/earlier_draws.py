@@ -56,12 +56,15 @@ async def adopted(renderer: ChartRenderer, sample: Sample, offline: Sample) -> l
     return [*kept, *map(with_blank_entries, hooks)]
 
 
-def begun(renderer: ChartRenderer, deployed: Deployed, sample: Sample, offline: Sample) -> list[Manifest] | None:
+def begun(
+    renderer: ChartRenderer, deployed: Deployed, sample: Sample, offline: Sample, outdated: Sequence[Manifest]
+) -> list[Manifest] | None:
     """The revision with the values that a failed run drew, if it wrote them all. Without hooks, no draft tells.
 
     The objects may be of several runs, or of the chart before an edit. Then they do not add up to any run's digest.
+    An `outdated` revision would pass for this one, but drew its values from what `lookup` no longer finds.
     """
-    digests = _stored_digests(deployed)
+    digests = _stored_digests(deployed) - {_digest(renderer, outdated)}
     if not digests or _hooks_draw(sample):
         return None
     objects = objects_among(sample.first)

@@ -81,6 +81,8 @@ class Memory(Struct, frozen=True, kw_only=True):
     secret_fields: SecretFields | None = None
     # In these the chart renders as the output's sample has it. State from an earlier release has none.
     surroundings: Surroundings | None = None
+    # Empty unless the chart draws at random and looks at others' objects. State from an earlier release has none.
+    fingerprint_without_draws: str | None = None
 
     @classmethod
     def load(cls, outputs: Object) -> "Memory | None":

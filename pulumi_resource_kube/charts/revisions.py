@@ -99,11 +99,15 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     )
 
     history = History(is_installed=earlier is not None)
+    outdated: list[Manifest] = []
     if memory and last:
         is_current = digests.same_chart(memory.digests)
         if is_current:
             now = await _or_nothing(renderer.sample(memory.revision))
             is_current = now.fingerprint == last.fingerprint
+        if is_current and not await _draws_from_the_same(renderer, memory):
+            is_current = False
+            outdated = last.manifests
         history = replace(history, last=Earlier(memory.revision, is_current))
     deployed = earlier.deployed if earlier else renderer.context.deployed
     draft = find_draft(deployed, renderer.release) if deployed else None
@@ -124,7 +128,7 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     elif earlier and decision.step is Step.TAKE_OVER and not earlier_draws.is_failed_install(earlier.deployed):
         manifests = await earlier_draws.taken_over(renderer, earlier, rendered.first, digests, install)
     elif earlier:
-        manifests = earlier_draws.begun(renderer, earlier.deployed, rendered, install)
+        manifests = earlier_draws.begun(renderer, earlier.deployed, rendered, install, outdated)
     elif not draft:
         manifests = await earlier_draws.adopted(renderer, rendered, install)
     drawn = []
@@ -161,6 +165,11 @@ async def remember(
         now = await _or_nothing(renderer.sample(revision.number))
         output = Output(revision.manifests, now.fingerprint, now.redrawn)
         surroundings = await renderer.surroundings()
+    without_draws = revision.memory.fingerprint_without_draws if revision.memory else None
+    if revision.step is not Step.REPEAT or without_draws is None:
+        lookups = surroundings.lookups
+        may_hide = output.redrawn and not await renderer.snapshot.has_only(lookups, marked, renderer.helm.operation)
+        without_draws = await renderer.fingerprint_without_draws(revision.number) if may_hide else ""
     without_own = renderer.not_serving(revision.memory.own_capabilities if revision.memory else ())
     return Memory(
         release=renderer.release,
@@ -175,6 +184,7 @@ async def remember(
         is_predecessors=revision.is_predecessors,
         installation=installation,
         surroundings=surroundings,
+        fingerprint_without_draws=without_draws,
     )
 
 
@@ -201,7 +211,14 @@ async def _rendering_as_before(renderer: ChartRenderer, memory: Memory, last: Ou
     except ProgramFailed:
         return None
     is_same = Sample.beside(rendered, last.redrawn).fingerprint == last.fingerprint
-    return await renderer.surroundings() if is_same else None
+    return await renderer.surroundings() if is_same and await _draws_from_the_same(renderer, memory) else None
+
+
+async def _draws_from_the_same(renderer: ChartRenderer, memory: Memory) -> bool:
+    """What `lookup` finds may show only inside a random value, as a password does in its salted hash."""
+    if not memory.fingerprint_without_draws or (memory.surroundings and await renderer.is_in(memory.surroundings)):
+        return True
+    return await renderer.fingerprint_without_draws(memory.revision) in ("", memory.fingerprint_without_draws)
 
 
 async def _or_nothing(sample: Awaitable[Sample]) -> Sample:

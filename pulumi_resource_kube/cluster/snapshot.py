@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -67,6 +67,16 @@ class Snapshot:
     async def digests(self, paths: Iterable[str], operation: Operation) -> dict[str, str]:
         """Of what each path gives. That may be a Secret, which a guess can be checked against."""
         return {path: _digest(answer) for path, answer in (await self._answers_to(paths, operation)).items()}
+
+    async def has_only(self, paths: Iterable[str], uids: Container[str], operation: Operation) -> bool:
+        """Whether each path gives one of these objects, or only says which kinds there are."""
+        for answer in (await self._answers_to(paths, operation)).values():
+            if isinstance(answer, ApiError):
+                return False
+            document = answer.document()
+            if "metadata" in document and document["metadata"].get("uid") not in uids:
+                return False
+        return True
 
     async def overlook(
         self, earlier: "Snapshot", is_overlooked: Callable[[Object], bool], operation: Operation

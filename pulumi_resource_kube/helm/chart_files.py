@@ -7,7 +7,7 @@ import json
 import re
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -15,6 +15,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pulumi_resource_kube.helm.actions import ACTION, Edit, actions_in, in_values, with_earlier_clock
 from pulumi_resource_kube.helm.archives import Files, archive_of, pack, split_path, unpack
 from pulumi_resource_kube.helm.digests import (
     WORD,
@@ -40,16 +41,12 @@ _BOOKKEEPING = ("Chart.lock", "requirements.lock", ".helmignore")
 # Only a template that names one of these is taken to read it.
 _UNLIKELY_DATA = re.compile(r"\.git/.*|\.gitignore|\.gitattributes|(README|CHANGELOG|LICENSE)[^/]*")
 
-_ACTION = re.compile(rb"\{\{.*?(?:\}\}|\Z)", re.DOTALL)
 _FILES_USE = re.compile(rb'\bFiles\b(?:\.(?:Get|GetBytes|Lines|Glob)\s+"([^"\\]+)")?')
 _WILDCARD = re.compile(r"/?\*\*/?|\{.*\}|\[.*\]")
 _TOP_LEVEL_KEY = re.compile(r"^([\w-]+):", re.MULTILINE)
 _ALL_VALUES = re.compile(rb"(:=|range|keys|to(Pretty|Raw)?(Yaml|Json|Toml)) +\$?\.Values *[-|})]|\.Values *\| *to[A-Z]")
 REFUSAL = re.compile(r"execution error at \(.*?\): (.+)")
 _NEVER_THE_CLUSTERS = ("values don't meet the specifications", "parse error at")
-_CLOCK = re.compile(rb'"(?:\\.|[^"\\])*"|`[^`]*`|/\*.*?\*/|(?<![\w.$])(?P<call>now)\b', re.DOTALL)
-# Every part of the date differs, from the year to the second. It is in the past, so that nothing has expired by then.
-_EARLIER = b"(dateModify `-9601h1m1s` now)"
 
 
 class _Sources(Struct, frozen=True, dict=True):
@@ -73,7 +70,7 @@ class _Sources(Struct, frozen=True, dict=True):
 
     @cached_property
     def reads_clock(self) -> bool:
-        return b"now" in self.actions and any(_with_earlier_clock(text) != text for text in self.templates)
+        return b"now" in self.actions and any(with_earlier_clock(text) != text for text in self.templates)
 
     def names(self, key: str) -> bool:
         return self.words.issuperset(WORD.findall(key.encode()))
@@ -120,13 +117,13 @@ class ChartFiles(Struct, frozen=True, dict=True):
             return True
         # A `required` value is missing in any cluster, unless its file looks at the cluster too.
         parts = b"required", refusal[1].encode(), b".Values"
-        for actions in map(_ACTION.findall, self._sources(values).templates):
+        for actions in map(ACTION.findall, self._sources(values).templates):
             if any(all(part in action for part in parts) for action in actions):
                 return any(word.encode() in action for word in words for action in actions)
         return True
 
     def read_the_clock(self, values: Object) -> bool:
-        return self._sources(values).reads_clock or with_earlier_clock(values) != values
+        return self._sources(values).reads_clock or in_values(with_earlier_clock, values) != values
 
     def unused_value_warnings(self, values: Object) -> Iterator[str]:
         """Helm passes over a mistyped key in silence, and deploys the chart's default."""
@@ -188,15 +185,15 @@ class ChartFiles(Struct, frozen=True, dict=True):
         pack(files, copy)
         return replace(self, path=copy, archive=copy, contents=files, imitates=stored)
 
-    def edited(self, folder: Path, *, prelude: str, is_earlier: bool) -> Path:
-        """A copy that runs the `prelude` before its own templates, or whose templates see another time."""
-        edit = hashlib.sha256(prelude.encode()).hexdigest()[:12]
-        copy = folder / f"edited-{edit}-{is_earlier}" / self.archive.name
+    def edited(self, folder: Path, *, prelude: str, edits: Sequence[Edit]) -> Path:
+        """A copy that runs the `prelude` before its own templates, and has the `edits` in those."""
+        way = " ".join([prelude, *(edit.__name__ for edit in edits)])
+        copy = folder / f"edited-{hashlib.sha256(way.encode()).hexdigest()[:12]}" / self.archive.name
         if copy.exists():
             return copy
         files = dict(self.contents)
-        if is_earlier:
-            files |= {path: _with_earlier_clock(content) for path, content in files.items() if not _is_crd_file(path)}
+        for edit in edits:
+            files |= {path: edit(content) for path, content in files.items() if not _is_crd_file(path)}
         if prelude:
             # Helm renders the deepest template first, and all templates share one `.Release`.
             depth = max(path.count("/") for path in files)
@@ -232,10 +229,6 @@ class ChartFiles(Struct, frozen=True, dict=True):
         return _sources_among(self.contents, _read_by(b"", self.contents))
 
 
-def with_earlier_clock(values: Object) -> Object:
-    return dict(json.loads(_with_earlier_clock(json.dumps(values).encode())))
-
-
 def _sources_among(files: Files, data: Files) -> _Sources:
     own = {path: content for path, content in files.items() if _OWN_FILE.fullmatch(_name(path))}
     sources = _Sources({path: content for path, content in own.items() if _name(path) != _NOTES}, data)
@@ -263,16 +256,8 @@ def _read_by(pattern: bytes, files: Files) -> Files:
     return {path: content for path, content in files.items() if is_read(_name(path))}
 
 
-def actions_in(texts: Iterable[bytes]) -> bytes:
-    return b" ".join(action for text in texts for action in _ACTION.findall(text))
-
-
 def _actions_in_values(values: Object) -> bytes:
     return actions_in([json.dumps(values).encode()])
-
-
-def _with_earlier_clock(text: bytes) -> bytes:
-    return _ACTION.sub(lambda action: _CLOCK.sub(lambda part: _EARLIER if part["call"] else part[0], action[0]), text)
 
 
 def _name(path: str) -> str:

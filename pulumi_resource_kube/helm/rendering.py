@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from pulumi_resource_kube.cluster.discovery import Shared
 from pulumi_resource_kube.cluster.snapshot import Snapshot
-from pulumi_resource_kube.helm.chart_files import ChartFiles, with_earlier_clock
+from pulumi_resource_kube.helm.actions import Edit, in_values, with_earlier_clock, without_draws
+from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.draws import Sample
 from pulumi_resource_kube.helm.hooks import events_of, is_test
 from pulumi_resource_kube.helm.program import Helm, flag
@@ -69,6 +70,8 @@ class Renderer(Opaque, frozen=True, kw_only=True):
     adds_helms_versions: bool = False
     # Words to take for unmentioned.
     overlooks: frozenset[str] = frozenset()
+    # Of the templates, and of those among the values.
+    edits: tuple[Edit, ...] = ()
     # By all that each is made from. Copies of this renderer share them.
     _renderings: defaultdict[Hashable, Shared[list[Manifest]]] = field(default_factory=lambda: defaultdict(Shared))
 
@@ -94,6 +97,13 @@ class Renderer(Opaque, frozen=True, kw_only=True):
         except ProgramFailed:
             return await self.sample(revision, beside)
 
+    async def fingerprint_without_draws(self, revision: int) -> str:
+        """It tells of a change that shows only inside a random value. Empty if the chart needs real ones."""
+        try:
+            return (await replace(self, edits=(without_draws,), post_renderer=None).sample(revision)).fingerprint
+        except ProgramFailed:
+            return ""
+
     async def could_have_given(self, manifests: Sequence[Manifest]) -> bool:
         """At some revision, with other random values, and whether or not `lookup` had anything to find."""
         manifests = _without_repeats(manifests)
@@ -112,11 +122,13 @@ class Renderer(Opaque, frozen=True, kw_only=True):
         # In an upgrade Helm asks the cluster about no object, so it is the prelude that tells of an install.
         template = replace(self.template, is_upgrade=self.is_live or revision != FIRST_REVISION)
         prelude = self._prelude(revision)
-        is_earlier = as_second and self.files.read_the_clock(given)
-        if is_earlier:
-            given = with_earlier_clock(given)
-        if prelude or is_earlier:
-            copy = self.files.edited(self.helm.folder, prelude=prelude, is_earlier=is_earlier)
+        edits = list(self.edits)
+        if as_second and self.files.read_the_clock(given):
+            edits.append(with_earlier_clock)
+        for edit in edits:
+            given = in_values(edit, given)
+        if prelude or edits:
+            copy = self.files.edited(self.helm.folder, prelude=prelude, edits=edits)
             template = replace(template, chart=copy)
         cluster = self.snapshot if self.is_live else tuple(template.capabilities)
         way = template.chart, template.is_upgrade, template.skips_schema, repr(self.post_renderer)

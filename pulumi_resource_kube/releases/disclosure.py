@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from pulumi_resource_kube.apply.write import REPLICAS
 from pulumi_resource_kube.diffing.compare import Edit, edits
-from pulumi_resource_kube.helm.chart_files import actions_in
+from pulumi_resource_kube.helm.actions import actions_in
 from pulumi_resource_kube.helm.rendering import FIRST_REVISION, Renderer
 from pulumi_resource_kube.helm.secrets import may_find_secrets, public_renderings
 from pulumi_resource_kube.manifests.objects import Manifest

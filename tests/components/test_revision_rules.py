@@ -4,8 +4,9 @@ import tarfile
 
 import pytest
 
+from pulumi_resource_kube.helm.actions import in_values, with_earlier_clock, without_draws
 from pulumi_resource_kube.helm.archives import unpack
-from pulumi_resource_kube.helm.chart_files import ChartFiles, with_earlier_clock
+from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.draws import NotStored, fingerprint, has_same_data, with_stored_draws
 from pulumi_resource_kube.helm.templating import with_blank_entries
 from pulumi_resource_kube.manifests.objects import Manifest
@@ -114,12 +115,30 @@ def test_the_checksum_covers_names_and_every_file(chart_with):
 )
 def test_only_a_call_reads_the_clock(chart_with, template, expected):
     assert chart_with({"templates/a.yaml": template.encode()}).read_the_clock({}) == expected
-    assert not expected or with_earlier_clock({"a": template}) != {"a": template}
+    assert chart_with({}).read_the_clock({"a": [template]}) == expected
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{{ htpasswd $user $password | b64enc }}", "{{ cat $user $password | b64enc }}"),
+        ("{{ print (randAlphaNum 9) uuidv4 }}", "{{ print (cat 9) cat }}"),
+        ("{{ now | date `15` }}", "{{ (toDate `2006Z07` `2001Z`) | cat `15` }}"),
+        ("{{- $ca := genCA $name 365 -}} {{ $ca.Cert }}", "{{- $ca := cat $name 365 PAIR-}} {{ $ca.Cert }}"),
+        ("{{ (genCA (a | b) 1).Cert | b64enc }}", "{{ (cat (a | b) 1PAIR).Cert | b64enc }}"),
+        ("{{ 1 | genCA `)` | toJson }}", "{{ 1 | cat `)` PAIR| toJson }}"),
+        ("{{ genSignedCert $a nil nil 1 (genCA $b 1) }}", "{{ cat $a nil nil 1 (cat $b 1PAIR) PAIR}}"),
+        ('bcrypt {{ .Values.bcrypt }} {{ $bcrypt }} {{ fail "bcrypt" }} {{/* genCA */}} {{ )) }}', None),
+    ],
+)
+def test_without_draws_each_random_function_gives_its_arguments(template, expected):
+    expected = (expected or template).replace("PAIR", " | dict `Key` `key` `Cert` ")
+    assert in_values(without_draws, {"a": [template, 1]}) == {"a": [expected, 1]}
 
 
 def test_a_copy_sets_the_clock_of_subcharts_back_too(chart_with, tmp_path):
     files = chart_with({"templates/a.yaml": b"{{ now }}", "charts/part.tgz": archive({"values.yaml": b"{{ now }}"})})
-    copy = read(files.edited(tmp_path, prelude="", is_earlier=True))
+    copy = read(files.edited(tmp_path, prelude="", edits=[with_earlier_clock]))
     assert [b"dateModify" in content for content in copy.contents.values()] == [True, True]
     assert read(files.path) == files
 
