@@ -6,7 +6,8 @@ import json
 import pulumi
 import pytest
 
-from integration.components.samples import CHART, GROUP, RELEASE, one_helm, write_chart, write_files
+from integration.components.samples import CHART, GREETING, GROUP, RELEASE, one_helm, write_chart, write_files
+from integration.components.test_release_conversion import as_chart, as_release
 from integration.harness import manifests
 from integration.harness.client import ref
 from integration.harness.plugin import PluginError, Secret
@@ -106,6 +107,27 @@ def test_each_sums_up_its_change(stack, charts, namespace):
     assert "This will" not in run.output
     assert "canary" not in run.output.lower()
     assert hashlib.sha1(b"canary-one").hexdigest()[:9] not in run.output
+
+
+@one_helm
+@pytest.mark.parametrize("declared", [as_chart, as_release])
+def test_an_object_that_is_dropped_is_said_to_stay_only_if_it_does(
+    make_stack, helm, cluster, namespace, tmp_path, declared
+):
+    stack = make_stack(env=helm.env)
+    policy = "helm.sh/resource-policy"
+    keep = {"metadata": {"annotations": {policy: "keep"}}}
+    objects = {name: manifests.config_map(name) for name in ("plain", "by-hand", "by-chart", "unsaid")}
+    objects |= {name: manifests.merged(objects[name], keep) for name in ("by-chart", "unsaid")}
+    stack.up(declared(write_chart(tmp_path / "whole", GREETING, *objects.values())))
+    cluster.patch(objects["by-hand"], keep)
+    cluster.patch(objects["unsaid"], {"metadata": {"annotations": {policy: None}}})
+
+    said = stack.preview(declared(write_chart(tmp_path / "less"))).output
+    stack.up()
+    verbs = {name: "keep" if cluster.find(each) else "delete" for name, each in objects.items()}
+    assert (verbs["plain"], verbs["by-hand"], verbs["by-chart"]) == ("delete", "keep", "keep")
+    assert all(f"{verb} ConfigMap {namespace}/{name}" in said for name, verb in verbs.items()), said
 
 
 @one_helm

@@ -76,7 +76,7 @@ async def construct(
         return Constructed(await registrar.failure_marker(context.failures), {"resources": UNKNOWN})
     if resources is None:
         provider.forecast.lose_sight(Api(provider.cluster, operation))
-    sum_up(context)
+    await sum_up(context)
     outputs = {"resources": UNKNOWN if resources is None else resources}
     has_deployed = resources is not None and not context.is_wholly_skipped
     # Otherwise the engine keeps the outputs that it has.

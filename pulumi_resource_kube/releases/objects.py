@@ -140,10 +140,7 @@ class ReleaseObjects(Struct, frozen=True):
             return ObjectChange(verb, manifest.ref, values, effect) if values or not earlier else None
 
         dropped = (each for key, each in before.items() if key not in after)
-        return [
-            *filter(None, await asyncio.gather(*map(change, after))),
-            *(ObjectChange("keep" if has_keep_policy(each.body) else "delete", each.ref) for each in dropped),
-        ]
+        return list(filter(None, await asyncio.gather(*map(change, after), *map(self._removal, dropped))))
 
     async def hook_changes(
         self, old: Sequence[Hook], new: Sequence[Hook], running: Sequence[Hook], disclosure: Disclosure
@@ -195,6 +192,13 @@ class ReleaseObjects(Struct, frozen=True):
         storing = [each for each in self._by_key(manifests).values() if self.guard.guards_delete(each.body)]
         found = await side_by_side(self.api.find_at_any_version(each.ref) for each in storing)
         return [live for live in found if live]
+
+    async def _removal(self, dropped: Manifest) -> ObjectChange:
+        """Helm's upgrade goes by the keep policy of the live object, which someone may have edited."""
+        live = None
+        with contextlib.suppress(ClusterError):
+            live = await self.api.find_at_any_version(dropped.ref)
+        return ObjectChange("keep" if has_keep_policy(live or dropped.body) else "delete", dropped.ref)
 
     async def _outcome(
         self,
