@@ -3,6 +3,8 @@
 import os
 from collections import Counter
 
+import pytest
+
 from integration.components.samples import CHART, RELEASE, construct, one_helm, write_chart
 from integration.harness.client import ref
 from integration.harness.manifests import config_map
@@ -28,9 +30,26 @@ def test_a_rendering_asks_for_each_thing_once_and_about_no_object(helm, make_pro
     assert not helms
     # The second time is to see whether deploying has changed it.
     assert [each.name for each in ours if each.verb == "get" and each.resource == "configmaps"] == ["settings"] * 2
-    assert helm.command_lines.count("template ") == 4
     assert "127.0.0.1" not in helm.command_lines
     assert not (home / ".kube").exists()
+
+
+@pytest.mark.parametrize(
+    ("templates", "runs"),
+    [
+        # A pair without `lookup`, and a pair with it.
+        ([config_map("finds", a=FINDS)], 4),
+        ([DRAWS], 4),
+        # Another pair once it is deployed, since it then finds its own object.
+        ([config_map("settings", a=FINDS), DRAWS], 6),
+        # Another's object may hide in a random value: a pair without draws for a failure, and one for the next run.
+        ([config_map("finds", a=FINDS), DRAWS], 8),
+    ],
+    ids=["finds", "draws", "finds its own and draws", "finds another's and draws"],
+)
+def test_how_often_an_install_is_rendered(helm, make_provider, tmp_path, templates, runs):
+    construct(make_provider(env=helm.env), CHART, "app", {"chart": write_chart(tmp_path / "chart", *templates)})
+    assert helm.command_lines.count("template ") == runs
 
 
 def test_every_template_sees_an_install(helm, make_provider, cluster, tmp_path):

@@ -156,7 +156,7 @@ class _ChartRun(Struct):
             stages = Stages(context, revision, renderer.release, hooks, has_secret(renderer.values))
             registered, installation = await stages.deploy(plan, mark)
         else:
-            note_draws(renderer, revision.manifests, [one for one, _ in revision.drawn], plan)
+            note_draws(renderer, revision.manifests, [one for one, _ in revision.drawn], revision.drawn_from, plan)
             registered = await register_children(plan, context)
 
         if context.request.preview or context.failures or context.is_wholly_skipped:

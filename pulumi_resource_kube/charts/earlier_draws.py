@@ -57,14 +57,19 @@ async def adopted(renderer: ChartRenderer, sample: Sample, offline: Sample) -> l
 
 
 def begun(
-    renderer: ChartRenderer, deployed: Deployed, sample: Sample, offline: Sample, outdated: Sequence[Manifest]
+    renderer: ChartRenderer,
+    deployed: Deployed,
+    sample: Sample,
+    offline: Sample,
+    drawn_from: str,
+    outdated: Sequence[Manifest],
 ) -> list[Manifest] | None:
     """The revision with the values that a failed run drew, if it wrote them all. Without hooks, no draft tells.
 
     The objects may be of several runs, or of the chart before an edit. Then they do not add up to any run's digest.
     An `outdated` revision would pass for this one, but drew its values from what `lookup` no longer finds.
     """
-    digests = _stored_digests(deployed) - {_digest(renderer, outdated)}
+    digests = _stored_digests(deployed) - {_digest(renderer, outdated, drawn_from)}
     if not digests or _hooks_draw(sample):
         return None
     objects = objects_among(sample.first)
@@ -73,16 +78,18 @@ def begun(
     for drawing in sample, offline:
         restored = with_earlier_draws(objects, drawing, stored)
         manifests = list(map(with_blank_entries, [*(restored or ()), *hooks_among(sample.first)]))
-        if _digest(renderer, manifests) in digests:
+        if _digest(renderer, manifests, drawn_from) in digests:
             return manifests
     return None
 
 
-def note_draws(renderer: ChartRenderer, manifests: Sequence[Manifest], drawn: Sequence[Manifest], plan: Plan) -> None:
+def note_draws(
+    renderer: ChartRenderer, manifests: Sequence[Manifest], drawn: Sequence[Manifest], drawn_from: str, plan: Plan
+) -> None:
     """Have each child with a random value keep the revision's digest, since a run that fails stores only children."""
     if not drawn or renderer.context.request.preview:
         return
-    digest = _digest(renderer, manifests)
+    digest = _digest(renderer, manifests, drawn_from)
     names = {each.ref.name for each in drawn}
     renderer.context.run.draws |= {child.name: digest for key, child in plan.children.items() if key.name in names}
 
@@ -92,10 +99,10 @@ def is_failed_install(deployed: Deployed) -> bool:
     return "resources" not in deployed.outputs and bool(_stored_digests(deployed))
 
 
-def _digest(renderer: ChartRenderer, manifests: Sequence[Manifest]) -> str:
-    # An edit may hide inside something random, such as a certificate's host name, so the sources count too.
+def _digest(renderer: ChartRenderer, manifests: Sequence[Manifest], drawn_from: str) -> str:
+    # An edit may hide inside something random, such as a certificate's host name, so what it is made of counts too.
     objects = sorted(hash_json(each.body) for each in objects_among(manifests))
-    return hash_json([renderer.sources, renderer.indirect_values, objects])
+    return hash_json([renderer.sources, renderer.indirect_values, drawn_from, objects])
 
 
 def _stored_digests(deployed: Deployed) -> set[str]:

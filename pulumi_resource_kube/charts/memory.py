@@ -100,6 +100,8 @@ class Draft(Struct, frozen=True):
     revision: int
     digests: Digests
     packed_output: str
+    # As `ChartRenderer.drawn_from` gave it.
+    drawn_from: str = ""
 
     @property
     def manifests(self) -> list[Manifest]:

@@ -11,6 +11,7 @@ from pulumi_resource_kube.cluster.snapshot import Snapshot
 from pulumi_resource_kube.components.context import ComponentContext
 from pulumi_resource_kube.helm.chart_files import ChartFiles
 from pulumi_resource_kube.helm.digests import hash_json
+from pulumi_resource_kube.helm.draws import Sample
 from pulumi_resource_kube.helm.program import Helm
 from pulumi_resource_kube.helm.rendering import FIRST_REVISION, REVISION_WORDS, PostRenderer, Renderer, served_flags
 from pulumi_resource_kube.helm.sources import ChartSource, fetch_chart
@@ -103,6 +104,17 @@ class ChartRenderer(Renderer, frozen=True, kw_only=True):
             lambda _: self.snapshot.digests(earlier.lookups, self.helm.operation), decides_objects=True
         )
         return earlier == Surroundings(self.helm.version, found or {})
+
+    async def drawn_from(self, sample: Sample) -> str:
+        """A digest of what others' objects put in the output, random values included. Empty if they cannot hide there.
+
+        A run that fails has written some of the chart's own objects, so it is taken from an install that finds none.
+        """
+        if not (sample.is_random and self.snapshot.read):
+            return ""
+        own = (each.placed(self.template.namespace).ref for each in sample.first)
+        others = await self.snapshot.without(own, self.helm.operation)
+        return await replace(self, snapshot=others).fingerprint_without_draws(FIRST_REVISION) if others else ""
 
     def as_first_version(self) -> "ChartRenderer | None":
         """It gave a post-renderer every hook, and did not see all that `tpl` reads. None if that changes nothing."""

@@ -36,6 +36,7 @@ class Revision(Opaque, frozen=True):
     surroundings: Surroundings
     # The two renderings of each manifest in which this run has drawn a value.
     drawn: Sequence[tuple[Manifest, Manifest]] = ()
+    drawn_from: str = ""
 
     @property
     def manifests(self) -> list[Manifest]:
@@ -57,7 +58,7 @@ class Revision(Opaque, frozen=True):
     def draft(self, release: str) -> Draft | None:
         if self.step in (Step.REPEAT, Step.TAKE_OVER):
             return None
-        return Draft(release, self.number, self.digests, Output(self.manifests, "", {}).pack())
+        return Draft(release, self.number, self.digests, Output(self.manifests, "", {}).pack(), self.drawn_from)
 
 
 async def next_revision(renderer: ChartRenderer, earlier: Installation | None, *, counts: bool) -> Revision:
@@ -112,9 +113,7 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
     deployed = earlier.deployed if earlier else renderer.context.deployed
     draft = find_draft(deployed, renderer.release) if deployed else None
     if draft:
-        is_current = digests.same_chart(draft.digests)
-        if is_current:
-            is_current = _fits(draft, await _or_nothing(renderer.sample(draft.revision)))
+        is_current = digests.same_chart(draft.digests) and await _fits(draft, renderer)
         history = replace(history, draft=Earlier(draft.revision, is_current))
 
     decision = decide(history, counts=counts)
@@ -122,13 +121,19 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
         return Revision(decision.number, digests, inputs, earlier, decision.step, last, await renderer.surroundings())
 
     rendered = await renderer.sample(decision.number)
-    manifests = None
     if draft and decision.step is Step.RESUME:
-        manifests = draft.manifests
-    elif earlier and decision.step is Step.TAKE_OVER and not earlier_draws.is_failed_install(earlier.deployed):
+        surroundings = await renderer.surroundings()
+        output = Output(draft.manifests, rendered.fingerprint, rendered.redrawn)
+        return Revision(
+            decision.number, digests, inputs, earlier, decision.step, output, surroundings, drawn_from=draft.drawn_from
+        )
+
+    drawn_from = await renderer.drawn_from(rendered)
+    manifests = None
+    if earlier and decision.step is Step.TAKE_OVER and not earlier_draws.is_failed_install(earlier.deployed):
         manifests = await earlier_draws.taken_over(renderer, earlier, rendered.first, digests, install)
     elif earlier:
-        manifests = earlier_draws.begun(renderer, earlier.deployed, rendered, install, outdated)
+        manifests = earlier_draws.begun(renderer, earlier.deployed, rendered, install, drawn_from, outdated)
     elif not draft:
         manifests = await earlier_draws.adopted(renderer, rendered, install)
     drawn = []
@@ -137,11 +142,14 @@ async def _next_revision(renderer: ChartRenderer, earlier: Installation | None, 
         drawn = rendered.drawn
     output = Output(manifests, rendered.fingerprint, rendered.redrawn)
     surroundings = await renderer.surroundings()
-    return Revision(decision.number, digests, inputs, earlier, decision.step, output, surroundings, drawn)
+    return Revision(decision.number, digests, inputs, earlier, decision.step, output, surroundings, drawn, drawn_from)
 
 
-def _fits(draft: Draft, sample: Sample) -> bool:
+async def _fits(draft: Draft, renderer: ChartRenderer) -> bool:
     """Whether the draft could be a third rendering. It still can when `lookup` finds the values that it drew."""
+    sample = await _or_nothing(renderer.sample(draft.revision))
+    if draft.drawn_from and await renderer.drawn_from(sample) not in ("", draft.drawn_from):
+        return False
     first, second = (list(map(with_blank_entries, each)) for each in (sample.first, sample.second))
     drafted = draft.manifests
     return len(drafted) == len(first) and Sample(drafted, second).fingerprint == Sample(first, second).fingerprint

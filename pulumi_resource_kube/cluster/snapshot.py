@@ -1,12 +1,14 @@
 """The cluster as Helm's renderings see it. Each thing is asked once, so all of them see the same."""
 
 import asyncio
+import copy
 import hashlib
 import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from functools import partial
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -33,6 +35,7 @@ class Snapshot:
         self.cluster = cluster
         # The paths that programs have read, apart from the server's overview of itself.
         self.read: set[str] = set()
+        self._hidden: Container[str] = ()
         self._answers = defaultdict[tuple[str, str], Shared[Reply | ApiError]](Shared)
         # Not the cluster's own, which must never be given an old reply.
         self._discovery = Discovery()
@@ -54,15 +57,28 @@ class Snapshot:
         """Like `look_ahead`, for objects."""
 
         async def fetch_one(ref: Ref) -> None:
-            resource = await self._discovery.resource(ref.kind, partial(self._call, operation=operation))
-            await self._answer(_reading(resource.object(ref.namespace, ref.name), JSON), operation)
+            await self._answer(_reading(await self._path_of(ref, operation), JSON), operation)
 
         await asyncio.gather(*map(fetch_one, refs), return_exceptions=True)
 
     async def answer_program(self, path: str, accept: str, operation: Operation) -> Reply | ApiError:
         if all(path != each.path for each in _OVERVIEW):
             self.read.add(path)
+        if unquote(path) in self._hidden:
+            return ApiError(404, "NotFound", "not found")
         return await self._answer(_reading(path, accept), operation)
+
+    async def without(self, refs: Iterable[Ref], operation: Operation) -> "Snapshot | None":
+        """A view in which programs do not find these objects. None if they have read no others."""
+        # An object of a kind that is not served has no path, and needs no hiding.
+        paths = await asyncio.gather(*(self._path_of(ref, operation) for ref in refs), return_exceptions=True)
+        hidden = {unquote(path) for path in paths if isinstance(path, str)}
+        if all(unquote(path) in hidden or _GROUP_VERSION.fullmatch(path) for path in self.read):
+            return None
+        view = copy.copy(self)
+        view.read = set()
+        view._hidden = hidden
+        return view
 
     async def digests(self, paths: Iterable[str], operation: Operation) -> dict[str, str]:
         """Of what each path gives. That may be a Secret, which a guess can be checked against."""
@@ -86,6 +102,10 @@ class Snapshot:
             document = answer.document() if isinstance(answer, Reply) else {}
             if "metadata" in document and is_overlooked(document):
                 self._answers |= {key: shared for key, shared in earlier._answers.items() if key[0] == path}
+
+    async def _path_of(self, ref: Ref, operation: Operation) -> str:
+        resource = await self._discovery.resource(ref.kind, partial(self._call, operation=operation))
+        return resource.object(ref.namespace, ref.name)
 
     async def _answers_to(self, paths: Iterable[str], operation: Operation) -> dict[str, Reply | ApiError]:
         ordered = sorted(paths)
