@@ -7,7 +7,7 @@ import subprocess
 from ..harness.client import ref
 from ..harness.tools import tool
 from .invariants import checked
-from .world import name_of
+from .world import UPSERT, name_of
 
 
 def select_the_old_context(world, _):
@@ -24,7 +24,7 @@ def force_the_fields(world, _):
 
 
 def adopt_the_object(world, _):
-    world.env["PULUMI_K8S_UPSERT_EXISTING_OBJECTS"] = "true"
+    world.env[UPSERT] = "true"
 
 
 def alias_renamed_resources(world, _):

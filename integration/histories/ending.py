@@ -1,10 +1,12 @@
 """The promise that holds at the end: whatever has happened, the errors lead back to a cluster that is as declared."""
 
+import base64
+
 from ..harness.client import ref
 from ..harness.wire import revealed
 from .advice import follow_advice
 from .invariants import Violation, checked
-from .members import BY_HAND
+from .members import BY_HAND, LOOKS_UP
 from .running import owners
 
 
@@ -47,6 +49,13 @@ def the_last_hook_saw_what_is_deployed(world):
     return None
 
 
+def a_draw_follows_what_lookup_finds(world):
+    if not world.program.entries[LOOKS_UP].present or LOOKS_UP in world.heirs:
+        return None
+    drawn = base64.b64decode(world.site.home.get(ref("v1", "Secret", LOOKS_UP))["data"]["drawn"]).decode()
+    return not drawn.startswith(f"{world.generation}x") and f"{drawn} is not of generation {world.generation}"
+
+
 def strict_drift_removes_what_people_added(world):
     def tampered(snapshot):
         known = (live for uid, live in snapshot.objects.items() if uid not in world.strays)
@@ -63,6 +72,7 @@ ENDING = [
     the_next_preview_is_quiet,
     the_cluster_matches_the_program,
     the_last_hook_saw_what_is_deployed,
+    a_draw_follows_what_lookup_finds,
     strict_drift_removes_what_people_added,
 ]
 

@@ -193,6 +193,11 @@ def existing_inputs(_name, *, edition, **_):
     return manifests.annotated(ref("v1", "Secret", "issued"), waitFor=f"jsonpath={{{path}}}")
 
 
+# The chart of this member begins its random value with what it finds in a ConfigMap that an operator keeps.
+LOOKS_UP = "chart"
+VAULT = manifests.config_map("vault", generation="0")
+
+
 def application(name, *, edition, password, persistence, **_):
     """The objects of the ConfigGroup. The folder `chart` renders the same, with a drawn value and a hook."""
     objects = [ref("v1", "ConfigMap", name), _secret(name, canary(name, password))]

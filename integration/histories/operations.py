@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .members import MEMBERS, REFUSED
+from .members import LOOKS_UP, MEMBERS, REFUSED
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,10 @@ def _workloads(program):
     return [(entry.name,) for entry in program.present if "rollback" in entry.knobs]
 
 
+def _looking_up(program):
+    return [(LOOKS_UP,)] if program.entries[LOOKS_UP].present else []
+
+
 def _renames(program):
     return [(entry.name, *option) for entry in program.present for option in ([], ["alias"])]
 
@@ -85,6 +89,7 @@ CHANGES = {
     "drift": Change(2, _drifts, is_edit=False),
     "tamper": Change(2, _own_objects, is_edit=False),
     "scale": Change(4, _workloads, is_edit=False),
+    "rotate": Change(6, _looking_up, is_edit=False),
     "delete": Change(2, _own_objects, is_edit=False),
     "switch": Change(2, lambda _: [("other",)], undo=lambda _: ("switch", "home"), is_edit=False),
 }

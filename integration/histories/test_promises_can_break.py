@@ -44,6 +44,10 @@ FAULTS = {
     ),
     "an_adoption_disturbs_nothing": ("kubectl delete configmap settings >&2", "add settings outside; up"),
     "the_last_hook_saw_what_is_deployed": ("sed -i s/pre-install,// charts/chart/templates/app.yaml", "add chart"),
+    "a_draw_follows_what_lookup_finds": (
+        "sed -i s/vault/stale/ charts/chart/templates/_origin.tpl",
+        "add chart; rotate chart",
+    ),
     "a_deployment_keeps_serving": ("kubectl delete pods --all >&2", "add web; up --skip-preview; up --skip-preview"),
     "a_pod_that_is_as_declared_stays": (
         # kubectl can wait for ever for a pod that has come back under its name.

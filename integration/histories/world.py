@@ -25,15 +25,19 @@ from .members import (
     DEFINITION,
     GROUP,
     ISSUED,
+    LOOKS_UP,
     NEIGHBOUR,
     THEIR_COUNT,
     THEIR_NOTE,
+    VAULT,
     WIDGET_SPEC,
 )
 from .program import Program
 
 CHART = Path(__file__).with_name("chart")
 CONSENT = {"PULUMI_K8S_ALLOW_DATA_LOSS": "true"}
+UPSERT = "PULUMI_K8S_UPSERT_EXISTING_OBJECTS"
+_GENERATION = "{{ dig `data` `generation` `` (lookup `v1` `ConfigMap` .Release.Namespace `vault`) }}x"
 _VARIABLES = "/spec/template/spec/containers/0/env"
 STRICT = {"PULUMI_K8S_STRICT_DRIFT": "true"}
 KINDS = {
@@ -115,6 +119,7 @@ def new_world(site, plugin):
         with Provider({"kubeconfig": site.home.kubeconfig_for()}, stack="neighbour", command=[plugin]) as theirs:
             theirs.create("neighbour", NEIGHBOUR)
         site.home.create(revealed(ISSUED), manager="operator")
+        site.home.create(VAULT, manager="operator")
         yield World(site, stack)
 
 
@@ -132,6 +137,9 @@ class World:
         self.line_end = "\n"
         # By member, what the pod of its latest successful migration hook was given.
         self.migrations = {}
+        self.generation = 0
+        # Members that may have taken their random value from a Release or a stray. Neither tells what it is made from.
+        self.heirs = set()
         self._logs = {}
         stack.env["KUBECONFIG"] = stack.folder / "kubeconfig"
         self.switch("home")
@@ -157,6 +165,10 @@ class World:
         for live in self._objects(kind, f"member={member}"):
             for label, manager in (BY_HAND, "kubectl-label"), (BY_OPERATOR, "operator"):
                 self.site.home.patch(live, {"metadata": {"labels": {label: "added"}}}, manager=manager)
+
+    def rotate(self, _member):
+        self.generation += 1
+        self.site.home.patch(VAULT, {"data": {"generation": str(self.generation)}}, manager="operator")
 
     def delete(self, member, kind):
         for live in self._objects(kind, f"member={member}"):
@@ -204,7 +216,8 @@ class World:
         after = self.snapshot()
         if killed:
             self.strays |= {uid for uid, live in after.objects.items() if _is_stray(live, before, after)}
-        charts = (entry for entry in self.program.present if entry.member.is_helm)
+        charts = [entry for entry in self.program.present if entry.member.is_helm]
+        self.heirs |= {entry.name for entry in charts if entry.knobs["type"] == "Release" or UPSERT in env}
         kept = self._kept_workloads(command, options)
         self.scaled &= kept.keys()
         outcome = Outcome(
@@ -304,6 +317,8 @@ class World:
             (folder / "templates").mkdir(parents=True, exist_ok=True)
             for file in CHART.rglob("*.yaml"):
                 (folder / file.relative_to(CHART)).write_text(file.read_text(), newline=self.line_end)
+            origin = _GENERATION if entry.name == LOOKS_UP else ""
+            (folder / "templates/_origin.tpl").write_text('{{ define "origin" }}' + origin + "{{ end }}")
             (folder / "note.txt").write_text(entry.knobs["note"])
 
     def _out_of_line(self, value):

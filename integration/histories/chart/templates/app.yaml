@@ -4,7 +4,7 @@
     member: {{ .Release.Name }}
     edition: {{ .Values.edition | quote }}
 {{- end }}
-{{- $drawn := randAlphaNum 16 }}
+{{- $drawn := print (include "origin" .) (randAlphaNum 16) }}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "metadata" . }}
