@@ -58,8 +58,10 @@ class Engine:
         callback()
 
     async def close(self) -> None:
-        if self._channel is not None:
-            await self._channel.close()
+        """A call that is still running may log yet, and a closed channel would raise."""
+        channel, self._channel = self._channel, None
+        if channel is not None:
+            await channel.close()
 
 
 class DebugLog:

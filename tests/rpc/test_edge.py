@@ -1,5 +1,7 @@
 """The gRPC edge, with no cluster."""
 
+import asyncio
+import socket
 import subprocess
 
 import grpc
@@ -14,6 +16,7 @@ from proto.generate import descriptor_set
 from pulumi_resource_kube import __version__, bundled
 from pulumi_resource_kube.model.errors import KubeError
 from pulumi_resource_kube.model.values import UNKNOWN, Secret
+from pulumi_resource_kube.rpc.engine import Engine, ResourceLog
 from pulumi_resource_kube.rpc.protocol import struct
 from pulumi_resource_kube.rpc.routing import REFUSED
 from pulumi_resource_kube.rpc.servicer import Servicer
@@ -124,3 +127,19 @@ def test_an_engine_that_is_too_old_is_refused(shakes_hands):
         urn = "urn:pulumi:dev::shop::pulumi:providers:kube::default" * shakes_hands
         with pytest.raises(PluginError, match=r"needs Pulumi 3\.261 or later"):
             started.call("Configure", provider_pb2.ConfigureRequest(urn=urn))
+
+
+@pytest.mark.parametrize("level", ["debug", "status", "info", "warn", "error"])
+def test_a_call_that_outlives_the_engine_logs_without_failing(level, capfd):
+    async def log_after_closing(port):
+        engine = Engine(f"127.0.0.1:{port}")
+        log = ResourceLog(engine, URN, str)
+        getattr(log, level)("too late")
+        await engine.close()
+        getattr(log, level)("later still")
+        await log.flush()
+
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        asyncio.run(log_after_closing(unanswered.getsockname()[1]))
+    assert capfd.readouterr().err == ""
