@@ -182,6 +182,34 @@ def test_under_the_engine_a_refresh_brings_back_a_set_whose_edit_was_undone(stac
     assert (uids(pods(cluster, "db")), copies(cluster)) == (running, [])
 
 
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ({"replace": "**::db"}, {}),
+        ({"replace": "**::db", "refresh": True}, {}),
+        ({"replace": "**::db", "refresh": True, "run_program": True}, {}),
+        ({}, {"replaceOnChanges": ["spec.serviceName"], "deleteBeforeReplace": False}),
+    ],
+    ids=["flag", "refresh", "refresh with the program", "option"],
+)
+def test_a_replacement_that_creates_first_is_not_made_past_the_copy(stack, proxy, cluster, flags, options):  # noqa: F811
+    def program(options, **edit):
+        properties = consenting("db", None, replicas=1, **edit)
+        db = {"type": "kube:apps/v1:StatefulSet", "properties": properties, "options": options}
+        return f"resources: {json.dumps({'db': db})}"
+
+    stack.up(program({}))
+    # After a failed update the Diff of a refresh finds a change, though `--replace` has no Diff of its own.
+    assert not stack.up(program({"customTimeouts": {"update": "1s"}}, minReadySeconds=3600), check=False).ok
+    proxy.inject(stack.kill_plugin, when=lambda seen: seen.writes and seen.method == "DELETE")
+    assert not stack.up(program({}, serviceName="second"), check=False).ok
+    cluster.wait_until_gone(stateful())
+
+    run = stack.up(program(options, serviceName="second"), check=False, **flags)
+    assert "Made from the program alone" in "".join(run.errors)
+    assert not cluster.find(stateful())
+
+
 def test_a_reader_sees_no_secret_before_the_managers_are_back(provider, make_provider, cluster):
     def program(**labels):
         manifest = web(**labels)

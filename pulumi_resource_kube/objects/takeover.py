@@ -44,7 +44,8 @@ async def namesake(resource: LiveResource, create: Create) -> Object | None:
     if ref is None or has_generated_name(create.desired):
         return None
     if resource.record.replaced and resource.record.deletes_first:
-        return None  # The delete takes any copy with it.
+        # The delete takes any copy with it. An update gets here only if the program has put the create first.
+        return None if create.dry_run else await day_two.saved_namesake(resource, create.desired)
     if not create.dry_run:
         return await _look(resource, create)
     if create.may_adopt and not resource.run.is_replacing_namespace(ref.namespace):

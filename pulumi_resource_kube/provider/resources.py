@@ -103,7 +103,9 @@ class Provider:
             changes = [replace(change, replaces=goes_too) for change in changes]
             self.run.spared_dependents.add(resource.identity(request.old_outputs))
         resource.record.replaced = request.old_outputs
-        resource.record.deletes_first = difference.delete_first
+        # The Diff of a refresh follows no Check, and has no say in the order of a `--replace` that comes after it.
+        is_heeded = resource.record.is_declared or is_hypothetical
+        resource.record.deletes_first = difference.delete_first and is_heeded
         return Difference(displayable(changes, request.old_inputs, request.inputs), difference.delete_first)
 
     async def create(self, request: CreateRequest, operation: Operation) -> Created:
