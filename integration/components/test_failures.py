@@ -7,6 +7,7 @@ from integration.components.samples import (
     DIRECTORY,
     FILE,
     GROUP,
+    RELEASE,
     as_yaml,
     hook,
     job,
@@ -107,3 +108,25 @@ def test_a_failed_wait_holds_back_hooks_and_dependents(stack, cluster, namespace
     run = stack.up(lambda: program("2", failing), continue_on_error=True, check=False)
     assert not run.ok
     assert editions(cluster) == before | {f"link-{link}": "2" for link in range(4)}, run.output
+
+
+@pytest.mark.parametrize("member", [FILE, GROUP, DIRECTORY, CHART, RELEASE])
+def test_a_rename_without_an_alias_deletes_nothing(stack, cluster, namespace, tmp_path, member):
+    objects = [config_map("first"), needing(config_map("behind"), namespace, "ConfigMap", "first")]
+    objects += [hook(config_map(event), event) for event in ("pre-delete", "post-delete") if member in (CHART, RELEASE)]
+
+    def named(name):
+        if member == RELEASE:
+            return lambda: declare(name, inputs_of(CHART, objects, tmp_path) | {"name": "app"}, token=RELEASE)
+        return lambda: declare_component(f"kube:{member}", name, inputs_of(member, objects, tmp_path))
+
+    stack.up(named("old"))
+    before = cluster.list("v1", "ConfigMap")
+    run = stack.up(named("new"), continue_on_error=True, check=False)
+    assert not run.ok
+    assert cluster.list("v1", "ConfigMap") == before, run.output
+
+    stack.up(named("old"))
+    stack.assert_quiet()
+    stack.destroy()
+    assert not any(map(cluster.find, objects[:2]))

@@ -159,9 +159,9 @@ class Hooks(Resource):
 
     async def _stays(self, lasting: Object) -> bool:
         """Whether this program still declares the chart's object, or another stack does."""
-        if await self.run.passes_to_release(lasting, self.operation):
+        if self.run.standing_for(lasting["metadata"]["uid"]):
             return True
-        return bool(self.run.standing_for(lasting["metadata"]["uid"])) or len(listed_holders(lasting)) > 1
+        return await self.run.passes_to_release(lasting, self.operation) or len(listed_holders(lasting)) > 1
 
     async def _first_event(self, inputs: StageInputs) -> str:
         """For a chart that this stack has not installed. Helm may have, or another stack."""

@@ -144,7 +144,7 @@ async def register_in_order(plan: Plan, context: ComponentContext, barrier: int 
 
     One whose prerequisite failed is registered too. The engine skips it, and would delete it if it were left out.
     """
-    # The engine asks nothing about a child that it skips, and may still delete the Release that has its object.
+    # The engine asks nothing about a child that it skips, and may still delete the resource that has its object.
     record = context.run.record(Urn.parse(context.urn))
     for each in plan.children:
         context.run.want(record, Ref(Kind(each.group, "", each.kind), each.namespace or None, each.name))
@@ -177,7 +177,9 @@ async def register_in_order(plan: Plan, context: ComponentContext, barrier: int 
     all_parts = asyncio.gather(*parts, return_exceptions=True)
     # A failure is raised only when nothing is under way any more, so that the engine records all that was done.
     await asyncio.gather(*tasks.values(), return_exceptions=True)
-    return {identity: tasks[identity].result() for identity in plan.children}
+    registered = {identity: tasks[identity].result() for identity in plan.children}
+    record.is_held_up |= any(each.failed for each in registered.values())
+    return registered
 
 
 async def learn_kinds(manifests: Sequence[Manifest], context: Call) -> dict[Kind, KindFacts]:

@@ -33,7 +33,7 @@ async def create_or_adopt(
             _reserve_name(resource, create)
             return await takeover.adopt(resource, create, found, request, go_back)
         if is_mid_procedure(found):
-            resource.record.name_is_taken = True
+            resource.record.is_held_up = True
             raise takeover.half_way(create.ref)
     earlier = await _made_earlier(resource, create)
     if create.may_adopt:
@@ -88,7 +88,7 @@ async def _send_creation(resource: LiveResource, create: Create, inputs: Object)
         except StillTerminating as error:
             await resource.awaiter.until_gone(resource.api, error.live)
         except AlreadyExists as error:
-            resource.record.name_is_taken = not error.is_own
+            resource.record.is_held_up = not error.is_own
             raise
 
 

@@ -132,7 +132,7 @@ class KubeObject(LiveResource):
             return await create_or_adopt(self, create, request, self._go_back)
         except KubeError as error:
             # If this is a rename, the engine may go on to delete the old resource, which still has the object.
-            self.record.name_is_taken |= create.may_adopt and not isinstance(error, PartialFailure)
+            self.record.is_held_up |= create.may_adopt and not isinstance(error, PartialFailure)
             raise
 
     async def update(self, request: ChangeRequest) -> Object:

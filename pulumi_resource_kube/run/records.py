@@ -61,8 +61,8 @@ class Record(Struct, eq=False):
     is_guarded: bool = False
     # What Check has found in need of a write, though the inputs may be as they were.
     own_changes: list[Change] = field(default_factory=list)
-    # Its create was refused, because another resource has the object.
-    name_is_taken: bool = False
+    # It has not got what it wants: another resource has the object, or a child of it has failed or been skipped.
+    is_held_up: bool = False
     # What one sort of resource keeps for itself, in a type of its own.
     notes: Any = None
 
@@ -74,7 +74,7 @@ class Record(Struct, eq=False):
         self.is_validated = self.is_guarded = False
         self.own_changes = []
         self.propagation = None
-        self.name_is_taken = False
+        self.is_held_up = False
 
 
 class Run:
@@ -156,7 +156,7 @@ class Run:
     def successor_of(self, ref: Ref) -> Record | None:
         """The resource that is to have the object, and has yet to take it over."""
         record = self.wanting(ref)
-        return record if record and (record.name_is_taken or Kind.from_token(record.urn.token) == RELEASE) else None
+        return record if record and (record.is_held_up or Kind.from_token(record.urn.token) == RELEASE) else None
 
     def check_delete(self, ref: Ref) -> None:
         """Under `--continue-on-error` the engine deletes a resource even though its successor has failed."""
