@@ -1,5 +1,6 @@
 """Binding every RPC of the protocol to the servicer's method of that name, and exceptions to the engine's statuses."""
 
+import asyncio
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
@@ -22,9 +23,11 @@ REFUSED = {
 _LONGEST_MESSAGE = 6000
 
 _Handler = Callable[[bytes, Any], Awaitable[Any]]
+OpenCalls = set[asyncio.Task[Any]]
 
 
-def handler_for(servicer: object) -> grpc.GenericRpcHandler:
+def handler_for(servicer: object, calls: OpenCalls) -> grpc.GenericRpcHandler:
+    """Each call's task is in `calls` until it has ended."""
     handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
     for method in PROVIDER_SERVICE.methods:
         parse = message_factory.GetMessageClass(method.input_type).FromString
@@ -32,18 +35,21 @@ def handler_for(servicer: object) -> grpc.GenericRpcHandler:
         if method.name in REFUSED:
             handlers[method.name] = grpc.unary_unary_rpc_method_handler(_refusal(REFUSED[method.name]))
         elif method.server_streaming:
-            stream = _streaming(_unary(getattr(servicer, method.name), parse))
+            stream = _streaming(_unary(getattr(servicer, method.name), parse, calls))
             handlers[method.name] = grpc.unary_stream_rpc_method_handler(stream, None, serialize)
         else:
-            unary = _unary(getattr(servicer, method.name), parse)
+            unary = _unary(getattr(servicer, method.name), parse, calls)
             handlers[method.name] = grpc.unary_unary_rpc_method_handler(unary, None, serialize)
     return grpc.method_handlers_generic_handler(PROVIDER_SERVICE.full_name, handlers)
 
 
-def _unary(method: Callable[[Any], Awaitable[Any]], parse: Callable[[bytes], Any]) -> _Handler:
+def _unary(method: Callable[[Any], Awaitable[Any]], parse: Callable[[bytes], Any], calls: OpenCalls) -> _Handler:
     """Parsed, a request is ten times its size. gRPC would hold it until the reply, however long a wait takes."""
 
     async def handle(request: bytes, context: Any) -> Any:
+        if task := asyncio.current_task():
+            calls.add(task)
+            task.add_done_callback(calls.discard)
         try:
             return await method(parse(request))
         except Exception as error:

@@ -17,6 +17,8 @@ from pulumi_resource_kube.rpc.protocol import OPTIONS
 
 # The engine kills the process five seconds after its SIGINT.
 _GRACE_SECONDS = 3.0
+# For when no engine is left to kill it. Longer than a program such as Helm gets to stop.
+_CLEAN_UP_SECONDS = 25.0
 # Windows has no SIGINT for one process group, so the engine sends Ctrl-Break there.
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGBREAK")]
 # Enough for the recursive rules on a value as deep as the wire codec admits.
@@ -43,12 +45,13 @@ async def _serve(engine_address: str | None, announce: Callable[[int], None], st
     # The engine starts plugins one at a time and waits for each port, so the rest loads while it dials.
     from pulumi_resource_kube.rpc.engine import Engine
     from pulumi_resource_kube.rpc.role import Role, StandIn
-    from pulumi_resource_kube.rpc.routing import handler_for
+    from pulumi_resource_kube.rpc.routing import OpenCalls, handler_for
     from pulumi_resource_kube.rpc.servicer import Servicer
 
     engine = Engine(engine_address)
     servicer = Servicer(engine, StandIn(stand_in_receipt) if stand_in_receipt else Role())
-    server.add_generic_rpc_handlers([handler_for(servicer)])
+    calls = OpenCalls()
+    server.add_generic_rpc_handlers([handler_for(servicer, calls)])
     await server.start()
     gc.freeze()  # What is loaded by now lives as long as the process.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
@@ -59,5 +62,8 @@ async def _serve(engine_address: str | None, announce: Callable[[int], None], st
     watchdog.cancel()
     servicer.cancel()
     await server.stop(_GRACE_SECONDS)
+    # gRPC does not wait for a call that it has cancelled, which may still be stopping a program or removing files.
+    if calls:
+        await asyncio.wait(calls, timeout=_CLEAN_UP_SECONDS)
     await servicer.close()
     await engine.close()
