@@ -58,7 +58,7 @@ def a_draw_follows_what_lookup_finds(world):
 
 def strict_drift_removes_what_people_added(world):
     def tampered(snapshot):
-        known = (live for uid, live in snapshot.objects.items() if uid not in world.strays)
+        known = (live for uid, live in snapshot.objects.items() if uid not in world.strays | world.unadopted)
         return [live["metadata"]["name"] for live in known if BY_HAND in live["metadata"]["labels"]]
 
     if not tampered(world.outcomes[-1].after):

@@ -125,7 +125,7 @@ def _created(outcome, suffix):
 def nothing_crashes(outcome):
     # What a plugin writes to standard error is only among the events, for `--debug` to show.
     shown = outcome.run.output + outcome.run.event_log
-    found = re.search(r"(Traceback \(most recent call last\)|internal error in |panic: ).*", shown)
+    found = re.search(r"(Traceback \(most recent call last\)|internal error in |panic: )(.*\n?){1,30}", shown)
     return found and found[0]
 
 
