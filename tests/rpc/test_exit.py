@@ -14,7 +14,8 @@ from .test_launch import KUBECONFIG
 
 SLOW_TO_STOP = """#!/bin/sh
 cd "$(dirname "$0")"
-trap 'sleep 1; touch stopped; exit 1' TERM
+trap 'touch asked; sleep 1; touch stopped; exit 1' TERM
+cat > /dev/null  # Until its input is closed, the plugin is still starting it.
 touch started
 while :; do sleep 0.05; done
 """
@@ -31,6 +32,7 @@ def test_a_call_that_the_engine_gave_up_on_gets_to_clean_up(tmp_path, ending):
         call = plugin.stub.Check.future(provider_pb2.CheckRequest(urn=urn, news=inputs))
         eventually((tmp_path / "started").exists, "Helm to start")
         call.cancel()
+        eventually((tmp_path / "asked").exists, "Helm to be asked to stop")
         plugin.process.send_signal(ending)
         assert (plugin.process.wait(), plugin.stderr) == (0, "")
     assert (tmp_path / "stopped").exists()
