@@ -82,8 +82,7 @@ class InstalledRelease(Release):
         async with self._client_for_rollout(_id_of(request.inputs)) as release:
             latest = await release.revision()
             if latest and not _gives_way(latest, inputs):
-                if release.id != self._replaced_id:
-                    self.run.want(self.record, Ref.from_id(RELEASE, release.id))
+                self.run.want(self.record, Ref.from_id(RELEASE, release.id))
                 raise KubeError(await recovery.name_taken_notice(release, latest.status))
             await recovery.report_leftovers(release, self._replaced_id, self.run.stack)
             self.notes.id = release.id
@@ -143,7 +142,8 @@ class InstalledRelease(Release):
                 return
             with_hooks = runs_hooks(inputs, "delete", self.settings)
             if latest.status != "uninstalled":
-                self.run.check_delete(Ref.from_id(RELEASE, release.id))
+                if not self.record.is_declared:
+                    self.run.check_delete(Ref.from_id(RELEASE, release.id))
                 moves = self.record.is_declared and _id_of(self.record.inputs) != release.id
                 await self._steps(release).before_uninstall(latest, self._delete_hooks(latest, inputs), moves=moves)
             if with_hooks:
